@@ -1,0 +1,165 @@
+# What the modules hand to systemd and launchd. This is plain data that evaluates without nixpkgs,
+# so the tests can boot the very definitions that users get.
+let
+  # The agent's way of asking to be started again, from the system that it has just activated.
+  restartMe = 101;
+
+  # Without the first line systemd gives up for good after five quick starts.
+  neverGiveUp = {
+    Unit.StartLimitIntervalSec = 0;
+    Service = {
+      Type = "notify";
+      Restart = "always";
+      RestartSec = 2;
+    };
+  };
+
+  # Deliberately not sandboxed: the agent's job is to change the whole machine.
+  agentUnit =
+    { package, configFile }:
+    {
+      Unit = neverGiveUp.Unit // {
+        Description = "NixFleet agent";
+      };
+      Service = neverGiveUp.Service // {
+        ExecStart = "${package}/bin/nixfleet-agent --config ${configFile}";
+        RestartForceExitStatus = restartMe;
+        # Otherwise a switch that is still running would report the agent as a failed unit.
+        SuccessExitStatus = restartMe;
+        WatchdogSec = 30;
+      };
+    };
+
+  daemon = logFile: {
+    KeepAlive = true;
+    RunAtLoad = true;
+    ThrottleInterval = 2;
+    StandardOutPath = logFile;
+    StandardErrorPath = logFile;
+  };
+in
+{
+  # The text of expected-agent.json, by which a system names the agent that it should be running.
+  expectedAgent =
+    package:
+    builtins.toJSON {
+      store_path = "${package}";
+      source_commit = package.sourceCommit or "unknown";
+    };
+
+  # Activation must leave the agent alone. It restarts itself once the switch is on record.
+  agent.systemd =
+    args:
+    let
+      unit = agentUnit args;
+    in
+    {
+      Unit = unit.Unit // {
+        # Not network-online.target, which can hold a start for minutes. The agent keeps dialling.
+        After = "network.target";
+        X-StopOnRemoval = false;
+      };
+      Service = unit.Service // {
+        X-RestartIfChanged = false;
+      };
+      Install.WantedBy = [ "multi-user.target" ];
+    };
+
+  agent.systemdUser =
+    args:
+    let
+      unit = agentUnit args;
+    in
+    {
+      Unit = unit.Unit // {
+        X-SwitchMethod = "keep-old";
+      };
+      inherit (unit) Service;
+      Install.WantedBy = [ "default.target" ];
+    };
+
+  # Activation unloads a job whose plist has changed, so no argument may be a store path.
+  # `directory` is a fixed path that leads to the newest generation's bin/ and agent.toml.
+  agent.launchd =
+    {
+      directory,
+      logFile,
+      path,
+      environment,
+    }:
+    daemon logFile
+    // {
+      ProgramArguments = [
+        "${directory}/bin/nixfleet-agent"
+        "--config"
+        "${directory}/agent.toml"
+      ];
+      EnvironmentVariables = environment // {
+        PATH = builtins.concatStringsSep ":" ([ "${directory}/bin" ] ++ path);
+      };
+    };
+
+  # Needs a user and a group named nixfleet-dashboard.
+  dashboard.systemd =
+    { package, configFile }:
+    {
+      Unit = neverGiveUp.Unit // {
+        Description = "NixFleet dashboard";
+        After = "network.target";
+      };
+      Service = neverGiveUp.Service // {
+        ExecStart = "${package}/bin/nixfleet-dashboard --config ${configFile}";
+        User = "nixfleet-dashboard";
+        Group = "nixfleet-dashboard";
+        StateDirectory = "nixfleet-dashboard";
+        StateDirectoryMode = "0700";
+        UMask = "0077";
+        # Every host holds a socket, and the default soft limit is 1024.
+        LimitNOFILE = 65536;
+
+        CapabilityBoundingSet = "";
+        LockPersonality = true;
+        MemoryDenyWriteExecute = true;
+        NoNewPrivileges = true;
+        PrivateDevices = true;
+        PrivateTmp = true;
+        ProtectClock = true;
+        ProtectControlGroups = true;
+        ProtectHome = true;
+        ProtectHostname = true;
+        ProtectKernelLogs = true;
+        ProtectKernelModules = true;
+        ProtectKernelTunables = true;
+        ProtectProc = "invisible";
+        ProtectSystem = "strict";
+        RemoveIPC = true;
+        RestrictAddressFamilies = "AF_INET AF_INET6 AF_UNIX";
+        RestrictNamespaces = true;
+        RestrictRealtime = true;
+        RestrictSUIDSGID = true;
+        SystemCallArchitectures = "native";
+        SystemCallErrorNumber = "EPERM";
+        SystemCallFilter = [
+          "@system-service"
+          "~@privileged"
+        ];
+      };
+      Install.WantedBy = [ "multi-user.target" ];
+    };
+
+  dashboard.launchd =
+    {
+      package,
+      configFile,
+      logFile,
+    }:
+    daemon logFile
+    // {
+      ProgramArguments = [
+        "${package}/bin/nixfleet-dashboard"
+        "--config"
+        "${configFile}"
+      ];
+      SoftResourceLimits.NumberOfFiles = 10240;
+    };
+}
