@@ -1,0 +1,80 @@
+//! What an operator asks of a rollout, and the words for where it stands.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Plan {
+    /// How many hosts go first.
+    pub canaries: u32,
+    /// Names or globs of the hosts to prefer as canaries.
+    pub canary_hosts: Vec<String>,
+    /// Hosts in each later wave. Left out, each wave is four times the size of the one before.
+    pub wave_size: Option<u32>,
+    /// How many hosts may switch at once.
+    pub max_parallel: u32,
+    /// How long to watch a finished wave before starting the next.
+    pub soak_seconds: u64,
+    /// Run each host's tests after its switch.
+    pub test: bool,
+    /// Halt once this many hosts have failed. A failed canary always halts.
+    pub max_failures: u32,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            canaries: 1,
+            canary_hosts: Vec::new(),
+            wave_size: None,
+            max_parallel: 10,
+            soak_seconds: 0,
+            test: false,
+            max_failures: 1,
+        }
+    }
+}
+
+words! {
+    pub enum RolloutState {
+        Running = "running",
+        Soaking = "soaking",
+        Paused = "paused",
+        /// Too many failures. A person may resume, cancel or roll back.
+        Halted = "halted",
+        /// Every host that could be reached is done. Offline ones catch up when they return.
+        Completed = "completed",
+        Cancelled = "cancelled",
+        RollingBack = "rolling_back",
+        RolledBack = "rolled_back",
+    } else Unknown
+}
+
+words! {
+    pub enum MemberState {
+        /// Its wave has not come yet.
+        Pending = "pending",
+        /// Offline. It gets the commit when it returns.
+        Waiting = "waiting",
+        Switching = "switching",
+        Testing = "testing",
+        Passed = "passed",
+        /// Installed, and holding its wave until it has rebooted.
+        Held = "held",
+        Failed = "failed",
+        /// It will not get this commit from this rollout.
+        Withdrawn = "withdrawn",
+        RollingBack = "rolling_back",
+        RolledBack = "rolled_back",
+    } else Unknown
+}
+
+words! {
+    pub enum RolloutAction {
+        Pause = "pause",
+        Resume = "resume",
+        Cancel = "cancel",
+        Rollback = "rollback",
+    } else Unknown
+}

@@ -1,0 +1,150 @@
+//! The agent protocol: JSON messages over one WebSocket.
+//!
+//! The agent logs in with the headers of its upgrade request. A refusal is an HTTP error with an
+//! [`ApiError`](crate::api::ApiError) body. Nothing is claimed or replaced before
+//! [`FromAgent::Register`], so a login can be tried while the real agent is connected.
+//!
+//! Heartbeats are not answered. An agent learns that its link is dead from WebSocket pings.
+
+use nixfleet_core::{
+    failure::Failure,
+    identity::AgentIdentity,
+    job::{JobResult, NumberedEvent},
+    names::{CommandId, StateId, Tag},
+    report::{HostReport, Platform, ServiceManager, Vitals},
+    request::Request,
+};
+use serde::{Deserialize, Serialize};
+
+pub const VERSION: u32 = 1;
+
+/// Where agents connect, below the dashboard's URL. `Authorization: Bearer` carries the token file.
+pub const PATH: &str = "/api/v1/agent";
+/// The header with the host's name.
+pub const HOST_HEADER: &str = "x-nixfleet-host";
+/// The header with the host's own secret. The agent makes and stores it before it first dials, so
+/// enrolment can be cut short at any step and simply repeated.
+pub const CREDENTIAL_HEADER: &str = "x-nixfleet-credential";
+
+/// The capability that says a host's own configuration allows `reboot`. Every other capability is
+/// the name of a command that the agent knows.
+pub const REBOOT_ALLOWED: &str = "reboot_allowed";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+pub enum FromAgent {
+    /// Always the first message.
+    Register(Box<Register>),
+    Heartbeat(Heartbeat),
+    /// The job is on disk. Sent again for a command that arrives twice.
+    CommandAck {
+        id: CommandId,
+    },
+    /// No job was made, and none will be.
+    CommandRefused {
+        id: CommandId,
+        failure: Failure,
+    },
+    /// Consecutive events, from the number that the dashboard asked for.
+    JobEvents {
+        id: CommandId,
+        events: Vec<NumberedEvent>,
+    },
+    /// Sent after the job's last event, and again on each new link until the command is closed.
+    CommandComplete(Box<CommandComplete>),
+    /// Answers [`ToAgent::QueryJob`].
+    JobStatus {
+        id: CommandId,
+        running: bool,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Register {
+    pub protocol: u32,
+    #[serde(default)]
+    pub capabilities: Vec<String>,
+    pub platform: Platform,
+    #[serde(default)]
+    pub service_manager: ServiceManager,
+    #[serde(default)]
+    pub tags: Vec<Tag>,
+    pub state_id: StateId,
+    pub identity: AgentIdentity,
+    pub report: HostReport,
+    #[serde(default)]
+    pub vitals: Vitals,
+    /// Every job that the dashboard has not closed, running or not.
+    #[serde(default)]
+    pub jobs: Vec<CommandId>,
+}
+
+/// Carries only what has changed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Heartbeat {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report: Option<Box<HostReport>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vitals: Option<Vitals>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CommandComplete {
+    pub id: CommandId,
+    pub result: JobResult,
+    /// Taken after the result was recorded.
+    pub report: HostReport,
+    /// Whether this agent process started after the job's last `activated` event. Where there was
+    /// such an event, the dashboard gives no verdict without it.
+    pub restarted: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+pub enum ToAgent {
+    /// The registration is stored. Any job that `resume` leaves out is closed.
+    Registered {
+        protocol: u32,
+        #[serde(default)]
+        capabilities: Vec<String>,
+        #[serde(default)]
+        resume: Vec<Resume>,
+    },
+    /// `request.commit` is the pinned commit; without one the host takes the tip that it fetches.
+    /// A command that arrives twice runs once.
+    RunCommand {
+        id: CommandId,
+        request: Request,
+    },
+    /// Every event before `next_seq` is stored. It answers each [`FromAgent::JobEvents`].
+    EventsStored {
+        id: CommandId,
+        next_seq: u64,
+    },
+    /// Once activation has begun this needs `force`, and spares the runner.
+    KillCommand {
+        id: CommandId,
+        force: bool,
+    },
+    QueryJob {
+        id: CommandId,
+    },
+    /// The result is stored. The agent sends nothing more about this job, and may prune it.
+    CommandClosed {
+        id: CommandId,
+    },
+    /// Says why the dashboard is about to close the link.
+    Goodbye {
+        message: String,
+    },
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resume {
+    pub id: CommandId,
+    pub next_seq: u64,
+}

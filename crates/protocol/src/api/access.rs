@@ -1,0 +1,120 @@
+//! Logging in, accounts, API tokens and the audit log.
+
+use nixfleet_core::{access::Role, names::Handle, time::Moment};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// `GET /session` says who is asking, and `DELETE` logs out. Without a login the code of the 401 is
+/// `setup_required` while there is no account, and `unauthorized` after that.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Session {
+    pub name: Handle,
+    pub role: Role,
+    /// Whether this is an API token, not an account.
+    pub token: bool,
+    pub has_password: bool,
+    pub totp: bool,
+}
+
+/// `POST /session` sets the login cookie and answers with the [`Session`]. Its errors are
+/// `bad_login`, `totp_required` and `rate_limited`.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Login {
+    pub username: String,
+    pub password: String,
+    pub totp: Option<String>,
+}
+
+/// `POST /session/link` logs in with the token of a one-time link, `/#/login/TOKEN`.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct LinkLogin {
+    pub token: String,
+}
+
+/// `POST /setup` makes the first account from the link `/#/setup/TOKEN`, and logs in.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Setup {
+    pub token: String,
+    pub username: Handle,
+    /// At least 10 characters.
+    pub password: String,
+}
+
+/// `PUT /account/password` ends the account's other sessions, and answers 204.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct PasswordChange {
+    /// Not needed by an account that has none.
+    #[serde(default)]
+    pub current: String,
+    pub password: String,
+}
+
+/// `POST /account/totp` offers a secret. It counts once a [`TotpCode`] has confirmed it.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct TotpOffer {
+    /// In base 32.
+    pub secret: String,
+    /// The `otpauth://` URL.
+    pub url: String,
+}
+
+/// `POST /account/totp/enable` and `POST /account/totp/disable`. Both answer 204.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct TotpCode {
+    pub code: String,
+}
+
+/// `GET /users` gives an array of these. `DELETE /users/{name}` removes one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct UserView {
+    pub name: Handle,
+    pub role: Role,
+    pub totp: bool,
+    pub created_at: Moment,
+}
+
+/// `POST /users`. It answers 201 with the [`UserView`].
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct NewUser {
+    pub name: Handle,
+    pub role: Role,
+    pub password: String,
+}
+
+/// `PATCH /users/{name}` ends that account's sessions, and answers 204.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct UserChange {
+    pub role: Option<Role>,
+    pub password: Option<String>,
+    pub disable_totp: bool,
+}
+
+/// `GET /tokens` gives an array of these. `DELETE /tokens/{name}` revokes one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TokenView {
+    pub name: Handle,
+    pub role: Role,
+    pub created_at: Moment,
+    pub expires_at: Option<Moment>,
+}
+
+/// `POST /tokens`. It answers 201 with an [`IssuedToken`](super::IssuedToken).
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NewToken {
+    pub name: Handle,
+    pub role: Role,
+    pub expires_in_seconds: Option<u64>,
+}
+
+/// `GET /audit?before=&limit=` is a page of these.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct AuditEntry {
+    pub timestamp: Moment,
+    /// An account's name, `token:NAME`, `host:NAME`, or `shell` for the server's own command line.
+    pub actor: String,
+    pub address: Option<String>,
+    /// Such as `command.run` or `token.revoke`.
+    pub action: String,
+    pub subject: String,
+}

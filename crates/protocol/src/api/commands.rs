@@ -1,0 +1,138 @@
+//! Commands, their output, and what an operator can do about them.
+//!
+//! `POST /hosts/{name}/commands` takes a [`Request`] and answers 202 with a [`CommandView`].
+//! `GET /commands?host=&before=&limit=` is a page of those, and
+//! `GET /log?host=&command=&before=&limit=` a page of log entries.
+
+use nixfleet_core::{
+    check::Check,
+    diff::SystemDiff,
+    failure::Cause,
+    job::{FailedUnit, Phase, Progress},
+    names::{CommandId, CommitId, HostName, RolloutId},
+    report::TestResult,
+    request::{CommandKind, Request},
+    selection::Selection,
+    state::{Action, Alternative, Code, State, Tone},
+    store_path::StorePath,
+    time::Moment,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Enough of a command for one row.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CommandSummary {
+    pub id: CommandId,
+    pub command: CommandKind,
+    pub state: State,
+    #[serde(rename = "final")]
+    pub is_final: bool,
+    /// The state as every view words it. It also says `Stalled`, `Retrying` and `Recovered`.
+    pub label: String,
+    pub tone: Tone,
+    pub code: Code,
+    pub message: String,
+    pub phase: Option<Phase>,
+    pub progress: Option<Progress>,
+    /// The last sign of life, once that is longer ago than the grace period.
+    pub stalled_since: Option<Moment>,
+    pub created_at: Moment,
+    pub finished_at: Option<Moment>,
+}
+
+/// `GET /commands/{id}`. With `?after=REVISION` it waits up to 25 s for a later revision.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CommandView {
+    #[serde(flatten)]
+    pub summary: CommandSummary,
+    /// Grows with every change but output.
+    pub revision: u64,
+    pub host: HostName,
+    pub requested_by: String,
+    pub rollout: Option<RolloutId>,
+    pub force: bool,
+    pub boot: bool,
+    /// The pinned commit.
+    pub commit: Option<CommitId>,
+    /// The system that it built or went back to.
+    pub system: Option<StorePath>,
+    pub hint: Option<String>,
+    pub cause: Option<Cause>,
+    /// The failing tool's own last lines.
+    pub error_lines: Vec<String>,
+    pub exit_code: Option<i32>,
+    /// What the job is doing within its phase.
+    pub detail: Option<String>,
+    pub phases: Vec<PhaseView>,
+    pub pre_check: Check,
+    pub post_check: Option<Check>,
+    pub tests: Vec<TestResult>,
+    pub failed_units: Vec<FailedUnit>,
+    /// Only on `GET /commands/{id}`: lists and the live feed leave it out.
+    pub diff: Option<SystemDiff>,
+    pub started_at: Option<Moment>,
+    /// When it will stop and ask a person.
+    pub deadline: Option<Moment>,
+    /// When the guard will go back unless the new agent confirms.
+    pub guard_deadline: Option<Moment>,
+    /// What an operator may do now.
+    pub actions: Vec<Action>,
+    /// Whether `kill` and `abort` need `force`, because activation has begun.
+    pub kill_needs_force: bool,
+    pub alternatives: Vec<Alternative>,
+    /// In `timeout`: why the agent may be missing.
+    pub likely_causes: Vec<String>,
+    /// In `timeout`: what to run on the host to find out.
+    pub host_commands: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PhaseView {
+    pub phase: Phase,
+    pub started_at: Moment,
+    /// Absent while the phase lasts.
+    pub duration_ms: Option<u64>,
+}
+
+/// `POST /commands` asks many hosts at once. It answers 202 with a [`CommandView`] for each, in
+/// which a refusal has the state `blocked`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct BulkRequest {
+    #[serde(flatten)]
+    pub selection: Selection,
+    #[serde(flatten)]
+    pub request: Request,
+}
+
+/// `POST /commands/{id}/actions`. It answers with the [`CommandView`], or 409.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ActionRequest {
+    pub action: Action,
+    /// For `wait`; 5 if left out.
+    pub minutes: Option<u32>,
+    #[serde(default)]
+    pub force: bool,
+}
+
+/// `GET /commands/{id}/running`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Liveness {
+    pub running: bool,
+    /// False if the host could not be asked, and `running` is the last that was known.
+    pub confirmed: bool,
+}
+
+/// `GET /commands/{id}/lines?from=N` gives about a megabyte of output from line `N`, counted from 0.
+/// With `&wait=true` it waits up to 25 s for more. `GET /commands/{id}/output` gives it all as text.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct OutputLines {
+    /// The number of the first line in `text`. If it is above `from`, the lines between were cut.
+    pub first: u64,
+    /// The `from` of the next request.
+    pub next: u64,
+    /// Whole lines, each ending in a newline.
+    pub text: String,
+    /// The command has ended and this is the last of its output.
+    pub done: bool,
+}

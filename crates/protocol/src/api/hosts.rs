@@ -1,0 +1,102 @@
+//! Hosts and the fleet.
+
+use nixfleet_core::{
+    identity::{AgentIdentity, ExpectedAgent},
+    names::{Branch, CommitId, HostName, Tag},
+    report::{KnownSystem, Platform, Specialisation, TestRun, Vitals},
+    request::CommandKind,
+    status::{HostStatus, Standing},
+    store_path::StorePath,
+    time::Moment,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::CommandSummary;
+
+/// `GET /fleet`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FleetView {
+    /// The dashboard's version.
+    pub version: String,
+    /// With any credentials removed.
+    pub repo_url: Option<String>,
+    pub branch: Option<Branch>,
+    pub target: Option<CommitView>,
+    /// Why the last look at the repository failed.
+    pub target_error: Option<String>,
+    /// Machines that were refused because their name belongs to another.
+    #[serde(default)]
+    pub conflicts: Vec<NameConflict>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CommitView {
+    pub id: CommitId,
+    pub subject: String,
+    pub author: String,
+    pub committed_at: Moment,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct NameConflict {
+    pub name: HostName,
+    pub address: String,
+    pub first_seen: Moment,
+}
+
+/// `GET /hosts` gives an array of these, sorted by name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct HostView {
+    pub name: HostName,
+    pub online: bool,
+    pub standing: Standing,
+    pub platform: Platform,
+    pub tags: Vec<Tag>,
+    /// Where its clone is.
+    pub commit: Option<CommitId>,
+    /// Absent if that commit is not in the branch's recent history.
+    pub commits_behind: Option<u32>,
+    pub running_system: Option<StorePath>,
+    #[serde(flatten)]
+    pub status: HostStatus,
+    pub reboot_needed: bool,
+    pub nixpkgs_date: Option<Moment>,
+    pub vitals: Vitals,
+    /// When it went offline. Absent while it is online.
+    pub last_seen: Option<Moment>,
+    /// Its active command, or else the latest one that was not refused.
+    pub command: Option<CommandSummary>,
+}
+
+/// `GET /hosts/{name}`. `DELETE` removes the host and keeps its history.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct HostDetail {
+    #[serde(flatten)]
+    pub host: HostView,
+    pub identity: AgentIdentity,
+    pub expected_agent: Option<ExpectedAgent>,
+    /// What its commit evaluates to.
+    pub expected_system: Option<StorePath>,
+    pub boot_system: Option<StorePath>,
+    pub previous_system: Option<StorePath>,
+    pub specialisation: Option<Specialisation>,
+    /// The systems that it can roll back to, and the one that it runs.
+    pub systems: Vec<KnownSystem>,
+    pub test_run: Option<TestRun>,
+    /// The commands that its agent knows and its configuration allows.
+    pub commands: Vec<CommandKind>,
+    /// A commit that the guard had to undo here. Only a person can ask for it again.
+    pub blamed_commit: Option<CommitId>,
+    pub revoked: bool,
+}
+
+/// `POST /hosts/{name}/token` issues a host its own token, and works before the host first connects.
+///
+/// `POST /hosts/{name}/revoke` shuts a host out, and `POST /hosts/{name}/re-enrol` frees its name
+/// for the next machine with the enrolment token. Both answer 204.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct IssuedToken {
+    /// Shown this once.
+    pub token: String,
+}

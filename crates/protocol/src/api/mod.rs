@@ -1,0 +1,38 @@
+//! The bodies of the HTTP API. Each type names the routes that use it, below `/api/v1`.
+
+mod access;
+mod commands;
+mod hosts;
+mod rollouts;
+
+pub use access::*;
+pub use commands::*;
+pub use hosts::*;
+use nixfleet_core::{names::CommandId, state::Alternative};
+pub use rollouts::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// A request that relies on the login cookie and is not a `GET` must carry this header, with any
+/// value. Another site's page cannot add it.
+pub const CSRF_HEADER: &str = "x-nixfleet-csrf";
+
+/// The body of every error.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct ApiError {
+    /// A pre-check's code, or one such as `unauthorized`, `forbidden`, `not_found` or `bad_request`.
+    pub code: String,
+    pub message: String,
+    #[serde(default)]
+    pub alternatives: Vec<Alternative>,
+    /// For a refused command, its record in the history.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<CommandId>,
+}
+
+/// A page of a history, newest first. Pass `next` as `before` to get the page after it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<i64>,
+}
