@@ -1,0 +1,13 @@
+//! What the NixFleet programs share at their edges: config files, secrets, URLs, git access and TLS.
+//!
+//! Everything here is synchronous, and no error message repeats a secret.
+
+pub mod clock;
+pub mod config;
+mod encoding;
+pub mod files;
+pub mod git;
+pub mod proxy;
+pub mod secret;
+pub mod tls;
+pub mod url;
