@@ -27,6 +27,12 @@ pub struct ExpectedAgent {
 }
 
 impl AgentIdentity {
+    /// Whether this is the expected agent, going by the layers that both sides know.
+    pub fn is(&self, expected: &ExpectedAgent) -> Option<bool> {
+        let layers = [self.path_matches(expected), self.commit_matches(expected)];
+        layers.into_iter().flatten().reduce(|path, commit| path && commit)
+    }
+
     /// `None` where either side does not know.
     pub fn path_matches(&self, expected: &ExpectedAgent) -> Option<bool> {
         Some(self.store_path.as_ref()? == expected.store_path.as_ref()?)

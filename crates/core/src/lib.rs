@@ -8,10 +8,14 @@ mod words;
 
 pub mod access;
 pub mod check;
+pub mod classify;
 pub mod diff;
+pub mod facts;
 pub mod failure;
+pub mod guard;
 pub mod identity;
 pub mod job;
+pub mod lifecycle;
 pub mod log;
 pub mod names;
 pub mod report;
@@ -21,6 +25,7 @@ pub mod selection;
 pub mod state;
 pub mod status;
 pub mod store_path;
+pub mod text;
 pub mod time;
 
 pub use words::UnknownWord;

@@ -63,6 +63,12 @@ impl HostReport {
         self.boot_system.as_ref() == Some(system)
     }
 
+    /// Whether `system` is running, and a reboot would keep it or the parent that it specialises.
+    pub fn is_settled_on(&self, system: &StorePath) -> bool {
+        let boots_parent = self.specialisation.as_ref().is_some_and(|it| self.boots(&it.parent));
+        self.runs(system) && (self.boots(system) || boots_parent)
+    }
+
     /// The evaluation of the commit that is checked out, if there has been one.
     pub fn current_evaluation(&self) -> Option<&Evaluation> {
         self.evaluation.as_ref().filter(|it| Some(&it.commit) == self.commit.as_ref())

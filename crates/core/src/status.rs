@@ -71,6 +71,11 @@ impl HostStatus {
         }
     }
 
+    /// Whether a switch to the checked-out commit would have nothing to do.
+    pub fn is_deployed(&self) -> bool {
+        self.system.status == Health::Ok && self.agent.status != Health::Outdated
+    }
+
     /// `last_failed` says whether the host's latest command needs attention.
     pub fn standing(&self, online: bool, last_failed: bool) -> Standing {
         let deployed = [&self.git, &self.system, &self.agent].map(|it| it.status);

@@ -1,5 +1,9 @@
 //! Validators: pure functions that allow a command, and that judge it afterwards.
 
+pub mod freshness;
+pub mod post;
+pub mod pre;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,4 +14,14 @@ pub struct Check {
     pub valid: bool,
     pub code: Code,
     pub message: String,
+}
+
+impl Check {
+    fn pass(code: Code, message: impl Into<String>) -> Self {
+        Self { valid: true, code, message: message.into() }
+    }
+
+    fn fail(code: Code, message: impl Into<String>) -> Self {
+        Self { valid: false, code, message: message.into() }
+    }
 }

@@ -1,0 +1,245 @@
+//! A host: the one owner of its facts and of its one active command.
+
+use serde::{Deserialize, Serialize};
+
+use super::{ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Step};
+use crate::{
+    check::pre::{self, Situation},
+    facts::HostFacts,
+    job::NumberedEvent,
+    log::{Level, LogEntry},
+    names::{CommandId, CommitId, HostName},
+    report::HostReport,
+    request::CommandKind,
+    state::{Code, State},
+    status::{Target, named},
+    time::Moment,
+};
+
+/// This is stored, apart from its command, so it may only grow. It loads as offline.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: HostName,
+    pub facts: HostFacts,
+    /// A commit that the guard had to undo here.
+    pub blamed_commit: Option<CommitId>,
+    /// A job whose command was ignored, and the next event wanted from it. Its events are still
+    /// answered, so that it can finish.
+    unwatched: Option<(CommandId, u64)>,
+    #[serde(skip)]
+    online: bool,
+    #[serde(skip)]
+    active: Option<Box<Command>>,
+}
+
+impl Host {
+    pub fn new(name: HostName, facts: HostFacts) -> Self {
+        Self { name, facts, blamed_commit: None, unwatched: None, online: false, active: None }
+    }
+
+    /// Puts back what is stored separately, or not at all.
+    pub fn loaded(self, active: Option<Command>, online: bool) -> Self {
+        Self { active: active.map(Box::new), online, ..self }
+    }
+
+    pub fn online(&self) -> bool {
+        self.online
+    }
+
+    pub fn active(&self) -> Option<&Command> {
+        self.active.as_deref()
+    }
+
+    /// When it next needs an [`Event::Tick`].
+    pub fn deadline(&self) -> Option<Moment> {
+        self.active()?.deadline()
+    }
+
+    /// Validates a request and pins its commit. A refusal comes back as [`Step::ended`].
+    pub fn request(&mut self, mut order: Order, target: &Target, now: Moment) -> Step {
+        let request = &mut order.request;
+        let target = request.commit.clone().map_or_else(|| target.clone(), Target::At);
+        let check = pre::check(
+            request,
+            &Situation {
+                online: self.online,
+                busy_with: self.active().map(|active| active.request.command),
+                facts: &self.facts,
+                status: &self.facts.status(&target),
+            },
+        );
+        let checked_out = self.facts.report.commit.as_ref();
+        request.commit = request.commit.take().or_else(|| match request.command {
+            CommandKind::Switch => checked_out.or(target.commit()).cloned(),
+            kind => target.commit().filter(|_| kind.takes_commit()).cloned(),
+        });
+
+        let mut step = Step::default();
+        let mut cx = Context { now, online: self.online, facts: &self.facts, step: &mut step };
+        let command = Command::begin(order, self.name.clone(), check, &mut cx);
+        if command.state.is_final() {
+            step.ended = Some(command);
+        } else {
+            self.active = Some(Box::new(command));
+        }
+        step
+    }
+
+    pub fn act(
+        &mut self,
+        id: &CommandId,
+        decision: Decision,
+        now: Moment,
+    ) -> Result<Step, ActionRefused> {
+        let mut step = Step::default();
+        let outcome = self.with_command(id, now, &mut step, |it, cx| it.act(decision, cx));
+        outcome.unwrap_or(Err(ActionRefused::Ended)).map(|()| step)
+    }
+
+    pub fn handle(&mut self, event: Event, now: Moment) -> Step {
+        let mut step = Step::default();
+        match event {
+            Event::Registered { facts, jobs } => self.register(*facts, &jobs, now, &mut step),
+            Event::Disconnected => {
+                self.online = false;
+                self.with_active(now, &mut step, Command::disconnected);
+            }
+            Event::Reported(report) => self.observe(*report, now, &mut step),
+            Event::Acknowledged(id) => {
+                self.with_command(&id, now, &mut step, Command::acknowledged);
+            }
+            Event::Refused(id, failure) => {
+                self.with_command(&id, now, &mut step, |it, cx| it.refused(failure, cx));
+            }
+            Event::Job(id, events) => self.take_events(id, events, now, &mut step),
+            Event::Completed(completion) => self.complete(*completion, now, &mut step),
+            Event::Tick => {
+                self.with_active(now, &mut step, Command::tick);
+            }
+            Event::Resumed { downtime } => {
+                self.with_active(now, &mut step, |it, _| it.resume(downtime));
+            }
+            Event::Restored => {
+                let message = "the database was restored from a backup; what became of this \
+                               command is not known, and it is not sent again";
+                self.with_active(now, &mut step, |it, cx| {
+                    it.enter(State::Ignored, Code::Restored, message.to_owned(), cx);
+                });
+            }
+        }
+        step
+    }
+
+    fn register(&mut self, facts: HostFacts, jobs: &[CommandId], now: Moment, step: &mut Step) {
+        self.notice_drift(&facts.report, now, step);
+        (self.facts, self.online) = (facts, true);
+        self.unwatched.take_if(|(id, _)| !jobs.contains(id));
+        let active = self.active().map(|it| (it.id.clone(), it.job.next_seq));
+        let resume = active.into_iter().chain(self.unwatched.clone());
+        let resume = resume.filter(|(id, _)| jobs.contains(id)).collect();
+        step.effects.push(Effect::Welcome { resume });
+        self.with_active(now, step, |it, cx| it.registered(jobs.contains(&it.id), cx));
+    }
+
+    fn observe(&mut self, report: HostReport, now: Moment, step: &mut Step) {
+        self.notice_drift(&report, now, step);
+        self.facts.report = report;
+    }
+
+    fn notice_drift(&self, report: &HostReport, now: Moment, step: &mut Step) {
+        let (was, is) = (&self.facts.report.running_system, &report.running_system);
+        let has_job = self.active.is_some() || self.unwatched.is_some();
+        if was != is && !has_job {
+            let message = format!(
+                "the running system went from {} to {} without a command",
+                named(was),
+                named(is)
+            );
+            let entry = LogEntry::new(now, Level::Warning, "DRIFT", Code::Drift, message);
+            step.log.push(entry.on(&self.name));
+        }
+    }
+
+    fn take_events(
+        &mut self,
+        id: CommandId,
+        events: Vec<NumberedEvent>,
+        now: Moment,
+        step: &mut Step,
+    ) {
+        let after_last = events.last().map_or(0, |last| last.seq.saturating_add(1));
+        let stored = self.with_command(&id, now, step, |it, cx| {
+            it.take_events(events, cx);
+            it.job.next_seq
+        });
+        let unwatched = self.unwatched.as_mut().filter(|(it, _)| *it == id).map(|(_, next_seq)| {
+            *next_seq = after_last.max(*next_seq);
+            *next_seq
+        });
+        step.effects.push(match stored.or(unwatched) {
+            Some(next_seq) => Effect::Stored { id, next_seq },
+            None => Effect::Close { id },
+        });
+    }
+
+    fn complete(&mut self, completion: Completion, now: Moment, step: &mut Step) {
+        let Completion { id, result, report, restarted } = completion;
+        self.observe(report, now, step);
+        if self.active().is_some_and(|active| active.id == id) {
+            self.with_active(now, step, |it, cx| it.completed(result, restarted, cx));
+            return;
+        }
+        if self.unwatched.take_if(|(it, _)| *it == id).is_some() {
+            let message = format!(
+                "the ignored job has ended with exit code {}; {} is running",
+                result.exit_code,
+                named(&self.facts.report.running_system)
+            );
+            step.log.push(LogEntry {
+                command_id: Some(id.clone()),
+                state: Some(State::Ignored),
+                ..LogEntry::new(now, Level::Info, "JOB", Code::LateResult, message).on(&self.name)
+            });
+        }
+        step.effects.push(Effect::Close { id });
+    }
+
+    /// Like [`Self::with_active`], if `id` is the active command. An agent can touch no other.
+    fn with_command<T>(
+        &mut self,
+        id: &CommandId,
+        now: Moment,
+        step: &mut Step,
+        change: impl FnOnce(&mut Command, &mut Context) -> T,
+    ) -> Option<T> {
+        self.active().filter(|active| active.id == *id)?;
+        self.with_active(now, step, change)
+    }
+
+    /// Changes the active command, and lets go of it if that has ended it.
+    fn with_active<T>(
+        &mut self,
+        now: Moment,
+        step: &mut Step,
+        change: impl FnOnce(&mut Command, &mut Context) -> T,
+    ) -> Option<T> {
+        let mut cx = Context { now, online: self.online, facts: &self.facts, step };
+        let outcome = change(self.active.as_mut()?, &mut cx);
+        if let Some(ended) = self.active.take_if(|it| it.state.is_final()) {
+            self.learn_from(&ended);
+            step.ended = Some(*ended);
+        }
+        Some(outcome)
+    }
+
+    fn learn_from(&mut self, ended: &Command) {
+        if ended.state == State::Ignored && !ended.job.orphaned {
+            self.unwatched = Some((ended.id.clone(), ended.job.next_seq));
+        }
+        if let Some(commit) = ended.blamed_commit() {
+            self.blamed_commit = Some(commit);
+        } else if ended.state == State::Success && ended.request.command.activates() {
+            self.blamed_commit.take_if(|blamed| ended.commit() == Some(blamed));
+        }
+    }
+}
