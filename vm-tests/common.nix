@@ -1,0 +1,51 @@
+# What the VMs and the lab's containers have in common, as plain data.
+{
+  url = "ws://server:8080";
+  listen = "0.0.0.0:8080";
+  repoUrl = "git://server/fleet.git";
+  tokenFile = "/etc/fleet-test/token";
+  token = "an-enrolment-token-for-tests-only";
+
+  agentSettings = {
+    allow_insecure = true;
+    # The VMs have small disks.
+    preflight.min_free_store_mib = 8;
+    preflight.min_free_boot_mib = 8;
+  };
+
+  serverServices = {
+    git-daemon.script = ''
+      mkdir -p /srv/git
+      exec git daemon --reuseaddr --export-all --base-path=/srv/git
+    '';
+    binary-cache.script = ''
+      mkdir -p /srv/cache
+      exec busybox httpd -f -p 5000 -h /srv/cache
+    '';
+  };
+
+  # The last line lets a scenario add settings, such as a cache's key, while it runs.
+  nixConf = ''
+    experimental-features = nix-command flakes
+    substituters =
+    flake-registry =
+    !include /etc/fleet-test/nix.conf
+  '';
+
+  # Part of every activation. It keeps a record, and lets a scenario hold the activation open.
+  probe = name: ''
+    if [ -n "''${NIXOS_ACTION:-}" ]; then
+      mkdir -p /var/lib/fleet-test
+      echo 'begin ${name}' >>/var/lib/fleet-test/activations
+      while [ -e /run/hold-activation ]; do sleep 0.1; done
+      echo 'end ${name}' >>/var/lib/fleet-test/activations
+    fi
+  '';
+
+  # It passes the module's check of the settings at build time, and dies as a service.
+  crashingAgent = ''
+    case "$*" in *check) exit 0 ;; esac
+    echo 'this agent crashes at start' >&2
+    exit 1
+  '';
+}

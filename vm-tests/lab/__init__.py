@@ -1,0 +1,1 @@
+"""Runs the scenarios on systemd-nspawn containers, in place of the nixosTest driver's VMs."""

@@ -1,0 +1,179 @@
+"""A container that answers to the nixosTest driver's machine API."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab.image import BOOT, ENVIRONMENT
+from lab.network import Network
+from lab.system import Cgroup, LabError, poll
+
+PATIENCE = 180
+POLL_INTERVAL = 0.25
+
+# Set when the user interrupts the lab. Every scenario then ends at its next command.
+interrupted = threading.Event()
+
+
+@dataclass
+class _Boot:
+    nspawn: subprocess.Popen[bytes]
+    cgroup: Cgroup
+    init_pid: int | None = None
+
+
+@dataclass
+class Container:
+    name: str
+    scenario: str
+    # Tells this container from those of the same name in other scenarios.
+    label: str
+    root: Path
+    network: Network
+    console: Path
+    log: Callable[[str], None]
+    _boot: _Boot | None = None
+
+    def start(self) -> None:
+        if self._boot:
+            return
+        self.log(f"{self.name}: power on")
+        namespace = self.network.plug(self.name)
+        cgroup = Cgroup(self.label)
+        command = [
+            *("systemd-nspawn", "--quiet", "--register=no", "--keep-unit", "--console=pipe"),
+            *("--link-journal=no", "--resolv-conf=off", "--timezone=off"),
+            f"--directory={self.root}",
+            f"--machine={self.label}",
+            f"--hostname={self.name}",
+            f"--network-namespace-path={namespace}",
+            # For the firewall, which nspawn allows only in a namespace that it made itself.
+            "--capability=CAP_NET_ADMIN",
+            *(BOOT, self.scenario, self.name),
+        ]
+        with self.console.open("ab") as console:
+            nspawn = subprocess.Popen(
+                cgroup.wrap(command),
+                env=os.environ | {"SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1"},
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                start_new_session=True,
+            )
+        self._boot = _Boot(nspawn, cgroup)
+
+    def shutdown(self) -> None:
+        self.execute("systemctl poweroff")
+        self.wait_for_shutdown()
+
+    def crash(self) -> None:
+        """Cuts the power. The cable goes first, so that no peer hears of closing sockets."""
+        if not self._boot:
+            return
+        self.log(f"{self.name}: power off")
+        boot, self._boot = self._boot, None
+        self.network.unplug(self.name)
+        boot.cgroup.kill()
+        boot.nspawn.kill()
+        boot.nspawn.wait()
+        boot.cgroup.remove()
+
+    def wait_for_shutdown(self) -> None:
+        """As in a VM that was started without `allow_reboot`, a reboot ends in power off."""
+        if self._boot:
+            self._boot.nspawn.wait(PATIENCE)
+            self.crash()
+
+    def block(self) -> None:
+        self.log(f"{self.name}: link down")
+        self.network.set_link(self.name, up=False)
+
+    def unblock(self) -> None:
+        self.log(f"{self.name}: link up")
+        self.network.set_link(self.name, up=True)
+
+    def execute(self, command: str) -> tuple[int, str]:
+        if interrupted.is_set():
+            raise LabError("interrupted")
+        done = self._shell(command)
+        self.log(f"{self.name}$ {command}\n{done.stdout}{done.stderr}[exit {done.returncode}]")
+        return done.returncode, done.stdout
+
+    def succeed(self, *commands: str) -> str:
+        return "".join(self._expect(command, success=True) for command in commands)
+
+    def fail(self, *commands: str) -> str:
+        return "".join(self._expect(command, success=False) for command in commands)
+
+    def wait_until_succeeds(self, command: str, timeout: int) -> str:
+        return self._await(command, timeout, success=True)
+
+    def wait_until_fails(self, command: str, timeout: int) -> str:
+        return self._await(command, timeout, success=False)
+
+    def wait_for_unit(self, unit: str, *, timeout: int) -> None:
+        settled = f"systemctl show --value -p ActiveState {unit} | grep -Ex 'active|failed'"
+        state = self.wait_until_succeeds(settled, timeout).strip()
+        assert state == "active", f"{self.name}: {unit} is {state}"
+
+    def save_journal(self, target: Path) -> None:
+        if self._boot and self._boot.init_pid:
+            target.write_text(self._shell("journalctl --output=short-precise").stdout)
+
+    def _shell(self, command: str) -> subprocess.CompletedProcess[str]:
+        """Runs a command inside, with the shell options that the driver sets."""
+        return subprocess.run(
+            [
+                *("nsenter", f"--target={self._init_pid()}", "--all"),
+                *("timeout", str(PATIENCE), "bash", "-euo", "pipefail", "-c", command),
+            ],
+            env=ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+
+    def _expect(self, command: str, *, success: bool) -> str:
+        status, output = self.execute(command)
+        assert (status == 0) == success, f"{self.name}: `{command}` exited {status}\n{output}"
+        return output
+
+    def _await(self, command: str, timeout: int, *, success: bool) -> str:
+        output = ""
+
+        def reached() -> bool:
+            nonlocal output
+            status, output = self.execute(command)
+            return (status == 0) == success
+
+        goal = "succeed" if success else "fail"
+        assert poll(reached, timeout, POLL_INTERVAL), (
+            f"{self.name}: `{command}` did not {goal} in {timeout} s\n{output}"
+        )
+        return output
+
+    def _init_pid(self) -> int:
+        """Like the driver, starts the machine if need be and waits until it takes commands."""
+        self.start()
+        boot = self._boot
+        assert boot
+
+        def booted() -> bool:
+            if boot.nspawn.poll() is not None:
+                raise LabError(f"{self.name} did not boot:\n{self.console.read_text()}")
+            pid = boot.nspawn.pid
+            for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+                if Path(f"/proc/{child}/root/run/systemd/private").exists():
+                    boot.init_pid = int(child)
+            return boot.init_pid is not None
+
+        if boot.init_pid is None:
+            poll(booted, PATIENCE, 0.05)
+        if boot.init_pid is None:
+            raise LabError(f"{self.name} did not boot in {PATIENCE} s")
+        return boot.init_pid

@@ -1,0 +1,79 @@
+"""The lab's dealings with the machine that it runs on: commands, mounts and cgroups."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class LabError(Exception):
+    """The lab itself could not do something, as opposed to a scenario's check that failed."""
+
+
+def run(*command: str | Path, stdin: str = "") -> str:
+    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise LabError(f"{' '.join(map(str, command))} failed: {done.stderr.strip()}")
+    return done.stdout
+
+
+def poll(condition: Callable[[], bool], timeout: float, interval: float) -> bool:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(interval)
+    return True
+
+
+@contextmanager
+def mounted(target: Path, *arguments: str) -> Iterator[Path]:
+    target.mkdir(parents=True, exist_ok=True)
+    run("mount", *arguments, target)
+    try:
+        yield target
+    finally:
+        run("umount", "--lazy", target)
+
+
+@contextmanager
+def overlay(layers: list[Path], directory: Path) -> Iterator[Path]:
+    """Mounts the layers, topmost first, and keeps changes in `directory/changes`."""
+    changes, work = directory / "changes", directory / "work"
+    changes.mkdir(parents=True)
+    work.mkdir()
+    options = f"lowerdir={':'.join(map(str, layers))},upperdir={changes},workdir={work}"
+    with mounted(directory / "root", "-t", "overlay", "-o", options, "overlay") as root:
+        yield root
+
+
+class Cgroup:
+    """A cgroup for one container, in each hierarchy that systemd keeps track of."""
+
+    def __init__(self, name: str) -> None:
+        top = Path("/sys/fs/cgroup")
+        hybrid = [path for path in (top / "unified", top / "systemd") if path.is_dir()]
+        self._directories = [
+            path / f"nixfleet-lab-{os.getpid()}-{name}" for path in hybrid or [top]
+        ]
+        for directory in self._directories:
+            directory.mkdir()
+
+    def wrap(self, command: list[str]) -> list[str]:
+        """The command, changed so that it starts in this cgroup."""
+        joins = "".join(f"echo $$ >{path}/cgroup.procs && " for path in self._directories)
+        return ["sh", "-c", f'{joins}exec "$@"', "sh", *command]
+
+    def kill(self) -> None:
+        (self._directories[0] / "cgroup.kill").write_text("1")
+
+    def remove(self) -> None:
+        self.kill()
+        events = self._directories[0] / "cgroup.events"
+        if not poll(lambda: "populated 0" in events.read_text(), timeout=60, interval=0.05):
+            raise LabError(f"processes linger in {events.parent}")
+        for top in self._directories:
+            for directory, _, _ in os.walk(top, topdown=False):
+                Path(directory).rmdir()

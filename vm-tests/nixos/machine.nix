@@ -1,0 +1,139 @@
+# One machine of a scenario as a NixOS module, on the entry of systems.nix that `fleetTest.system`
+# names. It uses the agent's and the dashboard's modules as a user would.
+{
+  self,
+  scenario,
+  machine,
+}:
+{
+  config,
+  extendModules,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  inherit (lib) mkIf;
+  common = import ../common.nix;
+  system = (import ../systems.nix).${config.fleetTest.system};
+  packages = self.packages.${pkgs.stdenv.hostPlatform.system};
+
+  isServer = machine == "server";
+  hasBootLoader = scenario.reboots && !isServer;
+
+  agents = {
+    current = packages.nixfleet-agent;
+    next = packages.nixfleet-agent.override { sourceCommit = lib.strings.replicate 40 "2"; };
+    crashing = pkgs.writeShellScriptBin "nixfleet-agent" common.crashingAgent;
+  };
+
+  scriptService = _: service: {
+    inherit (service) script;
+    preStop = service.stop or "";
+    path = [
+      pkgs.gitMinimal
+      pkgs.nftables
+      # Only this one name, so that it does not shadow coreutils.
+      (pkgs.writeShellScriptBin "busybox" ''exec ${pkgs.busybox}/bin/busybox "$@"'')
+    ];
+    wantedBy = [ "multi-user.target" ];
+    serviceConfig = mkIf (service.oneshot or false) {
+      Type = "oneshot";
+      RemainAfterExit = true;
+    };
+  };
+
+  everywhere = {
+    system.build.scenarioSystems = lib.genAttrs ([ "base" ] ++ scenario.systems) (
+      name: (extendModules { modules = [ { fleetTest.system = name; } ]; }).config.system.build.toplevel
+    );
+
+    environment.etc = {
+      "fleet-test/system".text = config.fleetTest.label;
+      "fleet-test/token".text = common.token;
+    };
+    environment.systemPackages = [
+      pkgs.gitMinimal
+      pkgs.jq
+    ];
+    networking.firewall.enable = false;
+    nix.extraOptions = common.nixConf;
+    systemd.services = lib.mapAttrs scriptService system.services;
+
+    system = {
+      switch = {
+        enable = true;
+        inherit (system) inhibitors;
+      };
+      activationScripts.scenario = lib.stringAfter [ "etc" ] (
+        common.probe config.fleetTest.label + system.activation
+      );
+      preSwitchChecks = mkIf (system.preSwitchCheck != "") { scenario = system.preSwitchCheck; };
+      systemBuilderCommands = mkIf system.newInitInterface (
+        lib.mkAfter "echo -n 'systemd 99' >$out/init-interface-version"
+      );
+    };
+    boot.initrd.kernelModules = mkIf system.newInitrd [ "dummy" ];
+    specialisation = lib.genAttrs system.specialisations (name: {
+      configuration.fleetTest.label = "${system.name}-${name}";
+    });
+  };
+
+  directBoot = {
+    boot.loader.grub.enable = false;
+    system.build.installBootLoader = lib.mkForce (
+      pkgs.writeShellScript "install-boot-loader" system.installBootLoader
+    );
+  };
+
+  bootLoader = {
+    boot.loader.systemd-boot.enable = true;
+    boot.loader.efi.canTouchEfiVariables = true;
+    virtualisation = {
+      useBootLoader = true;
+      useEFIBoot = true;
+    };
+  };
+
+  agent.services.nixfleet-agent = {
+    enable = true;
+    package = agents.${system.agent};
+    inherit (common) url tokenFile repoUrl;
+    settings = lib.recursiveUpdate common.agentSettings scenario.hosts.${machine};
+  };
+
+  server = {
+    services.nixfleet-dashboard = {
+      enable = true;
+      package = packages.nixfleet-dashboard;
+      enrolmentTokenFile = common.tokenFile;
+      inherit (common) repoUrl;
+      settings = { inherit (common) listen; };
+    };
+    environment.systemPackages = [ packages.nixfleet ];
+    systemd.services = lib.mapAttrs scriptService common.serverServices // {
+      nixfleet-dashboard.environment.REVISION = system.dashboardRevision;
+    };
+  };
+in
+{
+  options.fleetTest = {
+    system = lib.mkOption {
+      type = lib.types.str;
+      default = "base";
+      description = "The entry of systems.nix.";
+    };
+    label = lib.mkOption {
+      type = lib.types.str;
+      default = config.fleetTest.system;
+      description = "The name by which scenarios recognise this system, or this specialisation of it.";
+    };
+  };
+
+  config = lib.mkMerge [
+    everywhere
+    (if hasBootLoader then bootLoader else directBoot)
+    (mkIf (scenario.hosts ? ${machine} && system.agent != null) agent)
+    (mkIf isServer server)
+  ];
+}

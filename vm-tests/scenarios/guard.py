@@ -1,0 +1,47 @@
+"""A commit that cuts a host off from the dashboard undoes itself."""
+
+from harness import Fleet, Host
+from harness.waiting import PATIENCE, PROMISED_RETURN
+
+
+def is_back_on_base(host: Host) -> None:
+    host.is_on("base")
+    assert host.running_agent() == host.expected_agent()
+    view = host.view()
+    assert view["online"] and view["running_system"] == host.running_system(), view
+
+
+def run(fleet: Fleet) -> None:
+    cutoff, crashing, unplugged = fleet.enrol("cutoff", "crashing", "unplugged")
+
+    # Both wait out the guard's deadline, so they start together.
+    crashing_commit = fleet.push("crashing-agent")
+    crashing_switch = crashing.ask("pull-switch")
+    cutoff_commit = fleet.push("closed-firewall")
+    cutoff_switch = cutoff.ask("pull-switch")
+
+    with fleet.subtest("a power cut while a bad commit awaits confirmation boots the old system"):
+        switch = unplugged.ask("pull-switch")
+        unplugged.machine.wait_until_succeeds("systemctl is-active lockout", PATIENCE)
+        unplugged.machine.wait_until_fails("pgrep -f '/switch-to-[c]onfiguration'", PATIENCE)
+        unplugged.is_on("closed-firewall", profile="base")
+        unplugged.cut_power()
+        switch.ends("failed", "interrupted", PROMISED_RETURN)
+        is_back_on_base(unplugged)
+
+    with fleet.subtest("a commit that cuts the network is rolled back"):
+        cutoff_switch.ends("rolled_back", "no_contact")
+        cutoff.activated_once("closed-firewall")
+        is_back_on_base(cutoff)
+        assert cutoff.view()["blamed_commit"] == cutoff_commit
+
+    with fleet.subtest("a commit whose agent crashes at start is rolled back"):
+        crashing_switch.ends("rolled_back", "no_contact")
+        crashing.sh("journalctl --unit nixfleet-agent --grep 'crashes at start' --lines 1")
+        is_back_on_base(crashing)
+        assert crashing.view()["blamed_commit"] == crashing_commit
+
+    with fleet.subtest("the next boot is the old system too"):
+        cutoff.cut_power()
+        cutoff.comes_back()
+        is_back_on_base(cutoff)

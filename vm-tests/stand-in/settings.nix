@@ -1,0 +1,32 @@
+# The config files that the modules would write.
+{ scenario, machine }:
+let
+  inherit (import ./lib.nix) merge optionalAttrs toToml;
+  common = import ../common.nix;
+in
+{
+  agent =
+    platformSettings:
+    toToml (
+      builtins.foldl' merge common.agentSettings [
+        {
+          inherit (common) url;
+          name = machine;
+          token_file = common.tokenFile;
+          repo.url = common.repoUrl;
+        }
+        platformSettings
+        scenario.hosts.${machine}
+      ]
+    );
+
+  dashboard = toToml (
+    {
+      inherit (common) listen;
+      data_dir = "/var/lib/nixfleet-dashboard";
+      enrolment_token_file = common.tokenFile;
+      repo.url = common.repoUrl;
+    }
+    // optionalAttrs (scenario.hosts ? ${machine}) { own_host = machine; }
+  );
+}
