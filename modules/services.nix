@@ -10,7 +10,6 @@ let
     Service = {
       Type = "notify";
       Restart = "always";
-      RestartSec = 2;
     };
   };
 
@@ -23,6 +22,8 @@ let
       };
       Service = neverGiveUp.Service // {
         ExecStart = "${package}/bin/nixfleet-agent --config ${configFile}";
+        # Every switch waits for this. The agent pauses by itself before it exits with an error.
+        RestartSec = "100ms";
         RestartForceExitStatus = restartMe;
         # Otherwise a switch that is still running would report the agent as a failed unit.
         SuccessExitStatus = restartMe;
@@ -109,6 +110,7 @@ in
       };
       Service = neverGiveUp.Service // {
         ExecStart = "${package}/bin/nixfleet-dashboard --config ${configFile}";
+        RestartSec = 2;
         User = "nixfleet-dashboard";
         Group = "nixfleet-dashboard";
         StateDirectory = "nixfleet-dashboard";
