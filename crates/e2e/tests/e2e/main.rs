@@ -1,0 +1,7 @@
+//! The end-to-end tests, in one binary so that they link once. Each file is a topic.
+//!
+//! `scripts/test build` makes the binaries that they run.
+
+// The helpers of tests are no `#[test]` functions themselves, but may fail as those do.
+#![allow(clippy::unwrap_used)]
+
