@@ -1,0 +1,37 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  flake-check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v4
+      - uses: cachix/install-nix-action@v31
+        with:
+          enable_kvm: true
+          extra_nix_config: system-features = benchmark big-parallel kvm nixos-test
+      # One job at a time: the scenarios have deadlines, and the runner has room for few VMs.
+      - run: nix flake check --print-build-logs --keep-going --max-jobs 1
+
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: cachix/install-nix-action@v31
+      - name: Build
+        run: |
+          for program in nixfleet nixfleet-agent nixfleet-dashboard; do
+            nix build --print-build-logs --out-link "result-$program" ".#$program"
+            echo "$PWD/result-$program/bin" >> "$GITHUB_PATH"
+          done
+      - name: Survival under launchd
+        run: sudo env "PATH=$PATH" .github/scripts/launchd-survival

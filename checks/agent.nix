@@ -1,0 +1,223 @@
+# What each module makes of the agent's options.
+{
+  lib,
+  platforms,
+  self,
+}:
+let
+  inherit (import ./cases.nix)
+    accepted
+    contains
+    has
+    refused
+    ;
+
+  agent.services.nixfleet-agent = {
+    enable = true;
+    url = "https://fleet.example.org";
+    tokenFile = lib.mkDefault "/run/secrets/nixfleet";
+    repoUrl = lib.mkDefault "git@example.org:me/fleet.git";
+  };
+  named.services.nixfleet-agent.name = "me@laptop";
+
+  # Changes all that one generation can change about its agent.
+  nextGeneration =
+    { pkgs, nixfleetPackages, ... }:
+    {
+      services.nixfleet-agent = {
+        package = nixfleetPackages.nixfleet-agent.override { sourceCommit = "next"; };
+        tags = [ "next" ];
+        extraPackages = [ pkgs.jq ];
+        settings.guard.deadline = "5m";
+      };
+    };
+
+  nixos = platforms.nixos [
+    agent
+    { networking.proxy.default = "http://proxy:3128"; }
+  ];
+  darwin = platforms.darwin [ agent ];
+  nextDarwin = platforms.darwin [
+    agent
+    nextGeneration
+  ];
+  home = platforms.homeOnLinux [
+    agent
+    named
+  ];
+  macHome = platforms.homeOnMac [
+    agent
+    named
+  ];
+  nextMacHome = platforms.homeOnMac [
+    agent
+    named
+    nextGeneration
+  ];
+
+  unit = nixos.systemd.services.nixfleet-agent;
+  userUnit = home.systemd.user.services.nixfleet-agent;
+  plist = config: config.environment.launchDaemons."org.nixos.nixfleet-agent.plist".text;
+  userPlist = config: config.launchd.agents.nixfleet-agent.config;
+
+  expectsItsAgent = config: file: {
+    actual = builtins.fromJSON (builtins.unsafeDiscardStringContext file.text);
+    expected = {
+      store_path = "${config.services.nixfleet-agent.package}";
+      source_commit = config.services.nixfleet-agent.package.sourceCommit;
+    };
+  };
+
+  refuses =
+    evaluate: options:
+    refused (evaluate [
+      agent
+      { services.nixfleet-agent = options; }
+    ]);
+  inStore = "would put a secret in the Nix store";
+in
+{
+  "NixOS: the options become settings" = has nixos.services.nixfleet-agent.settings {
+    name = "server";
+    platform = "nixos";
+    url = "https://fleet.example.org";
+    token_file = "/run/secrets/nixfleet";
+    repo.url = "git@example.org:me/fleet.git";
+    repo.branch = "main";
+  };
+  "NixOS: a setting overrides its option" =
+    has
+      (platforms.nixos [
+        agent
+        { services.nixfleet-agent.settings.url = "https://other"; }
+      ]).services.nixfleet-agent.settings
+      { url = "https://other"; };
+  "NixOS: the unit restarts the agent, and a switch does not" = has unit.serviceConfig {
+    ExecStart = "${nixos.services.nixfleet-agent.package}/bin/nixfleet-agent --config ${
+      nixos.environment.etc."nixfleet/agent.toml".source
+    }";
+    Restart = "always";
+    SuccessExitStatus = 101;
+    X-RestartIfChanged = false;
+  };
+  "NixOS: the unit has no start limit and outlives its removal" = has unit.unitConfig {
+    StartLimitIntervalSec = 0;
+    X-StopOnRemoval = false;
+  };
+  "NixOS: the unit starts at boot" = has unit { wantedBy = [ "multi-user.target" ]; };
+  "NixOS: the agent has a home and the proxy" = has unit.environment {
+    HOME = "/root";
+    https_proxy = "http://proxy:3128";
+  };
+  "NixOS: the agent finds Nix, ssh and systemd-run" = contains (toString unit.path) [
+    "${nixos.nix.package.out}"
+    "${nixos.programs.ssh.package}"
+    "${nixos.systemd.package}"
+  ];
+  "NixOS: the system names its agent" =
+    expectsItsAgent nixos
+      nixos.environment.etc."nixfleet/expected-agent.json";
+  "NixOS: the module can be imported twice" =
+    has
+      (platforms.nixos [
+        agent
+        self.nixosModules.default
+      ]).services.nixfleet-agent
+      { inherit (nixos.services.nixfleet-agent) package; };
+  "NixOS: nothing is installed until it is enabled" = {
+    actual = lib.filter (lib.hasPrefix "nixfleet") (
+      lib.attrNames (platforms.nixos [ ]).systemd.services
+    );
+    expected = [ ];
+  };
+
+  "nix-darwin: the host's name is the agent's" = has darwin.services.nixfleet-agent.settings {
+    name = "mac";
+    platform = "darwin";
+  };
+  "nix-darwin: the plist keeps the agent alive and waits for the store" = contains (plist darwin) [
+    "<key>KeepAlive</key>\n\t<true/>"
+    "<key>RunAtLoad</key>\n\t<true/>"
+    "/bin/wait4path /nix/store &amp;&amp; exec /nix/var/nix/profiles/system/etc/nixfleet/bin/nixfleet-agent --config /nix/var/nix/profiles/system/etc/nixfleet/agent.toml"
+  ];
+  "nix-darwin: the plist is the same in the next generation" = {
+    actual = plist nextDarwin;
+    expected = plist darwin;
+  };
+  "nix-darwin: the plist does not depend on who manages Nix" = {
+    actual = plist (
+      platforms.darwin [
+        agent
+        { nix.enable = false; }
+      ]
+    );
+    expected = plist darwin;
+  };
+  "nix-darwin: the system names its agent" =
+    expectsItsAgent nextDarwin
+      nextDarwin.environment.etc."nixfleet/expected-agent.json";
+
+  "home-manager: the state is the user's" = has home.services.nixfleet-agent.settings {
+    platform = "home-manager";
+    state_dir = "/home/me/.local/state/nixfleet-agent";
+  };
+  "home-manager: a switch leaves the unit running" = has userUnit.Unit {
+    StartLimitIntervalSec = 0;
+    X-SwitchMethod = "keep-old";
+  };
+  "home-manager: the unit restarts the agent" = has userUnit.Service {
+    Restart = "always";
+    SuccessExitStatus = 101;
+  };
+  "home-manager: launchd keeps the agent alive" = has (userPlist macHome) {
+    KeepAlive = true;
+    RunAtLoad = true;
+    ProgramArguments = [
+      "/Users/me/.config/nixfleet/bin/nixfleet-agent"
+      "--config"
+      "/Users/me/.config/nixfleet/agent.toml"
+    ];
+  };
+  "home-manager: the plist is the same in the next generation" = {
+    actual = userPlist nextMacHome;
+    expected = userPlist macHome;
+  };
+  "home-manager: the generation names its agent" =
+    expectsItsAgent nextMacHome
+      nextMacHome.home.file.".config/nixfleet/expected-agent.json";
+
+  "secrets: a path literal is refused" = refuses platforms.nixos {
+    tokenFile = /run/secrets/nixfleet;
+  } inStore;
+  "secrets: a store path is refused" = refuses platforms.darwin {
+    tokenFile = "${../LICENSE}";
+  } inStore;
+  "secrets: a store path in the settings is refused" = refuses platforms.nixos {
+    settings.repo.ssh_key_file = ../LICENSE;
+  } "repo.ssh_key_file ${inStore}";
+  "secrets: a path with a variable is refused" = refuses platforms.nixos {
+    tokenFile = "\${XDG_RUNTIME_DIR}/agenix/token";
+  } "must be an absolute path";
+  "secrets: a password in a URL is refused" = refuses platforms.nixos {
+    repoUrl = "https://me:secret@example.org/fleet.git";
+  } "repo.url holds a password";
+  # home-manager throws as soon as an assertion fails.
+  "secrets: home-manager refuses a store path" = has (builtins.tryEval
+    (platforms.homeOnLinux [
+      agent
+      named
+      { services.nixfleet-agent.tokenFile = "${../LICENSE}"; }
+    ]).home.username
+  ) { success = false; };
+  "secrets: public files and ssh users are no secrets" = accepted (
+    platforms.nixos [
+      agent
+      {
+        services.nixfleet-agent = {
+          repoUrl = "ssh://git@example.org:2222/fleet.git";
+          settings.ca_file = ../LICENSE;
+        };
+      }
+    ]
+  );
+}

@@ -1,0 +1,128 @@
+# What the NixOS and nix-darwin modules make of the dashboard's options.
+{ lib, platforms }:
+let
+  inherit (import ./cases.nix) has refused;
+
+  enabled = options: {
+    services.nixfleet-dashboard = options // {
+      enable = true;
+    };
+  };
+  nixos = options: platforms.nixos [ (enabled options) ];
+  unit = config: config.systemd.services.nixfleet-dashboard;
+
+  secrets = {
+    enrolmentTokenFile = "/run/secrets/enrol";
+    settings.notify = [
+      {
+        kind = "slack";
+        url_file = "/run/secrets/slack";
+      }
+    ];
+  };
+  public = nixos {
+    openFirewall = true;
+    settings.listen = "[::]:443";
+  };
+  proxied = platforms.nixos [
+    ../templates/fleet/agent.nix
+    ../templates/fleet/dashboard.nix
+  ];
+  darwin = platforms.darwin [ (enabled { }) ];
+
+  refuses = options: refused (nixos options);
+in
+{
+  "dashboard: it listens on loopback and needs no settings" = {
+    actual = (nixos { }).services.nixfleet-dashboard.settings;
+    expected = {
+      listen = "127.0.0.1:8080";
+      data_dir = "/var/lib/nixfleet-dashboard";
+    };
+  };
+  "dashboard: the unit is confined and gets its secrets from systemd" =
+    has (unit (nixos secrets)).serviceConfig
+      {
+        User = "nixfleet-dashboard";
+        CapabilityBoundingSet = "";
+        ProtectSystem = "strict";
+        LoadCredential = [
+          "enrolment_token_file:/run/secrets/enrol"
+          "notify.0.url_file:/run/secrets/slack"
+        ];
+      };
+  "dashboard: the config file names those credentials" = {
+    actual =
+      (import ../modules/settings.nix {
+        inherit lib;
+        pkgs = { };
+      }).withFilesIn
+        "/credentials"
+        secrets.settings;
+    expected.notify = [
+      {
+        kind = "slack";
+        url_file = "/credentials/notify.0.url_file";
+      }
+    ];
+  };
+  "dashboard: a low port gets the one capability" = has (unit public).serviceConfig {
+    AmbientCapabilities = "CAP_NET_BIND_SERVICE";
+    CapabilityBoundingSet = "CAP_NET_BIND_SERVICE";
+  };
+  "dashboard: the firewall opens only on request" = {
+    actual = map (config: config.networking.firewall.allowedTCPPorts) [
+      (nixos { })
+      public
+      proxied
+    ];
+    expected = [
+      [ ]
+      [ 443 ]
+      [
+        80
+        443
+      ]
+    ];
+  };
+  "dashboard: nginx carries WebSockets" =
+    has proxied.services.nginx.virtualHosts."fleet.example.org".locations."/"
+      {
+        proxyPass = "http://127.0.0.1:8080";
+        proxyWebsockets = true;
+      };
+  "dashboard: it knows its proxy and its own host" =
+    has proxied.services.nixfleet-dashboard.settings
+      {
+        public_url = "https://fleet.example.org";
+        trusted_proxies = [
+          "127.0.0.1"
+          "::1"
+        ];
+        own_host = "server";
+      };
+  "dashboard: launchd keeps it alive, as its own user" =
+    has darwin.launchd.daemons.nixfleet-dashboard.serviceConfig
+      {
+        KeepAlive = true;
+        RunAtLoad = true;
+        UserName = "_nixfleet";
+      };
+
+  "dashboard: a secret in the store is refused, also in a list" = refuses {
+    settings.host_tokens = [
+      {
+        name = "web";
+        token_file = "${../LICENSE}";
+      }
+    ];
+  } "host_tokens.0.token_file would put a secret in the Nix store";
+  "dashboard: a Slack URL is refused" = refuses {
+    settings.notify = [
+      {
+        kind = "slack";
+        url = "https://chat.example.org/hooks/secret";
+      }
+    ];
+  } "Use url_file";
+}

@@ -1,0 +1,62 @@
+# The flake's checks that need no VM.
+{
+  nixpkgs,
+  pkgs,
+  self,
+}:
+let
+  inherit (pkgs) lib;
+  inherit (pkgs.stdenv.hostPlatform) system;
+  packages = self.packages.${system};
+
+  pinned = name: builtins.fetchTree (lib.importJSON ./pins/flake.lock).nodes.${name}.locked;
+  modules = import ./modules.nix {
+    inherit nixpkgs self;
+    nix-darwin = pinned "nix-darwin";
+    home-manager = pinned "home-manager";
+  };
+
+  # A case that fails does so while this is evaluated.
+  report = name: passed: pkgs.writeText name (lib.concatLines passed);
+
+  options = pkgs.writeText "options.md" (import ../nix/options.nix { inherit lib pkgs; });
+in
+{
+  inherit (packages) nixfleet nixfleet-agent nixfleet-dashboard;
+
+  services = report "services" (import ./services.nix);
+  modules = report "modules" modules.passed;
+
+  example-settings = pkgs.linkFarm "example-settings" (
+    lib.imap0 (index: path: {
+      name = toString index;
+      inherit path;
+    }) (lib.filter (file: file.system == system) modules.configFiles)
+  );
+
+  options-are-current = pkgs.runCommand "options-are-current" { passthru.generated = options; } ''
+    diff -u ${../docs/options.md} ${options}
+    touch $out
+  '';
+
+  # The two crates left out need Nix, a network or root.
+  unit-tests = pkgs.rustPlatform.buildRustPackage {
+    name = "nixfleet-unit-tests";
+    src = self;
+    cargoLock.lockFile = ../Cargo.lock;
+    buildType = "debug";
+    dontBuild = true;
+    cargoTestFlags = [
+      "--workspace"
+      "--exclude=nixfleet-e2e"
+      "--exclude=nixfleet-sim"
+    ];
+    nativeCheckInputs = [
+      pkgs.cacert
+      pkgs.gitMinimal
+      pkgs.openssh
+    ];
+    __darwinAllowLocalNetworking = true;
+    installPhase = "touch $out";
+  };
+}

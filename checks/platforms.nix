@@ -1,0 +1,72 @@
+# Evaluates a host on each platform. Every function takes a list of modules and returns `config`.
+{
+  self,
+  nixpkgs,
+  nix-darwin,
+  home-manager,
+}:
+let
+  inherit (nixpkgs) lib;
+  linux = nixpkgs.legacyPackages.x86_64-linux;
+  mac = nixpkgs.legacyPackages.aarch64-darwin;
+
+  home =
+    pkgs: homeDirectory: modules:
+    (import "${home-manager}/modules" {
+      inherit pkgs;
+      # Its core alone, with the two programs that the core refers to.
+      minimal = true;
+      configuration = {
+        imports = [
+          self.homeModules.default
+          "${home-manager}/modules/programs/fish.nix"
+          "${home-manager}/modules/programs/man"
+        ]
+        ++ modules;
+        disabledModules = [ "services-modular" ];
+        # Otherwise home-manager imports nixpkgs again.
+        _module.args.pkgs = lib.mkForce pkgs;
+        home = {
+          inherit homeDirectory;
+          enableNixpkgsReleaseCheck = false;
+          username = "me";
+          stateVersion = "26.05";
+        };
+      };
+    }).config;
+in
+rec {
+  inherit (lib) nixosSystem;
+
+  darwinSystem =
+    { modules }:
+    import "${nix-darwin}/eval-config.nix" {
+      inherit lib;
+      modules = modules ++ [ { _module.args.pkgs = lib.mkForce mac; } ];
+      # checks/services.nix compares the releases.
+      enableNixpkgsReleaseCheck = false;
+    };
+
+  nixos =
+    modules:
+    (nixosSystem {
+      modules = [
+        self.nixosModules.default
+        ../templates/fleet/hosts/server.nix
+      ]
+      ++ modules;
+    }).config;
+
+  darwin =
+    modules:
+    (darwinSystem {
+      modules = [
+        self.darwinModules.default
+        ../templates/fleet/hosts/mac.nix
+      ]
+      ++ modules;
+    }).config;
+
+  homeOnLinux = home linux "/home/me";
+  homeOnMac = home mac "/Users/me";
+}

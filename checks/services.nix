@@ -1,0 +1,121 @@
+# The service definitions and the lock files. This needs no nixpkgs.
+let
+  inherit (import ./cases.nix) has;
+  services = import ../modules/services.nix;
+
+  args = {
+    package = "/store/agent";
+    configFile = "/store/agent.toml";
+  };
+  system = services.agent.systemd args;
+  user = services.agent.systemdUser args;
+  dashboard = services.dashboard.systemd args;
+  plist = services.agent.launchd {
+    directory = "/fixed";
+    logFile = "/log";
+    path = [ "/bin" ];
+    environment.HOME = "/home";
+  };
+
+  comesBack = {
+    Type = "notify";
+    Restart = "always";
+    RestartForceExitStatus = 101;
+    SuccessExitStatus = 101;
+    WatchdogSec = 30;
+    ExecStart = "/store/agent/bin/nixfleet-agent --config /store/agent.toml";
+  };
+
+  lock = file: (builtins.fromJSON (builtins.readFile file)).nodes;
+  release = node: builtins.head (builtins.match ".*-([0-9]+\\.[0-9]+)" node.original.ref);
+  fleet = lock ../flake.lock;
+  pins = lock ./pins/flake.lock;
+  template = (import ../templates/fleet/flake.nix).inputs;
+in
+import ./expect.nix {
+  "the system agent comes back" = has system.Service comesBack;
+  "the user agent comes back" = has user.Service comesBack;
+
+  "no service has a start limit" = {
+    actual = map (unit: unit.Unit.StartLimitIntervalSec) [
+      system
+      user
+      dashboard
+    ];
+    expected = [
+      0
+      0
+      0
+    ];
+  };
+
+  "a NixOS switch does not restart the agent" = has system.Service { X-RestartIfChanged = false; };
+  "a NixOS switch does not stop the agent" = has system.Unit { X-StopOnRemoval = false; };
+  "a home-manager switch leaves the agent alone" = has user.Unit { X-SwitchMethod = "keep-old"; };
+
+  "no other unit takes the agent down with it" = {
+    actual = builtins.filter (key: system.Unit ? ${key} || user.Unit ? ${key}) [
+      "BindsTo"
+      "PartOf"
+      "Requires"
+    ];
+    expected = [ ];
+  };
+
+  "launchd keeps the agent alive, from fixed paths" = has plist {
+    KeepAlive = true;
+    RunAtLoad = true;
+    ProgramArguments = [
+      "/fixed/bin/nixfleet-agent"
+      "--config"
+      "/fixed/agent.toml"
+    ];
+    EnvironmentVariables = {
+      HOME = "/home";
+      PATH = "/fixed/bin:/bin";
+    };
+  };
+
+  "the dashboard is confined" = has dashboard.Service {
+    User = "nixfleet-dashboard";
+    CapabilityBoundingSet = "";
+    NoNewPrivileges = true;
+    ProtectSystem = "strict";
+    StateDirectoryMode = "0700";
+  };
+
+  "a system names its agent's path and commit" = {
+    actual = builtins.fromJSON (
+      services.expectedAgent {
+        outPath = "/store/agent";
+        sourceCommit = "abc";
+      }
+    );
+    expected = {
+      store_path = "/store/agent";
+      source_commit = "abc";
+    };
+  };
+
+  "an agent packaged elsewhere has an unknown commit" = has (builtins.fromJSON (
+    services.expectedAgent "/store/agent"
+  )) { source_commit = "unknown"; };
+
+  "importers inherit nixpkgs alone" = {
+    actual = builtins.attrNames fleet;
+    expected = [
+      "nixpkgs"
+      "root"
+    ];
+  };
+
+  "the checks and the template use the release of nixpkgs" = {
+    actual = map release [
+      pins.home-manager
+      pins.nix-darwin
+      { original.ref = template.nixpkgs.url; }
+      { original.ref = template.nix-darwin.url; }
+    ];
+    expected = builtins.genList (_: release fleet.nixpkgs) 4;
+  };
+}

@@ -1,0 +1,125 @@
+# The agent's options, which are the same on every platform.
+{
+  config,
+  lib,
+  pkgs,
+  nixfleetPackages,
+  ...
+}:
+let
+  inherit (lib) mkDefault mkOption types;
+  cfg = config.services.nixfleet-agent;
+  services = import ./services.nix;
+  settings = import ./settings.nix { inherit lib pkgs; };
+in
+{
+  options.services.nixfleet-agent = {
+    enable = lib.mkEnableOption "the NixFleet agent, which updates this host when the dashboard asks";
+
+    package = mkOption {
+      type = types.package;
+      default = nixfleetPackages.nixfleet-agent;
+      defaultText = lib.literalMD "this flake's agent, built with the host's nixpkgs";
+      description = "The agent to run. It must not be wrapped, because it is identified by its store path.";
+    };
+
+    url = mkOption {
+      type = types.str;
+      example = "https://fleet.example.org";
+      description = "The dashboard's address, with its path prefix if it has one.";
+    };
+
+    tokenFile = mkOption {
+      type = settings.secretFileType;
+      example = "/run/secrets/nixfleet";
+      description = ''
+        A file that holds the enrolment token, or this host's own token. If it is not there yet,
+        the agent waits for it.
+      '';
+    };
+
+    name = mkOption {
+      type = types.nonEmptyStr;
+      example = "web";
+      description = ''
+        The host's name on the dashboard, and the name of its configuration in the flake unless
+        `settings.configuration` gives another. NixOS and nix-darwin take `networking.hostName` if
+        that is set. A host that is renamed enrols as a new one.
+      '';
+    };
+
+    repoUrl = mkOption {
+      type = types.str;
+      example = "git@example.org:me/fleet.git";
+      description = "The git repository with the fleet's flake. The host builds from nowhere else.";
+    };
+
+    branch = mkOption {
+      type = types.str;
+      default = "main";
+      description = "The branch that a commit must be on.";
+    };
+
+    tags = mkOption {
+      type = types.listOf types.str;
+      default = [ ];
+      example = [ "prod" ];
+      description = "Labels by which commands and rollouts select this host.";
+    };
+
+    extraPackages = mkOption {
+      type = types.listOf types.package;
+      default = [ ];
+      example = lib.literalExpression "[ pkgs.git-lfs pkgs.curl ]";
+      description = "More programs for the agent's `PATH`, for git's filters and the host's tests.";
+    };
+
+    settings = mkOption {
+      type = types.submodule { freeformType = settings.type; };
+      default = { };
+      example = lib.literalExpression ''{ guard.deadline = "5m"; }'';
+      description = ''
+        Any key of the agent's config file. These take precedence over the options that set the
+        same key. The agent checks them when the system is built.
+      '';
+    };
+
+    build = mkOption {
+      type = types.lazyAttrsOf types.raw;
+      internal = true;
+      description = "What each platform's module installs.";
+    };
+  };
+
+  config = lib.mkIf cfg.enable {
+    assertions = settings.secretAssertions "nixfleet-agent" cfg.settings;
+
+    services.nixfleet-agent = {
+      settings = {
+        inherit (cfg) tags;
+        url = mkDefault cfg.url;
+        token_file = mkDefault cfg.tokenFile;
+        name = mkDefault cfg.name;
+        repo.url = mkDefault cfg.repoUrl;
+        repo.branch = mkDefault cfg.branch;
+      };
+
+      build = {
+        configFile = settings.checkedFile "nixfleet-agent" cfg.package cfg.settings;
+        expectedAgent = services.expectedAgent cfg.package;
+
+        # The agent and what it runs, apart from Nix and ssh, which are the host's own.
+        programs = pkgs.buildEnv {
+          name = "nixfleet-agent-programs";
+          pathsToLink = [ "/bin" ];
+          paths = [
+            cfg.package
+            (lib.lowPrio pkgs.gitMinimal)
+          ]
+          ++ lib.optional (cfg.settings ? signing.gpg_keys_file) (lib.lowPrio pkgs.gnupg)
+          ++ cfg.extraPackages;
+        };
+      };
+    };
+  };
+}

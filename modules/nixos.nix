@@ -1,0 +1,182 @@
+{
+  config,
+  lib,
+  pkgs,
+  ...
+}:
+let
+  inherit (lib) mkDefault mkIf;
+  agent = config.services.nixfleet-agent;
+  dashboard = config.services.nixfleet-dashboard;
+  services = import ./services.nix;
+  settings = import ./settings.nix { inherit lib pkgs; };
+
+  fromSections = unit: {
+    unitConfig = unit.Unit;
+    serviceConfig = unit.Service;
+    wantedBy = unit.Install.WantedBy;
+  };
+
+  agentConfig = {
+    services.nixfleet-agent = {
+      name = mkIf (config.networking.hostName != "") (mkDefault config.networking.hostName);
+      settings = {
+        platform = "nixos";
+        state_dir = mkDefault "/var/lib/nixfleet-agent";
+      };
+    };
+
+    environment = {
+      systemPackages = [ agent.package ];
+      etc."nixfleet/agent.toml".source = agent.build.configFile;
+      etc."nixfleet/expected-agent.json".text = agent.build.expectedAgent;
+    };
+
+    systemd.services.nixfleet-agent =
+      fromSections (
+        services.agent.systemd {
+          inherit (agent) package;
+          inherit (agent.build) configFile;
+        }
+      )
+      // {
+        environment = config.nix.envVars // config.networking.proxy.envVars // { HOME = "/root"; };
+        path = [
+          agent.build.programs
+          config.nix.package.out
+          config.programs.ssh.package
+          config.systemd.package
+          # For the host's tests, which expect the programs that a login has.
+          "/run/current-system/sw"
+        ];
+      };
+  };
+
+  port = lib.toInt (lib.last (lib.splitString ":" dashboard.settings.listen));
+
+  # systemd copies each file into a directory that only the service can read. So a secret can
+  # belong to root, as agenix and sops-nix leave it by default.
+  credentials = map (file: "${file.name}:${file.value}") (settings.files dashboard.settings);
+  dashboardFile = settings.checkedFile "nixfleet-dashboard" dashboard.package (
+    settings.withFilesIn "/run/credentials/nixfleet-dashboard.service" dashboard.settings
+  );
+
+  # Whatever touches the database must run as its owner.
+  admin = pkgs.writeShellScriptBin "nixfleet-admin" ''
+    umask 077
+    exec ${pkgs.util-linux}/bin/runuser -u nixfleet-dashboard -- \
+      ${dashboard.package}/bin/nixfleet-dashboard --config ${dashboardFile} "$@"
+  '';
+
+  dashboardConfig = {
+    users.groups.nixfleet-dashboard = { };
+    users.users.nixfleet-dashboard = {
+      isSystemUser = true;
+      group = "nixfleet-dashboard";
+      home = dashboard.settings.data_dir;
+    };
+
+    environment = {
+      systemPackages = [ admin ];
+      etc."nixfleet/dashboard.toml".source = dashboardFile;
+    };
+
+    networking.firewall.allowedTCPPorts = mkIf dashboard.openFirewall (
+      if dashboard.nginx.enable then
+        [
+          80
+          443
+        ]
+      else
+        [ port ]
+    );
+
+    systemd.services.nixfleet-dashboard = lib.mkMerge [
+      (fromSections (
+        services.dashboard.systemd {
+          inherit (dashboard) package;
+          configFile = dashboardFile;
+        }
+      ))
+      {
+        # One short restart after activation, instead of a stop before it.
+        stopIfChanged = false;
+        environment = config.networking.proxy.envVars;
+        serviceConfig = {
+          LoadCredential = credentials;
+          ReadWritePaths = [ dashboard.settings.data_dir ];
+        };
+      }
+      (mkIf (port < 1024) {
+        serviceConfig = {
+          AmbientCapabilities = "CAP_NET_BIND_SERVICE";
+          CapabilityBoundingSet = lib.mkForce "CAP_NET_BIND_SERVICE";
+        };
+      })
+    ];
+  };
+
+  nginxConfig = {
+    assertions = [
+      {
+        assertion = !(dashboard.settings ? tls);
+        message = "services.nixfleet-dashboard: nginx.enable and settings.tls both provide TLS. Choose one.";
+      }
+    ];
+
+    services.nixfleet-dashboard.settings = {
+      public_url = mkDefault "https://${dashboard.nginx.hostName}";
+      trusted_proxies = [
+        "127.0.0.1"
+        "::1"
+      ];
+    };
+
+    services.nginx = {
+      enable = true;
+      virtualHosts.${dashboard.nginx.hostName} = {
+        enableACME = mkDefault true;
+        forceSSL = mkDefault true;
+        locations."/" = {
+          proxyPass = "http://${dashboard.settings.listen}";
+          proxyWebsockets = true;
+          recommendedProxySettings = true;
+          # Output is streamed, and a quiet fleet leaves a browser's socket idle.
+          extraConfig = ''
+            proxy_buffering off;
+            proxy_read_timeout 1h;
+          '';
+        };
+      };
+    };
+  };
+in
+{
+  imports = [
+    ./agent.nix
+    ./dashboard.nix
+  ];
+
+  options.services.nixfleet-dashboard = {
+    openFirewall = lib.mkOption {
+      type = lib.types.bool;
+      default = false;
+      description = "Whether to open the port of `settings.listen`, or with nginx ports 80 and 443.";
+    };
+
+    nginx = {
+      enable = lib.mkEnableOption "an nginx virtual host in front of the dashboard, with WebSockets and an ACME certificate";
+      hostName = lib.mkOption {
+        type = lib.types.str;
+        example = "fleet.example.org";
+        description = "The virtual host's name. Adjust it under `services.nginx.virtualHosts`.";
+      };
+    };
+  };
+
+  config = lib.mkMerge [
+    (mkIf agent.enable agentConfig)
+    (mkIf dashboard.enable dashboardConfig)
+    (mkIf (dashboard.enable && dashboard.nginx.enable) nginxConfig)
+  ];
+}

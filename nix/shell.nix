@@ -1,0 +1,33 @@
+{
+  mkShell,
+  actionlint,
+  cargo,
+  clippy,
+  deadnix,
+  git,
+  jq,
+  nodejs,
+  rust-analyzer,
+  rustc,
+  rustfmt,
+  shellcheck,
+  sqlite,
+  statix,
+}:
+mkShell {
+  packages = [
+    actionlint
+    cargo
+    clippy
+    deadnix
+    git
+    jq
+    nodejs
+    rust-analyzer
+    rustc
+    rustfmt
+    shellcheck
+    sqlite
+    statix
+  ];
+}
