@@ -1,5 +1,39 @@
 //! Taking one commit to many hosts: canaries first, then waves.
+//!
+//! The caller owns one [`Rollouts`] and tells it what happened. Then it calls [`Rollouts::take`]
+//! until nothing is left, storing each batch of changes before it carries out the effects.
+//!
+//! An event about one host costs the same in a rollout of ten hosts as in one of ten thousand.
+//! Only a start, an operator's action, a halt and the end of a wave visit more than one member.
 
+mod actions;
+mod collection;
+mod follow;
 mod plan;
+mod record;
+mod roster;
+mod scene;
+mod steps;
+mod waves;
+mod window;
 
+pub use collection::{Changes, RECONNECT_GRACE, Refusal, Rollouts, Start};
+pub use follow::Follow;
 pub use plan::{MemberState, Plan, RolloutAction, RolloutState};
+pub use record::{Header, Member};
+pub use scene::{Effect, Fleet, HostFacts};
+pub use steps::Outcome;
+pub use window::{Day, Window};
+
+use crate::time::Moment;
+
+/// One rollout in memory. `waves` decides when a host may go, `steps` what happens to it then, and
+/// `actions` what an operator can change.
+#[derive(Debug, Clone)]
+struct Rollout {
+    header: Header,
+    roster: roster::Roster,
+    /// The header as the caller last took it.
+    taken: Option<Header>,
+    wake: Option<Moment>,
+}

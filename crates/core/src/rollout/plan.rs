@@ -36,6 +36,37 @@ impl Default for Plan {
     }
 }
 
+/// A week. A longer soak is more likely a slip of the unit than a wish.
+const LONGEST_SOAK_SECONDS: u64 = 7 * 24 * 3600;
+
+impl Plan {
+    /// Why no rollout can follow this plan.
+    pub fn flaw(&self) -> Option<String> {
+        let zero = [
+            ("wave_size", self.wave_size == Some(0)),
+            ("max_parallel", self.max_parallel == 0),
+            ("max_failures", self.max_failures == 0),
+        ];
+        if let Some((key, _)) = zero.iter().find(|(_, is_zero)| *is_zero) {
+            Some(format!("`{key}` must be at least 1"))
+        } else if self.soak_seconds > LONGEST_SOAK_SECONDS {
+            Some("the soak time must be at most 7 days".to_owned())
+        } else if self.canaries == 0 && !self.canary_hosts.is_empty() {
+            Some("`canary_hosts` needs `canaries` to be at least 1".to_owned())
+        } else {
+            None
+        }
+    }
+
+    /// The wave of each host in turn, without end. The plan must have no flaw.
+    pub(super) fn waves(&self) -> impl Iterator<Item = u32> {
+        let after = |size: u32| self.wave_size.unwrap_or(size.max(1).saturating_mul(4));
+        std::iter::successors(Some(self.canaries), move |&size| Some(after(size)))
+            .zip(0..)
+            .flat_map(|(size, wave)| std::iter::repeat_n(wave, size as usize))
+    }
+}
+
 words! {
     pub enum RolloutState {
         Running = "running",
