@@ -134,6 +134,7 @@ impl Command {
         self.enter(State::Running, Code::Extended, message, cx);
         if !cx.online {
             self.disconnected(cx);
+            self.deadlines.contact = self.deadlines.contact.max(self.deadlines.hard);
         }
     }
 }

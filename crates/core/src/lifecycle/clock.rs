@@ -75,10 +75,14 @@ impl Command {
         self.next_alarm().map(|(at, _)| at)
     }
 
-    pub(super) fn resume(&mut self, downtime: Duration) {
+    pub(super) fn resume(&mut self, downtime: Duration, cx: &mut Context) {
         self.deadlines.postpone(downtime);
         self.saw_outage = true;
         self.revision += 1;
+        // The link went down with the dashboard, so nobody saw it go.
+        if !cx.online {
+            self.disconnected(cx);
+        }
     }
 
     pub(super) fn tick(&mut self, cx: &mut Context) {
@@ -93,8 +97,10 @@ impl Command {
             ((Some(at.hard), Alarm::Hard), (at.stall, Alarm::Stall), (at.stuck, Alarm::Stuck));
         let alarms: &[_] = match self.state {
             State::Queued => &[(Some(at.contact), Alarm::Unacknowledged)],
-            State::Running => &[(Some(at.slow), Alarm::Slow), hard, stall, stuck],
-            State::RunningWarning => &[hard, stall, stuck],
+            State::Running if at.slow < at.hard => {
+                &[(Some(at.slow), Alarm::Slow), hard, stall, stuck]
+            }
+            State::Running | State::RunningWarning => &[hard, stall, stuck],
             State::TimeoutPending => &[stall, stuck],
             State::AwaitingReconnect => {
                 &[(at.contact_slow, Alarm::ContactSlow), (Some(at.contact), Alarm::ContactLost)]

@@ -117,7 +117,7 @@ impl Host {
                 self.with_active(now, &mut step, Command::tick);
             }
             Event::Resumed { downtime } => {
-                self.with_active(now, &mut step, |it, _| it.resume(downtime));
+                self.with_active(now, &mut step, |it, cx| it.resume(downtime, cx));
             }
             Event::Restored => {
                 let message = "the database was restored from a backup; what became of this \

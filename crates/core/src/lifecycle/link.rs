@@ -30,7 +30,9 @@ impl Command {
             State::Running | State::RunningWarning if self.request.command.restarts_agent() => {
                 self.await_agent("the agent has disconnected", cx);
             }
-            State::Running | State::RunningWarning | State::TimeoutPending => {
+            State::Running | State::RunningWarning | State::TimeoutPending
+                if self.deadlines.stuck.is_none() =>
+            {
                 self.deadlines.stuck = Some(cx.now + self.timeouts.reconnect.hard);
                 let message = "the agent has disconnected; the job does not depend on it";
                 self.log(Level::Info, "LINK", Code::Disconnected, message.to_owned(), cx);
@@ -127,7 +129,7 @@ impl Command {
 
     fn orphaned(&mut self, cx: &mut Context) {
         self.job.orphaned = true;
-        self.deadlines.guard = None;
+        (self.deadlines.guard, self.deadlines.stall, self.job.stalled_since) = (None, None, None);
         let message = format!(
             "the agent is back, but no longer knows this job; {} is running. Ignore the command to \
              free the host",

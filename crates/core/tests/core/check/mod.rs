@@ -1,0 +1,4 @@
+mod compartments;
+mod freshness;
+mod post;
+mod pre;

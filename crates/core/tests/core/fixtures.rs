@@ -1,0 +1,122 @@
+//! Values that are told apart by a number: commit 2 evaluates to system 2.
+
+use std::time::Duration;
+
+use nixfleet_core::{
+    facts::HostFacts,
+    failure::{Cause, Failure},
+    identity::{AgentIdentity, ExpectedAgent},
+    job::{Activation, JobResult},
+    names::CommitId,
+    report::{Evaluation, HostReport, Platform, ServiceManager, TestResult},
+    request::CommandKind,
+    store_path::StorePath,
+    time::Moment,
+};
+use proptest::test_runner::{Config, RngSeed};
+
+pub fn seconds(count: u64) -> Duration {
+    Duration::from_secs(count)
+}
+
+pub fn moment(text: &str) -> Moment {
+    Moment::from_millis(text.parse::<jiff::Timestamp>().unwrap().as_millisecond())
+}
+
+/// A random id of any kind.
+pub fn id<Id: From<[u8; 10]>>(number: usize) -> Id {
+    let mut bytes = [0; 10];
+    bytes[..8].copy_from_slice(&(number as u64).to_le_bytes());
+    bytes.into()
+}
+
+pub fn commit(number: u8) -> CommitId {
+    format!("{number:02x}").repeat(20).parse().unwrap()
+}
+
+fn path(name: &str, number: u8) -> StorePath {
+    format!("/nix/store/{number:032}-{name}-{number}").parse().unwrap()
+}
+
+pub fn system(number: u8) -> StorePath {
+    path("system", number)
+}
+
+pub fn agent(number: u8) -> AgentIdentity {
+    AgentIdentity {
+        version: "1".to_owned(),
+        source_commit: format!("source-{number}"),
+        store_path: Some(path("agent", number)),
+        binary_hash: format!("hash-{number}"),
+    }
+}
+
+pub fn expects(number: u8) -> ExpectedAgent {
+    let AgentIdentity { store_path, source_commit, .. } = agent(number);
+    ExpectedAgent { store_path, source_commit }
+}
+
+/// A host whose clone is at one commit and whose system is that of another. It expects agent 1.
+pub fn report(pulled: u8, running: u8) -> HostReport {
+    HostReport {
+        commit: Some(commit(pulled)),
+        evaluation: Some(Evaluation {
+            commit: commit(pulled),
+            system: Some(system(pulled)),
+            error: None,
+            nixpkgs_date: None,
+        }),
+        running_system: Some(system(running)),
+        boot_system: Some(system(running)),
+        expected_agent: Some(expects(1)),
+        boot_id: Some("first boot".to_owned()),
+        ..HostReport::default()
+    }
+}
+
+/// A host that allows everything, and runs agent 1.
+pub fn facts(report: HostReport) -> HostFacts {
+    HostFacts {
+        platform: Platform::Nixos,
+        service_manager: ServiceManager::Systemd,
+        tags: Vec::new(),
+        commands: CommandKind::ALL.to_vec(),
+        reboot_allowed: true,
+        state_id: id(1),
+        identity: agent(1),
+        report,
+    }
+}
+
+/// The result of a job that pulled, built and activated a commit without trouble.
+pub fn activated(number: u8) -> JobResult {
+    JobResult {
+        commit: Some(commit(number)),
+        system: Some(system(number)),
+        activation: Activation::Activated,
+        ..JobResult::default()
+    }
+}
+
+pub fn failure() -> Failure {
+    Failure { cause: Cause::Unknown, message: "it broke".to_owned(), hint: None, lines: Vec::new() }
+}
+
+/// Scripts named `t0`, `t1` and so on.
+pub fn scripts(exit_codes: &[i32]) -> Vec<TestResult> {
+    let script =
+        |(at, &exit_code)| TestResult { name: format!("t{at}"), exit_code, duration_ms: 1 };
+    exit_codes.iter().enumerate().map(script).collect()
+}
+
+/// The same cases on every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` says otherwise.
+pub fn seeded(cases: u32) -> Config {
+    let mut config = Config { failure_persistence: None, ..Config::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    if std::env::var_os("PROPTEST_CASES").is_none() {
+        config.cases = cases;
+    }
+    config
+}

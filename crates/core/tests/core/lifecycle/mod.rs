@@ -1,0 +1,6 @@
+mod bench;
+mod links;
+mod operator;
+mod properties;
+mod switching;
+mod watchdog;

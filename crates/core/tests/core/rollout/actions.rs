@@ -1,0 +1,166 @@
+//! Pausing, resuming, cancelling, rolling back and being superseded.
+
+use nixfleet_core::{
+    rollout::{RolloutAction::*, *},
+    state::{Code, State},
+};
+
+use super::{waves::rolling, world::*};
+use crate::fixtures::*;
+
+#[test]
+fn a_pause_starts_nobody_and_outlives_a_restart() {
+    let mut world = rolling("a b", Plan::default());
+    world.act(Pause);
+    world.pass("a");
+    world.restart(seconds(1));
+    world.set_online("a b", true);
+    assert_eq!(world.picture(), "paused: a=passed b=pending");
+    assert_eq!(world.header().actions(), [Resume, Cancel, Rollback]);
+    world.act(Resume);
+    assert_eq!(world.busy(), "b");
+}
+
+#[test]
+fn an_action_that_does_not_apply_names_those_that_do() {
+    let refusal = rolling("a", Plan::default()).act_on(1, Resume).unwrap_err();
+    assert!(refusal.to_string().ends_with("it allows pause, cancel, rollback"), "{refusal}");
+}
+
+#[test]
+fn stopping_withdraws_what_an_offline_host_was_waiting_for() {
+    for stop in [None, Some(Cancel), Some(Rollback)] {
+        let mut world = rolling("a b c", Plan::default());
+        world.set_online("c", false);
+        world.pass("a");
+        stop.into_iter().for_each(|action| world.act(action));
+        world.fail("b");
+        world.set_online("c", true);
+        assert_eq!(world.member("c").state, MemberState::Withdrawn, "{stop:?}");
+        assert!(world.requests_to("c").is_empty());
+    }
+}
+
+#[test]
+fn resuming_after_a_failed_canary_takes_a_new_one_and_renews_the_offer() {
+    let mut world = rolling("a b c d", Plan::default());
+    world.set_online("d", false);
+    world.fail("a");
+    world.act(Resume);
+    assert_eq!(world.picture(), "running: a=failed b=switching c=pending d=waiting");
+}
+
+#[test]
+fn a_restore_pauses_even_a_catch_up() {
+    let mut world = rolling("a b", Plan::default());
+    world.set_online("b", false);
+    world.pass("a");
+    world.restart(seconds(1));
+    world.rollouts.pause_all(&world.fleet, world.now);
+    world.set_online("a b", true);
+    assert_eq!(world.picture(), "paused: a=passed b=pending");
+}
+
+#[test]
+fn a_rollback_returns_each_touched_host_to_its_own_earlier_system() {
+    let mut world = World::of("a b c d e f");
+    world.change("b", |it| it.report = report(7, 7));
+    world.start(2, Plan::default());
+    world.pass("a b");
+    world.fail("c");
+    world.finish("d", State::Partial, Code::RebootRequired);
+    world.act(Rollback);
+    assert_eq!(
+        world.picture(),
+        "rolling_back: a=rolling_back b=rolling_back c=rolled_back d=rolling_back e=switching f=withdrawn"
+    );
+    world.pass("a b d e e");
+    assert_eq!(
+        (world.header().state, world.header().actions()),
+        (RolloutState::RolledBack, vec![])
+    );
+    for (host, before) in [("a", 1), ("b", 7), ("c", 1), ("d", 1), ("e", 1), ("f", 1)] {
+        assert!(world.machine(host).report.is_settled_on(&system(before)), "{host}");
+    }
+}
+
+#[test]
+fn a_rollback_waits_for_no_offline_host_and_can_be_repeated_after_a_failure() {
+    let mut world = rolling("a b dash", Plan::default());
+    world.pass("a b dash");
+    world.set_online("b", false);
+    world.act(Rollback);
+    assert_eq!(world.busy(), "a");
+    world.fail("a");
+    world.pass(OWN);
+    assert_eq!(world.picture(), "rolled_back: a=failed b=waiting dash=rolled_back");
+    world.set_online("b", true);
+    world.pass("b");
+    world.act(Rollback);
+    world.pass("a");
+    assert_eq!(world.picture(), "rolled_back: a=rolled_back b=rolled_back dash=rolled_back");
+}
+
+#[test]
+fn rolling_back_an_old_rollout_spares_hosts_that_have_moved_on() {
+    let mut world = rolling("a b", Plan::default());
+    world.pass("a b");
+    world.start(3, Plan::default());
+    world.act(Pause);
+    world.pass("a");
+    world.act_on(1, Rollback).unwrap();
+    assert_eq!(world.picture_of(1), "rolling_back: a=withdrawn b=rolling_back");
+}
+
+#[test]
+fn rollouts_can_be_undone_newest_first() {
+    let mut world = rolling("a", Plan::default());
+    world.pass("a");
+    world.start(3, Plan::default());
+    world.pass("a");
+    for (rollout, before) in [(2, 2), (1, 1)] {
+        world.act_on(rollout, Rollback).unwrap();
+        world.pass("a");
+        assert!(world.machine("a").report.runs(&system(before)));
+    }
+}
+
+#[test]
+fn a_host_that_had_no_system_cannot_go_back() {
+    let mut world = World::of("a");
+    world.change("a", |it| it.report = Default::default());
+    world.start(2, Plan::default());
+    world.pass("a");
+    world.act(Rollback);
+    assert_eq!(world.picture(), "rolled_back: a=failed");
+}
+
+#[test]
+fn a_newer_rollout_ends_an_older_one_that_has_nobody_left() {
+    let mut world = rolling("a b", Plan::default());
+    world.fail("a");
+    world.start(3, Plan::default());
+    assert_eq!(world.picture_of(1), "cancelled: a=failed b=withdrawn");
+    assert!(world.stored[&rollout_id(1)].0.message.starts_with("superseded by rollout 02000000"));
+}
+
+#[test]
+fn a_newer_rollout_takes_only_its_own_hosts() {
+    let mut world = rolling("a b c", Plan::default());
+    world.start_on(vec![name("b")], commit(3), Plan::default(), None).unwrap();
+    world.pass("a");
+    assert_eq!(world.picture_of(1), "running: a=passed b=withdrawn c=switching");
+    assert_eq!(world.picture_of(2), "running: b=switching");
+}
+
+#[test]
+fn a_request_that_was_stored_but_never_made_is_made_after_a_restart() {
+    let mut world = World::of("a");
+    world.try_start(commit(2), Plan::default(), None).unwrap();
+    let Changes { mut headers, members, .. } = world.rollouts.take().unwrap();
+    let members = members.into_iter().map(|(_, it)| (it.host.clone(), it)).collect();
+    world.stored.insert(rollout_id(1), (headers.remove(0), members));
+    world.restart(seconds(1));
+    world.set_online("a", true);
+    assert_eq!(world.busy(), "a");
+}

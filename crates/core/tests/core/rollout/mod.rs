@@ -1,0 +1,5 @@
+mod actions;
+mod follow;
+mod properties;
+mod waves;
+mod world;
