@@ -1,0 +1,182 @@
+//! The HTTP API, with every failure turned into an [`Error`] that names its cause.
+
+use std::time::Duration;
+
+use nixfleet_core::names::{CommandId, RolloutId};
+use nixfleet_protocol::api::{ApiError, CSRF_HEADER, CommandView, Page, RolloutView};
+use nixfleet_support::{tls, url::DashboardUrl};
+use reqwest::{
+    Method, RequestBuilder, Response, StatusCode,
+    header::{self, HeaderMap, HeaderValue},
+    redirect,
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+
+use crate::{
+    credentials::{Access, Credential},
+    error::{Error, Result},
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// Above a long poll's 25 s, and above the look at the repository that comes before a pin.
+const READ_TIMEOUT: Duration = Duration::from_secs(90);
+const LARGEST_PAGE: usize = 200;
+
+pub struct Client {
+    http: reqwest::Client,
+    url: DashboardUrl,
+}
+
+impl Client {
+    pub fn new(Access { url, credential, ca_file }: Access) -> Result<Self> {
+        let mut builder = reqwest::Client::builder()
+            .tls_backend_preconfigured(
+                tls::client_config(ca_file.as_deref()).map_err(Error::usage)?,
+            )
+            .default_headers(headers(credential)?)
+            .user_agent(concat!("nixfleet/", env!("CARGO_PKG_VERSION")))
+            // Following one would turn a POST into a GET, which then seems to succeed.
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .read_timeout(READ_TIMEOUT);
+        if url.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        let http = builder.build().map_err(|error| Error::usage(root_cause(&error)))?;
+        Ok(Self { http, url })
+    }
+
+    pub fn url(&self) -> &DashboardUrl {
+        &self.url
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.decode(self.send(self.request(Method::GET, path)).await?).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.decode(self.change(Method::POST, path, body).await?).await
+    }
+
+    /// A request whose answer has no body, or one that the caller reads itself.
+    pub async fn change(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<Response> {
+        self.send(self.request(method, path).json(body)).await
+    }
+
+    /// A request that has no body.
+    pub async fn call(&self, method: Method, path: &str) -> Result<Response> {
+        self.send(self.request(method, path)).await
+    }
+
+    pub async fn command(&self, id: &CommandId) -> Result<CommandView> {
+        self.get(&format!("/commands/{id}")).await
+    }
+
+    pub async fn rollout(&self, id: &RolloutId) -> Result<RolloutView> {
+        self.get(&format!("/rollouts/{id}")).await
+    }
+
+    /// The newest `limit` items of a history, however many pages that takes.
+    pub async fn newest<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filter: Option<(&str, &str)>,
+        limit: usize,
+    ) -> Result<Vec<T>> {
+        let (mut items, mut before) = (Vec::new(), None);
+        while items.len() < limit {
+            let request = self
+                .request(Method::GET, path)
+                .query(filter.as_slice())
+                .query(&[("limit", LARGEST_PAGE.min(limit - items.len()))])
+                .query(&[("before", before)]);
+            let page: Page<T> = self.decode(self.send(request).await?).await?;
+            before = page.next.filter(|_| !page.items.is_empty());
+            items.extend(page.items);
+            if before.is_none() {
+                break;
+            }
+        }
+        Ok(items)
+    }
+
+    /// Opens a WebSocket's stream, through the same TLS, proxy and login as any request.
+    pub async fn upgrade(&self, path: &str) -> Result<reqwest::Upgraded> {
+        let request = self
+            .request(Method::GET, path)
+            .header(header::CONNECTION, "upgrade")
+            .header(header::UPGRADE, "websocket")
+            .header(header::ORIGIN, self.url.origin())
+            .header(header::SEC_WEBSOCKET_VERSION, "13")
+            .header(header::SEC_WEBSOCKET_KEY, generate_key());
+        let response = self.send(request).await?;
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS {
+            return Err(self.foreign("it does not upgrade to a WebSocket"));
+        }
+        response.upgrade().await.map_err(|error| self.unreachable(&error))
+    }
+
+    pub async fn decode<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+        let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
+        serde_json::from_slice(&body).map_err(|error| self.foreign(error))
+    }
+
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, self.url.http(&format!("/api/v1{path}")))
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let status = response.status();
+        if status.is_success() || status.is_informational() {
+            return Ok(response);
+        }
+        if let Some(target) = response.headers().get(header::LOCATION) {
+            let target = String::from_utf8_lossy(target.as_bytes());
+            return Err(self.foreign(format!("it redirects to {target}")));
+        }
+        Err(match self.decode::<ApiError>(response).await {
+            Ok(body) => Error::Refused { status, body },
+            // A reverse proxy's own page, while the dashboard behind it is away.
+            Err(_) if status.is_server_error() => {
+                Error::Unreachable { url: self.url.to_string(), cause: format!("HTTP {status}") }
+            }
+            Err(_) => self.foreign(format!("HTTP {status}")),
+        })
+    }
+
+    fn unreachable(&self, error: &reqwest::Error) -> Error {
+        Error::Unreachable { url: self.url.to_string(), cause: root_cause(error) }
+    }
+
+    fn foreign(&self, detail: impl ToString) -> Error {
+        Error::Foreign { url: self.url.to_string(), detail: detail.to_string() }
+    }
+}
+
+fn headers(credential: Option<Credential>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    headers.insert(CSRF_HEADER, HeaderValue::from_static("1"));
+    let (name, value) = match credential {
+        Some(Credential::Token(it)) => (header::AUTHORIZATION, format!("Bearer {}", it.expose())),
+        Some(Credential::Cookie(it)) => (header::COOKIE, it.expose().to_owned()),
+        None => return Ok(headers),
+    };
+    let mut value = HeaderValue::try_from(value)
+        .map_err(|_| Error::usage("the token holds a line break or a control character"))?;
+    value.set_sensitive(true);
+    headers.insert(name, value);
+    Ok(headers)
+}
+
+/// The outer layers say only that a request failed.
+fn root_cause(error: &reqwest::Error) -> String {
+    let chain = std::iter::successors(Some::<&dyn std::error::Error>(error), |it| it.source());
+    chain.last().map(ToString::to_string).unwrap_or_default()
+}

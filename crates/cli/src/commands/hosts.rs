@@ -1,0 +1,119 @@
+//! Looking at hosts, and managing their credentials.
+
+use clap::{Args, Subcommand};
+use nixfleet_core::{names::HostName, status::Standing};
+use nixfleet_protocol::api::{FleetView, HostView, IssuedToken};
+use nixfleet_support::clock;
+use reqwest::Method;
+use serde::Serialize;
+
+use crate::{
+    Context,
+    args::one_of,
+    error::{Error, Result},
+    render::{self, host::Counts},
+    select::{self, Hosts},
+};
+
+const EMPTY_FLEET: &str = "No host has connected yet. The web page shows how to add the first.";
+
+#[derive(Args)]
+pub struct ListArgs {
+    #[command(flatten)]
+    hosts: Hosts,
+    /// Only hosts that stand so; repeat it to allow several
+    #[arg(long, value_delimiter = ',')]
+    #[arg(value_parser = one_of::<Standing>(Standing::ALL.iter().map(|it| it.as_str())))]
+    standing: Vec<Standing>,
+    /// Only hosts that need a reboot
+    #[arg(long)]
+    reboot_needed: bool,
+}
+
+#[derive(Args)]
+#[command(arg_required_else_help = true)]
+pub struct HostArgs {
+    /// The host to show
+    name: Option<HostName>,
+    #[command(subcommand)]
+    command: Option<HostCommand>,
+}
+
+#[derive(Subcommand)]
+enum HostCommand {
+    /// Show a host's status, agent identity, systems and tests
+    Show { name: HostName },
+    /// Issue a host its own token, and print it; the host need not exist yet
+    Token { name: HostName },
+    /// Shut a host out
+    Revoke { name: HostName },
+    /// Free a host's name for the next machine that has the enrolment token
+    ReEnrol { name: HostName },
+    /// Remove a host, and keep its history
+    Remove { name: HostName },
+}
+
+pub async fn status(cx: &Context) -> Result<()> {
+    #[derive(Serialize)]
+    struct Status {
+        #[serde(flatten)]
+        fleet: FleetView,
+        counts: Counts,
+    }
+
+    let hosts: Vec<HostView> = cx.client.get("/hosts").await?;
+    let status = Status { fleet: cx.client.get("/fleet").await?, counts: Counts::of(&hosts) };
+    cx.ui.result(&status, || render::host::fleet(&status.fleet, &status.counts, clock::now()));
+    Ok(())
+}
+
+pub async fn list(cx: &Context, args: ListArgs) -> Result<()> {
+    let mut hosts: Vec<HostView> = cx.client.get("/hosts").await?;
+    let fleet_is_empty = hosts.is_empty();
+    if let Some(selection) = args.hosts.given() {
+        hosts = select::matching(&selection, hosts)?;
+    }
+    hosts.retain(|host| args.standing.is_empty() || args.standing.contains(&host.standing));
+    hosts.retain(|host| host.reboot_needed || !args.reboot_needed);
+    cx.ui.result(&hosts, || match fleet_is_empty {
+        true => EMPTY_FLEET.to_owned(),
+        false => render::host::table(&hosts, clock::now()).to_string(),
+    });
+    Ok(())
+}
+
+pub async fn host(cx: &Context, args: HostArgs) -> Result<()> {
+    let command = match (args.name, args.command) {
+        (Some(name), None) => HostCommand::Show { name },
+        (None, Some(command)) => command,
+        _ => return Err(Error::usage("use `nixfleet host NAME` or `nixfleet host ACTION NAME`")),
+    };
+    let change = async |method, name: &HostName, route: &str| {
+        let result = cx.client.call(method, &format!("/hosts/{name}{route}")).await;
+        select::or_suggest(&cx.client, name, result).await
+    };
+    match command {
+        HostCommand::Show { name } => {
+            let host = select::host(&cx.client, &name).await?;
+            cx.ui.result(&host, || render::host::details(&host, clock::now()));
+        }
+        HostCommand::Token { name } => {
+            let response = change(Method::POST, &name, "/token").await?;
+            let issued: IssuedToken = cx.client.decode(response).await?;
+            cx.ui.result(&issued, || &issued.token);
+        }
+        HostCommand::Revoke { name } => {
+            change(Method::POST, &name, "/revoke").await?;
+            cx.ui.done(format!("{name} is shut out; to undo that: nixfleet host re-enrol {name}"));
+        }
+        HostCommand::ReEnrol { name } => {
+            change(Method::POST, &name, "/re-enrol").await?;
+            cx.ui.done(format!("the next machine with the enrolment token can claim {name}"));
+        }
+        HostCommand::Remove { name } => {
+            change(Method::DELETE, &name, "").await?;
+            cx.ui.done(format!("{name} is removed; stop its agent, or it will enrol again"));
+        }
+    }
+    Ok(())
+}

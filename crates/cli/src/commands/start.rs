@@ -1,0 +1,112 @@
+//! Asking hosts to run a command.
+
+use clap::{Args, Subcommand};
+use nixfleet_core::{
+    names::CommitId,
+    request::{CommandKind, Request},
+    store_path::StorePath,
+};
+use nixfleet_protocol::api::{BulkRequest, CommandView};
+
+use crate::{
+    Context,
+    error::{Exit, Result},
+    follow::{self, Following},
+    render,
+    select::Hosts,
+};
+
+#[derive(Subcommand)]
+pub enum Start {
+    /// Fetch the target commit and evaluate it
+    Pull(AtCommit),
+    /// Build and activate the commit that is checked out
+    Switch(SwitchArgs),
+    /// Pull, then switch
+    PullSwitch(SwitchArgs),
+    /// Preview: pull, build and print what would change, without activating
+    Build(AtCommit),
+    /// Run the hosts' test scripts
+    Test(Common),
+    /// Go back to the system that ran before the last switch
+    Rollback {
+        #[command(flatten)]
+        common: Common,
+        /// Go to this system instead; `nixfleet host NAME` lists them
+        #[arg(long, value_name = "STORE_PATH")]
+        to: Option<StorePath>,
+    },
+    /// Restart the hosts' agents
+    RestartAgent(Common),
+    /// Reboot hosts whose own configuration allows it
+    Reboot(Common),
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    hosts: Hosts,
+    /// Run even where a pre-check advises against it
+    #[arg(long)]
+    force: bool,
+    /// Print the commands' ids and return, without waiting for their verdicts
+    #[arg(long, short)]
+    detach: bool,
+}
+
+#[derive(Args)]
+pub struct AtCommit {
+    #[command(flatten)]
+    common: Common,
+    /// Use this commit, given in full, in place of the fleet's target
+    #[arg(long)]
+    commit: Option<CommitId>,
+}
+
+#[derive(Args)]
+pub struct SwitchArgs {
+    #[command(flatten)]
+    at: AtCommit,
+    /// Install for the next boot, and activate nothing
+    #[arg(long)]
+    boot: bool,
+}
+
+impl Start {
+    fn into_request(self) -> (Common, Request) {
+        let at = |kind, AtCommit { common, commit }, boot| {
+            (common, Request { commit, boot, ..Request::new(kind) })
+        };
+        match self {
+            Self::Pull(args) => at(CommandKind::Pull, args, false),
+            Self::Build(args) => at(CommandKind::Build, args, false),
+            Self::Switch(args) => at(CommandKind::Switch, args.at, args.boot),
+            Self::PullSwitch(args) => at(CommandKind::PullSwitch, args.at, args.boot),
+            Self::Test(common) => (common, Request::new(CommandKind::Test)),
+            Self::RestartAgent(common) => (common, Request::new(CommandKind::RestartAgent)),
+            Self::Reboot(common) => (common, Request::new(CommandKind::Reboot)),
+            Self::Rollback { common, to } => {
+                (common, Request { system: to, ..Request::new(CommandKind::Rollback) })
+            }
+        }
+    }
+}
+
+pub async fn run(cx: &Context, command: Start) -> Result<Exit> {
+    let (Common { hosts, force, detach }, request) = command.into_request();
+    let selection = hosts.checked(&cx.client).await?;
+    let body = BulkRequest { selection, request: Request { force, ..request } };
+    // Never retried: an answer that was lost does not mean that the request was.
+    let views: Vec<CommandView> = cx.client.post("/commands", &body).await?;
+    if !detach {
+        return follow::commands(cx, views, Following::ToVerdict).await;
+    }
+
+    let line = |view: &CommandView| match view.summary.is_final {
+        true => render::command::verdict(view),
+        false => format!("{}: {} {}\n", view.host, view.summary.command, view.summary.id),
+    };
+    cx.ui.result(&views, || views.iter().map(line).collect::<String>());
+    let ended = views.iter().filter(|view| view.summary.is_final);
+    Ok(ended.map(|view| Exit::of(&view.summary)).max().unwrap_or(Exit::Success))
+}

@@ -1,0 +1,235 @@
+//! The fleet, its hosts as a table, and one host in full.
+
+use nixfleet_core::{
+    report::{KnownSystem, Vitals},
+    state::Tone,
+    status::{Compartment, Health, HostStatus, Standing},
+    time::Moment,
+};
+use nixfleet_protocol::api::{FleetView, HostDetail, HostView};
+use serde::Serialize;
+
+use super::{command, section};
+use crate::ui::{
+    Table, bold, paint,
+    words::{NONE, ago, count, date_and_time, inline, list, or_none},
+};
+
+#[derive(Debug, Default, Serialize)]
+pub struct Counts {
+    pub hosts: usize,
+    pub current: usize,
+    pub behind: usize,
+    pub failing: usize,
+    pub offline: usize,
+    pub unknown: usize,
+    pub reboot_needed: usize,
+}
+
+impl Counts {
+    pub fn of<'a>(hosts: impl IntoIterator<Item = &'a HostView>) -> Self {
+        let mut counts = Self::default();
+        for host in hosts {
+            counts.hosts += 1;
+            counts.reboot_needed += usize::from(host.reboot_needed);
+            *match host.standing {
+                Standing::Current => &mut counts.current,
+                Standing::Behind => &mut counts.behind,
+                Standing::Failing => &mut counts.failing,
+                Standing::Offline => &mut counts.offline,
+                Standing::Unknown => &mut counts.unknown,
+            } += 1;
+        }
+        counts
+    }
+
+    /// The counts that are not zero, each in words.
+    pub fn parts(&self) -> impl Iterator<Item = (Tone, String)> {
+        [
+            (Tone::Good, self.current, "current"),
+            (Tone::Warning, self.behind, "behind"),
+            (Tone::Bad, self.failing, "failing"),
+            (Tone::Neutral, self.offline, "offline"),
+            (Tone::Neutral, self.unknown, "unknown"),
+            (Tone::Warning, self.reboot_needed, "reboot needed"),
+        ]
+        .into_iter()
+        .filter(|&(_, number, _)| number > 0)
+        .map(|(tone, number, word)| (tone, format!("{number} {word}")))
+    }
+}
+
+pub fn compartments(status: &HostStatus) -> [(&'static str, &Compartment); 4] {
+    [
+        ("git", &status.git),
+        ("system", &status.system),
+        ("agent", &status.agent),
+        ("tests", &status.tests),
+    ]
+}
+
+/// A sign and a word, so that colour is never the only signal.
+pub fn health(health: Health) -> (Tone, &'static str) {
+    match health {
+        Health::Ok => (Tone::Good, "✓ ok"),
+        Health::Outdated => (Tone::Warning, "↓ outdated"),
+        Health::Error => (Tone::Bad, "✗ error"),
+        Health::Unknown => (Tone::Neutral, "? unknown"),
+    }
+}
+
+pub fn standing(host: &HostView, now: Moment) -> (Tone, String) {
+    let (tone, mut text) = match (host.standing, host.commits_behind, host.last_seen) {
+        (Standing::Behind, Some(commits @ 1..), _) => (Tone::Warning, format!("{commits} behind")),
+        (Standing::Offline, _, Some(seen)) => {
+            (Tone::Neutral, format!("offline, seen {}", ago(seen, now)))
+        }
+        (it @ Standing::Current, ..) => (Tone::Good, it.to_string()),
+        (it @ Standing::Behind, ..) => (Tone::Warning, it.to_string()),
+        (it @ Standing::Failing, ..) => (Tone::Bad, it.to_string()),
+        (it, ..) => (Tone::Neutral, it.to_string()),
+    };
+    if host.reboot_needed {
+        text += ", reboot needed";
+    }
+    (tone, text)
+}
+
+pub fn target(fleet: &FleetView, now: Moment) -> (Tone, String) {
+    match (&fleet.target_error, &fleet.target) {
+        (Some(why), _) => (Tone::Bad, format!("cannot read the repository: {}", inline(why))),
+        (None, Some(commit)) => {
+            let (subject, author) = (inline(&commit.subject), inline(&commit.author));
+            let age = ago(commit.committed_at, now);
+            (Tone::Neutral, format!("{} {subject} ({author}, {age})", commit.id.short()))
+        }
+        (None, None) => (Tone::Neutral, "none".to_owned()),
+    }
+}
+
+pub fn vitals(vitals: Vitals) -> String {
+    let percent = |value: Option<u8>| or_none(value.map(|it| format!("{it}%")));
+    format!(
+        "load {}, memory {}, disk {}",
+        or_none(vitals.load.map(|it| format!("{it:.2}"))),
+        percent(vitals.memory_percent),
+        percent(vitals.disk_percent)
+    )
+}
+
+pub fn fleet(fleet: &FleetView, counts: &Counts, now: Moment) -> Table {
+    let parts = counts.parts().map(painted);
+    let mut fields = Table::default();
+    fields.field("dashboard", Some(&fleet.version));
+    fields.field("repository", fleet.repo_url.as_ref());
+    fields.field("branch", fleet.branch.as_ref());
+    fields.field("target", Some(painted(target(fleet, now))));
+    fields.field("fleet", Some(list([count(counts.hosts, "host")].into_iter().chain(parts))));
+    for conflict in &fleet.conflicts {
+        let (name, address) = (&conflict.name, &conflict.address);
+        let text = format!(
+            "a second machine at {address} claims the name {name}; \
+             if it replaces the first: nixfleet host re-enrol {name}"
+        );
+        fields.field("refused", Some(paint(Tone::Warning, text)));
+    }
+    fields
+}
+
+pub fn table(hosts: &[HostView], now: Moment) -> Table {
+    let heading =
+        ["HOST", "STANDING", "PLATFORM", "COMMIT", "GIT", "SYSTEM", "AGENT", "TESTS", "COMMAND"];
+    let mut table = Table::with_heading(&heading);
+    for host in hosts {
+        let start = [
+            host.name.to_string(),
+            painted(standing(host, now)),
+            host.platform.to_string(),
+            or_none(host.commit.as_ref().map(|it| it.short())),
+        ];
+        let status = compartments(&host.status).map(|(_, it)| painted(health(it.status)));
+        let latest = host.command.as_ref().map(|it| {
+            let when = it.finished_at.map_or_else(|| command::activity(it, now), |at| ago(at, now));
+            format!("{}: {}, {when}", it.command, command::label(it))
+        });
+        table.row(start.into_iter().chain(status).chain([or_none(latest)]));
+    }
+    table
+}
+
+pub fn details(detail: &HostDetail, now: Moment) -> String {
+    let host = &detail.host;
+    let mut fields = Table::default();
+    fields.field("credential", detail.revoked.then(|| paint(Tone::Bad, "revoked")));
+    fields.field("platform", Some(host.platform));
+    fields.field("tags", (!host.tags.is_empty()).then(|| list(&host.tags)));
+    fields.field("commit", host.commit.as_ref());
+    fields.field("rolled back from", detail.blamed_commit.as_ref());
+    fields.field("nixpkgs", host.nixpkgs_date.map(|date| ago(date, now)));
+    fields.field("vitals", host.online.then(|| vitals(host.vitals)));
+    fields.field("running", host.running_system.as_ref());
+    fields.field("specialisation", detail.specialisation.as_ref().map(|it| &it.name));
+    fields.field("boots", detail.boot_system.as_ref());
+    fields.field("expected", detail.expected_system.as_ref());
+    fields.field("accepts", Some(list(&detail.commands)));
+
+    let mut status = Table::default();
+    for (name, it) in compartments(&host.status) {
+        status.row([name.to_owned(), painted(health(it.status)), it.message.clone()]);
+    }
+    let latest = host.command.as_ref().map(|it| {
+        format!("{} {}: {}, {}", it.id, it.command, command::label(it), command::activity(it, now))
+    });
+    let tests = detail.test_run.as_ref().map(|run| command::tests(&run.results));
+
+    [
+        format!("{}: {}\n\n{fields}", bold(&host.name), painted(standing(host, now))),
+        section("Status", status),
+        section("Agent", identity(detail)),
+        section("Systems", systems(detail)),
+        section("Tests", tests.unwrap_or_default()),
+        section("Latest command", latest.unwrap_or_default()),
+    ]
+    .concat()
+}
+
+fn identity(detail: &HostDetail) -> Table {
+    let (running, expected) = (&detail.identity, detail.expected_agent.as_ref());
+    let mut table = Table::with_heading(&["", "RUNNING", "EXPECTED"]);
+    table.row(["version".to_owned(), running.version.clone(), NONE.to_owned()]);
+    table.row([
+        "source commit".to_owned(),
+        running.source_commit.clone(),
+        or_none(expected.map(|it| &it.source_commit)),
+    ]);
+    table.row([
+        "store path".to_owned(),
+        or_none(running.store_path.as_ref()),
+        or_none(expected.and_then(|it| it.store_path.as_ref())),
+    ]);
+    table.row(["binary hash".to_owned(), running.binary_hash.clone(), NONE.to_owned()]);
+    table
+}
+
+fn systems(detail: &HostDetail) -> Table {
+    let role = |system: &KnownSystem| match Some(&system.path) {
+        path if path == detail.host.running_system.as_ref() => "running",
+        path if path == detail.previous_system.as_ref() => "previous",
+        _ => "",
+    };
+    let mut table = Table::default();
+    for system in &detail.systems {
+        table.row([
+            or_none(system.generation),
+            or_none(system.installed_at.map(date_and_time)),
+            or_none(system.commit.as_ref().map(|it| it.short())),
+            system.path.to_string(),
+            role(system).to_owned(),
+        ]);
+    }
+    table
+}
+
+fn painted((tone, text): (Tone, impl std::fmt::Display)) -> String {
+    paint(tone, text)
+}

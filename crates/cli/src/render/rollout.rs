@@ -1,0 +1,117 @@
+//! A rollout: its line, its waves, and the list of them.
+
+use nixfleet_core::{
+    rollout::{MemberState, RolloutAction},
+    state::Tone,
+    time::{Moment, spoken},
+};
+use nixfleet_protocol::api::{RolloutSummary, RolloutView};
+
+use super::{indented, section};
+use crate::ui::{
+    Table, bold, paint,
+    words::{date_and_time, inline, list, or_none},
+};
+
+pub fn headline(rollout: &RolloutSummary) -> String {
+    let label = paint(rollout.tone, inline(&rollout.label));
+    format!("{}: {label}: {}", bold(format!("rollout {}", rollout.id)), inline(&rollout.message))
+}
+
+/// The wave under way and the hosts in each state.
+pub fn progress(rollout: &RolloutSummary, now: Moment) -> String {
+    let wave = rollout.wave.saturating_add(1).min(rollout.waves);
+    let soak = rollout.soak_until.map(|end| format!(", {} of soak left", spoken(end.since(now))));
+    format!("wave {wave} of {}: {}{}", rollout.waves, counts(rollout), soak.unwrap_or_default())
+}
+
+/// Where a rollout has come to rest, the hosts that did not pass, and the way on.
+pub fn verdict(view: &RolloutView) -> String {
+    let mut held_up = Table::default();
+    for member in &view.members {
+        if matches!(member.state, MemberState::Failed | MemberState::Held | MemberState::Waiting) {
+            held_up.row([member.host.to_string(), state(member.state), member.message.clone()]);
+        }
+    }
+    let body = format!("{}\n{held_up}{}", counts(&view.summary), ways_on(&view.summary));
+    format!("{}\n{}", headline(&view.summary), indented(&body))
+}
+
+pub fn details(view: &RolloutView, now: Moment) -> String {
+    let (rollout, plan) = (&view.summary, &view.plan);
+    let mut fields = Table::default();
+    fields.field("commit", Some(&rollout.commit));
+    fields.field("asked by", Some(&rollout.requested_by));
+    fields.field("asked at", Some(date_and_time(rollout.created_at)));
+    fields.field("progress", Some(progress(rollout, now)));
+    fields.field("at once", Some(plan.max_parallel));
+    fields.field("soak", Some(spoken(std::time::Duration::from_secs(plan.soak_seconds))));
+    fields.field("tests", Some(if plan.test { "yes" } else { "no" }));
+    fields.field("halts after", Some(format!("{} failed", plan.max_failures)));
+
+    let mut members = Table::with_heading(&["WAVE", "HOST", "STATE", "COMMAND", "MESSAGE"]);
+    for member in &view.members {
+        members.row([
+            member.wave.saturating_add(1).to_string(),
+            member.host.to_string(),
+            state(member.state),
+            or_none(member.command.as_ref()),
+            member.message.clone(),
+        ]);
+    }
+    [
+        format!("{}\n\n{fields}", headline(rollout)),
+        section("Hosts", members),
+        section("What you can do", ways_on(rollout)),
+    ]
+    .concat()
+}
+
+pub fn table(rollouts: &[RolloutSummary]) -> Table {
+    let mut table = Table::with_heading(&["ID", "ASKED AT", "COMMIT", "STATE", "HOSTS", "BY"]);
+    for rollout in rollouts {
+        table.row([
+            rollout.id.to_string(),
+            date_and_time(rollout.created_at),
+            rollout.commit.short().to_owned(),
+            paint(rollout.tone, &rollout.label),
+            counts(rollout),
+            rollout.requested_by.clone(),
+        ]);
+    }
+    table
+}
+
+fn counts(rollout: &RolloutSummary) -> String {
+    list(rollout.counts.iter().map(|(state, number)| format!("{number} {}", word(*state))))
+}
+
+fn word(state: MemberState) -> String {
+    state.as_str().replace('_', " ")
+}
+
+fn state(state: MemberState) -> String {
+    let tone = match state {
+        MemberState::Passed => Tone::Good,
+        MemberState::Switching | MemberState::Testing | MemberState::RollingBack => Tone::Busy,
+        MemberState::Waiting | MemberState::Held => Tone::Warning,
+        MemberState::Failed => Tone::Bad,
+        _ => Tone::Neutral,
+    };
+    paint(tone, word(state))
+}
+
+fn ways_on(rollout: &RolloutSummary) -> Table {
+    let mut table = Table::default();
+    for action in &rollout.actions {
+        let name = match action {
+            RolloutAction::Pause => "hold it",
+            RolloutAction::Resume => "go on",
+            RolloutAction::Cancel => "end it",
+            RolloutAction::Rollback => "undo it",
+            RolloutAction::Unknown => continue,
+        };
+        table.field(name, Some(format!("nixfleet rollout {action} {}", rollout.id)));
+    }
+    table
+}

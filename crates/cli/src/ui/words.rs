@@ -1,0 +1,56 @@
+//! Times, sizes and counts as people read them.
+
+use std::{fmt::Display, time::Duration};
+
+use jiff::tz::TimeZone;
+use nixfleet_core::{
+    text,
+    time::{Moment, spoken},
+};
+
+/// Stands in a table for a value that is not there.
+pub const NONE: &str = "-";
+
+pub fn or_none(value: Option<impl Display>) -> String {
+    value.map_or_else(|| NONE.to_owned(), |it| it.to_string())
+}
+
+/// Text from elsewhere, made fit to be part of one line.
+pub fn inline(foreign: &str) -> String {
+    text::plain(foreign).replace(['\n', '\t'], " ")
+}
+
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|it| it.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn ago(then: Moment, now: Moment) -> String {
+    format!("{} ago", spoken(now.since(then)))
+}
+
+pub fn millis(millis: u64) -> String {
+    match millis {
+        0..10_000 => format!("{:.1} s", millis as f64 / 1000.0),
+        _ => spoken(Duration::from_millis(millis)),
+    }
+}
+
+pub fn date_and_time(moment: Moment) -> String {
+    local(moment, "%F %T")
+}
+
+pub fn time_of_day(moment: Moment) -> String {
+    local(moment, "%T")
+}
+
+fn local(moment: Moment, format: &str) -> String {
+    moment.timestamp().to_zoned(TimeZone::system()).strftime(format).to_string()
+}
+
+pub fn size(bytes: u64) -> String {
+    indicatif::HumanBytes(bytes).to_string()
+}
