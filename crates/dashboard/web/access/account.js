@@ -1,0 +1,83 @@
+// The logged-in user's password and second factor.
+
+/** @import { Page } from "../lib/route.js" */
+import { send } from "../api/client.js";
+import { refreshSession, session } from "../api/session.js";
+import { h } from "../lib/dom.js";
+import { snippet } from "../ui/copy.js";
+import { formDialog } from "../ui/dialog.js";
+import { codeField, field, form, newPassword, submitButton } from "../ui/form.js";
+import { badge, button, card, pageHeader } from "../ui/parts.js";
+import { toast } from "../ui/toast.js";
+import { qrCode } from "./qr.js";
+
+/** @type {Page} */
+export function accountPage() {
+  const passwordForm = form(async (value, element) => {
+    await send("PUT", "account/password", { current: value("current"), password: value("new") });
+    element.reset();
+    toast({ tone: "good", title: "Password changed", message: "Your other sessions have ended." });
+    await refreshSession();
+  });
+
+  return () => {
+    const { user } = session;
+    if (!user) return null;
+    const current = { type: "password", autocomplete: "current-password" };
+    return h(
+      "div.page.narrow",
+      pageHeader({ title: "Account", meta: [user.name, user.role] }),
+      card(
+        "Password",
+        h(
+          "div.padded",
+          !user.has_password &&
+            h("p.soft", "This account can only log in by one-time link so far."),
+          passwordForm(
+            [
+              user.has_password && field("Current password", "current", current),
+              newPassword("New password", "new"),
+            ],
+            submitButton(user.has_password ? "Change password" : "Set password"),
+          ),
+        ),
+      ),
+      card(
+        "Two-factor login",
+        h(
+          "div.padded.spread",
+          h("p.soft", "Ask for a code from an authenticator app at each login."),
+          user.totp ? button("Turn off…", disableTotp) : button("Turn on…", enableTotp),
+        ),
+        badge(user.totp ? { label: "On", tone: "good" } : { label: "Off", tone: "neutral" }),
+      ),
+    );
+  };
+}
+
+async function enableTotp() {
+  /** @type {{ secret: string, url: string }} */
+  const { secret, url } = await send("POST", "account/totp");
+  await askForCode("enable", "Turn on", [
+    h("p", "Scan this with an authenticator app, or enter the secret by hand."),
+    qrCode(url, "QR code of the secret"),
+    snippet(secret, "Copy the secret"),
+  ]);
+}
+
+function disableTotp() {
+  return askForCode("disable", "Turn off", null);
+}
+
+/** @param {"enable" | "disable"} change @param {string} label
+ * @param {import("../lib/dom.js").Content} preface */
+async function askForCode(change, label, preface) {
+  await formDialog({
+    title: `${label} two-factor login`,
+    fields: [preface, codeField()],
+    label,
+    submit: (value) =>
+      send("POST", `account/totp/${change}`, { code: value("code").replace(/\s/g, "") }),
+  });
+  await refreshSession();
+}

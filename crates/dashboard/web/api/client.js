@@ -1,0 +1,80 @@
+// Requests to the dashboard. Every URL is relative to the page, so a path prefix needs no setting.
+
+import { redraw } from "../lib/redraw.js";
+
+export const API = "api/v1/";
+
+export class ApiError extends Error {
+  /**
+   * @param {number} status 0 if there was no answer.
+   * @param {{ code: string, message: string, alternatives?: string[] }} body
+   */
+  constructor(status, { code, message, alternatives = [] }) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.alternatives = alternatives;
+  }
+
+  /** Whether the same request may work later. */
+  get passing() {
+    return this.status === 0 || this.status === 429 || this.status >= 500;
+  }
+}
+
+/** Lets a `catch` handle the API's errors, and passes bugs on. @param {unknown} error */
+export function apiError(error) {
+  if (error instanceof ApiError) return error;
+  throw error;
+}
+
+/** A template tag that encodes its values. @param {TemplateStringsArray} parts
+ * @param {(string | number)[]} values */
+export function path(parts, ...values) {
+  return String.raw(parts, ...values.map(encodeURIComponent));
+}
+
+/** @template T @param {string} route @param {AbortSignal} [signal] @returns {Promise<T>} */
+export function get(route, signal) {
+  return request(route, { signal, cache: "no-store" });
+}
+
+/**
+ * @template T
+ * @param {"POST" | "PUT" | "PATCH" | "DELETE"} method @param {string} route @param {object} [body]
+ * @returns {Promise<T>}
+ */
+export function send(method, route, body) {
+  const headers = { "x-nixfleet-csrf": "1", ...(body && { "content-type": "application/json" }) };
+  return request(route, { method, headers, body: body && JSON.stringify(body) });
+}
+
+/** @template T @param {string} route @param {RequestInit} init @returns {Promise<T>} */
+async function request(route, init) {
+  let response, text;
+  try {
+    response = await fetch(API + route, init);
+    text = await response.text();
+  } catch {
+    throw new ApiError(0, { code: "unreachable", message: "The dashboard cannot be reached." });
+  } finally {
+    redraw();
+  }
+
+  const body = parse(text);
+  if (response.ok && body !== undefined) return body;
+  if (typeof body?.message === "string") throw new ApiError(response.status, body);
+  throw new ApiError(response.ok ? 0 : response.status, {
+    code: "bad_answer",
+    message: `Something other than the dashboard answered, with status ${response.status}.`,
+  });
+}
+
+/** @param {string} text */
+function parse(text) {
+  try {
+    return text === "" ? null : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,134 @@
+// The page's copy of the fleet, kept up to date by a snapshot and then numbered deltas.
+
+/** @import { Delta, Fleet, Host, RolloutSummary, Snapshot } from "./types.js" */
+import { memo, redraw } from "../lib/redraw.js";
+import { pause, setClock } from "../lib/time.js";
+import { API } from "./client.js";
+import { refreshSession } from "./session.js";
+
+/** The dashboard sends a delta at least every 10 s. */
+const SILENCE_MS = 25_000;
+const RETRY_MS = { first: 200, most: 3000 };
+
+export const live = {
+  /** @type {Fleet | undefined} */
+  fleet: undefined,
+  /** @type {Map<string, Host>} */
+  hosts: new Map(),
+  /** @type {Map<string, RolloutSummary>} */
+  rollouts: new Map(),
+  /** When the feed was lost, by the browser's clock. @type {number | undefined} */
+  lostAt: undefined,
+};
+
+/** Counters that grow when a host comes or goes, and when anything about one changes. */
+const revisions = { names: 0, hosts: 0 };
+const collator = new Intl.Collator("en", { numeric: true });
+/** @type {(revision: number) => string[]} */
+const sortedNames = memo(() => [...live.hosts.keys()].sort(collator.compare));
+/** @type {(revision: number) => Host[]} */
+const sortedHosts = memo(() =>
+  sortedNames(revisions.names).map((name) => /** @type {Host} */ (live.hosts.get(name))),
+);
+
+/** Every host, with `web2` before `web10`. It is the same array until a host changes. */
+export function allHosts() {
+  return sortedHosts(revisions.hosts);
+}
+
+/**
+ * `snapshot` means that deltas may have been missed.
+ * @typedef {{ snapshot?: (snapshot: Snapshot) => void, delta?: (delta: Delta) => void }} Listener
+ */
+/** @type {Set<Listener>} */
+const listeners = new Set();
+
+/** @param {AbortSignal} signal @param {Listener} listener */
+export function listen(signal, listener) {
+  if (signal.aborted) return;
+  listeners.add(listener);
+  signal.addEventListener("abort", () => listeners.delete(listener));
+}
+
+/** Keeps a feed open until `signal` aborts. @param {AbortSignal} signal */
+export async function stayConnected(signal) {
+  signal.addEventListener("abort", () => {
+    live.fleet = live.lostAt = undefined;
+  });
+  let delay = RETRY_MS.first;
+  while (!signal.aborted) {
+    const synced = await readFeed(signal);
+    if (signal.aborted) return;
+    live.lostAt ??= Date.now();
+    delay = synced ? RETRY_MS.first : Math.min(delay * 2, RETRY_MS.most);
+    // A browser is not told why a socket was refused, and the reason may be an ended session.
+    void refreshSession();
+    await pause(delay * (0.5 + Math.random() / 2), signal);
+  }
+}
+
+/** Resolves when the socket is gone, with whether it delivered a snapshot.
+ * @param {AbortSignal} signal @returns {Promise<boolean>} */
+function readFeed(signal) {
+  return new Promise((resolve) => {
+    const socket = new WebSocket(new URL(`${API}live`, location.href).href.replace(/^http/, "ws"));
+    /** @type {number | undefined} */
+    let seq;
+    const end = () => {
+      clearTimeout(silence);
+      signal.removeEventListener("abort", end);
+      socket.onmessage = socket.onclose = null;
+      socket.close();
+      redraw();
+      resolve(seq !== undefined);
+    };
+    let silence = setTimeout(end, SILENCE_MS);
+    signal.addEventListener("abort", end);
+    socket.onclose = end;
+    socket.onmessage = ({ data }) => {
+      clearTimeout(silence);
+      silence = setTimeout(end, SILENCE_MS);
+      const { type, payload } = JSON.parse(data);
+      if (type === "snapshot") applySnapshot(payload);
+      else if (type !== "delta") return;
+      else if (payload.seq - 1 === seq) applyDelta(payload);
+      else return end();
+      seq = payload.seq;
+      redraw();
+    };
+  });
+}
+
+/** @param {Snapshot} snapshot */
+function applySnapshot(snapshot) {
+  // Another version of the dashboard comes with another version of this page.
+  if (live.fleet && live.fleet.version !== snapshot.fleet.version) location.reload();
+  setClock(snapshot.now);
+  live.fleet = snapshot.fleet;
+  live.hosts = new Map(snapshot.hosts.map((host) => [host.name, host]));
+  live.rollouts = new Map(snapshot.rollouts.map((rollout) => [rollout.id, rollout]));
+  live.lostAt = undefined;
+  revisions.names++;
+  revisions.hosts++;
+  for (const listener of listeners) listener.snapshot?.(snapshot);
+}
+
+/** @param {Delta} delta */
+function applyDelta(delta) {
+  live.fleet = delta.fleet ?? live.fleet;
+  for (const name of delta.removed_hosts ?? []) {
+    live.hosts.delete(name);
+    revisions.names++;
+  }
+  for (const host of delta.hosts ?? []) {
+    if (!live.hosts.has(host.name)) revisions.names++;
+    live.hosts.set(host.name, host);
+  }
+  for (const [name, vitals] of delta.vitals ?? []) {
+    const host = live.hosts.get(name);
+    if (host) host.vitals = vitals;
+  }
+  if (delta.hosts || delta.removed_hosts || delta.vitals) revisions.hosts++;
+  for (const rollout of delta.rollouts ?? []) live.rollouts.set(rollout.id, rollout);
+  for (const listener of listeners) listener.delta?.(delta);
+}

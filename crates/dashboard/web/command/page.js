@@ -1,0 +1,136 @@
+// One command: its verdict, then the evidence.
+
+/** @import { Command, LogEntry, Paged } from "../api/types.js" */
+/** @import { Page } from "../lib/route.js" */
+import { path } from "../api/client.js";
+import { Resource } from "../api/resource.js";
+import { may } from "../api/session.js";
+import { h } from "../lib/dom.js";
+import { sentence, shortCommit } from "../lib/format.js";
+import { memo } from "../lib/redraw.js";
+import { href } from "../lib/route.js";
+import { dateTime, since, ticking } from "../lib/time.js";
+import { CommandOutput } from "../output/command-output.js";
+import { excerpt } from "../output/line.js";
+import { expandPanel } from "../output/tabs.js";
+import { copyButton } from "../ui/copy.js";
+import * as ui from "../ui/parts.js";
+import { named } from "../ui/words.js";
+import { commandButtons, watchCommand } from "./decide.js";
+import { diffView } from "./diff.js";
+import { took } from "./list.js";
+import { progressLine } from "./progress.js";
+import { checks, testResults, timeline, transitions } from "./results.js";
+import { run } from "./run.js";
+
+/** @type {Page} */
+export function commandPage(signal, id) {
+  const tracked = watchCommand(signal, id);
+  /** @type {Resource<Paged<LogEntry>>} */
+  const log = new Resource(signal, path`log?command=${id}&limit=200`, (delta) =>
+    delta.state_machine_log?.some((entry) => entry.command_id === id),
+  );
+  const output = new CommandOutput(id);
+  void output.read(signal);
+  expandPanel(false);
+  const [changes, history] = [memo(diffView), memo(transitions)];
+
+  return () => {
+    const command = tracked.value;
+    if (!command) return ui.pendingPage(tracked);
+    const diff = command.diff && ui.card("Changes", changes(command.diff));
+    const preview = command.command === "build";
+    return h(
+      "div.page",
+      header(command),
+      verdict(command),
+      h(
+        "div.columns",
+        h(
+          "div.stack",
+          preview && diff,
+          h(
+            "section.output.terminal",
+            { key: "output", "aria-label": "Output of the command" },
+            output.view(h("h2", "Output")),
+          ),
+          !preview && diff,
+          ui.card("Log", log.value ? history(log.value.items) : ui.pending(log)),
+        ),
+        h(
+          "div.stack",
+          ui.card("Timeline", timeline(command)),
+          ui.card("Checks", checks(command)),
+          command.tests.length > 0 && ui.card("Tests", testResults(command.tests)),
+          ui.card("Details", details(command)),
+        ),
+      ),
+    );
+  };
+}
+
+/** @param {Command} command */
+function header(command) {
+  const { host, rollout } = command;
+  return ui.pageHeader({
+    parent: [host, href.host(host)],
+    title: `${named(command.command)} on ${host}`,
+    status: ui.badge(command),
+    meta: [
+      [ui.when(command.created_at), ` by ${command.requested_by}`],
+      command.commit && ui.commit(command.commit),
+      took(command),
+      command.force && "forced",
+      command.boot && "for the next boot",
+      rollout && h("a", { href: href.rollout(rollout) }, "part of a rollout"),
+    ],
+    actions: [commandButtons(command), copyButton(location.href, "Copy a link to this page")],
+  });
+}
+
+/** @param {Command} command */
+function verdict(command) {
+  const { cause, hint, error_lines: lines } = command;
+  return ui.callout(
+    command.tone,
+    [
+      h("strong", { role: "status" }, command.message),
+      command.phase && progressLine(command),
+      cause && cause !== "unknown" && h("p", h("b", "Cause: "), sentence(cause)),
+      hint && h("p", h("b", "Hint: "), hint),
+      lines.length > 0 && excerpt(lines),
+      command.failed_units.map(({ name, log }) => [
+        h("p", h("b", "Failed unit: "), h("code", name)),
+        log.length > 0 && excerpt(log),
+      ]),
+    ],
+    may("operator") && nextStep(command),
+  );
+}
+
+/** @param {Command} command */
+function nextStep({ host, command, state, code, commit, alternatives }) {
+  /** @param {string} label @param {import("../api/types.js").Request} request */
+  const offer = (label, request) =>
+    ui.button(label, () => run([host], request), { kind: "primary" });
+  if (command === "build" && state === "success" && commit) {
+    return offer(`Switch to ${shortCommit(commit)}`, { command: "switch", commit });
+  }
+  if (code === "reboot_required") return offer("Reboot…", { command: "reboot" });
+  return alternatives.includes("rollback") && offer("Roll back…", { command: "rollback" });
+}
+
+/** @param {Command} command */
+function details(command) {
+  const { started_at: started, finished_at: finished, deadline } = command;
+  return ui.facts([
+    ["Host", h("a", { href: href.host(command.host) }, command.host)],
+    ["System", command.system && ui.storePath(command.system)],
+    ["Code", h("code", command.code)],
+    ["Exit code", command.exit_code],
+    ["Started", started && dateTime(started)],
+    ["Finished", finished && dateTime(finished)],
+    ["Times out in", deadline && !command.final && ticking(-since(deadline))],
+    ["Id", h("code", command.id)],
+  ]);
+}

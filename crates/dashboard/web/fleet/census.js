@@ -1,0 +1,28 @@
+/** @import { Host } from "../api/types.js" */
+import { awaitsDecision } from "../ui/words.js";
+
+/** @typedef {ReturnType<typeof census>} Census */
+
+/** Groups the fleet in one pass. @param {Host[]} hosts */
+export function census(hosts) {
+  /** Hosts by standing, and under `reboot`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
+  const groups = new Map();
+  /** How many hosts carry each tag. @type {Map<string, number>} */
+  const tags = new Map();
+  /** @param {string} name @param {Host} host */
+  const file = (name, host) => groups.get(name)?.push(host) ?? groups.set(name, [host]);
+
+  for (const host of hosts) {
+    file(host.standing, host);
+    if (host.reboot_needed) file("reboot", host);
+    if (awaitsDecision(host.command)) file("undecided", host);
+    else if (host.command?.stalled_since && !host.command.final) file("stalled", host);
+    for (const tag of host.tags) tags.set(tag, (tags.get(tag) ?? 0) + 1);
+  }
+  return {
+    total: hosts.length,
+    tags,
+    /** @param {string} name */
+    group: (name) => groups.get(name) ?? [],
+  };
+}

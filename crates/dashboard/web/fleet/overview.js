@@ -1,0 +1,67 @@
+// The commit that the fleet should be at, and counts of hosts that filter the list.
+
+/** @import { Fleet } from "../api/types.js" */
+/** @import { Look } from "../ui/words.js" */
+/** @import { Census } from "./census.js" */
+import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { icon } from "../ui/icon.js";
+import { commit, shareBar, when } from "../ui/parts.js";
+import { standingLook } from "../ui/words.js";
+import { changeQuery } from "./query.js";
+
+const STANDINGS = ["current", "behind", "failing", "offline"];
+/** @type {Look} */
+const REBOOT = { label: "Reboot needed", tone: "warning", icon: "reboot" };
+
+/** @param {Fleet} fleet @param {Census} census @param {string} show */
+export function overview(fleet, census, show) {
+  /** @param {string} name @param {Look} look */
+  const count = (name, { label, tone, icon: mark }) => {
+    const hosts = census.group(name).length;
+    const onclick = () => changeQuery({ show: show === name ? "" : name });
+    return h(
+      "button.count",
+      { type: "button", "aria-pressed": show === name, "data-none": hosts === 0, onclick },
+      h("strong", number(hosts)),
+      " ",
+      h("span", icon(mark, hosts > 0 ? tone : "neutral"), label),
+    );
+  };
+  const shares = [...STANDINGS, "unknown"].map((name) => ({
+    tone: standingLook(name).tone,
+    count: census.group(name).length,
+  }));
+  return h(
+    "section.card.overview",
+    { "aria-label": "Target and counts" },
+    target(fleet),
+    shareBar(shares),
+    h(
+      "div.counts",
+      STANDINGS.map((name) => count(name, standingLook(name))),
+      count("reboot", REBOOT),
+    ),
+  );
+}
+
+/** @param {Fleet} fleet */
+function target({ target, branch, repo_url: url, target_error: error }) {
+  const absence = !url
+    ? [
+        "No target commit",
+        "Set [repo] in the dashboard's configuration to see which hosts are behind.",
+      ]
+    : [error ? "The repository cannot be read" : "Reading the repository…", url];
+  return h(
+    "div.target",
+    h("p.eyebrow", { title: url }, icon("commit"), "Target", branch && h("code", branch)),
+    h("h2", { title: target?.subject }, target ? target.subject || "(no subject)" : absence[0]),
+    h(
+      "p.meta",
+      target
+        ? [commit(target.id), target.author, when(target.committed_at)].map((it) => h("span", it))
+        : absence[1],
+    ),
+  );
+}

@@ -1,0 +1,104 @@
+// Which hosts the list shows, and in which order. All of it lives in the URL.
+
+/** @import { Host } from "../api/types.js" */
+import { literally } from "../lib/format.js";
+import { currentRoute, href, replace } from "../lib/route.js";
+import { COMPARTMENTS, named } from "../ui/words.js";
+
+/** @typedef {{ search: string, show: string, tags: string[], sort: string }} Query */
+
+/** @param {string} text @returns {Query} */
+export function parseQuery(text) {
+  const parameters = new URLSearchParams(text);
+  return {
+    search: parameters.get("q") ?? "",
+    show: parameters.get("show") ?? "",
+    tags: parameters.getAll("tag"),
+    sort: parameters.get("sort") ?? "name",
+  };
+}
+
+/** @param {Partial<Query>} change */
+export function changeQuery(change) {
+  const { search, show, tags, sort } = { ...parseQuery(currentRoute().query), ...change };
+  const parameters = new URLSearchParams();
+  if (search) parameters.set("q", search);
+  if (show) parameters.set("show", show);
+  for (const tag of tags) parameters.append("tag", tag);
+  if (sort !== "name") parameters.set("sort", sort);
+  replace(href.fleet(parameters));
+}
+
+/** @param {string} tag */
+export function toggleTag(tag) {
+  const { tags } = parseQuery(currentRoute().query);
+  changeQuery({ tags: tags.includes(tag) ? tags.filter((it) => it !== tag) : [...tags, tag] });
+}
+
+const URGENCY = ["current", "unknown", "offline", "behind", "failing"];
+const SEVERITY = ["ok", "unknown", "outdated", "error"];
+
+/** @param {string | null | undefined} moment */
+const millis = (moment) => (moment ? Date.parse(moment) : undefined);
+/** @param {string | null} moment */
+const age = (moment) => (moment ? -Date.parse(moment) : undefined);
+
+/**
+ * The highest figure comes first, since that is the one worth a look. `-` before a name reverses it.
+ * @type {Record<string, (host: Host) => number | null | undefined>}
+ */
+const FIGURES = {
+  status: (host) => URGENCY.indexOf(host.standing),
+  ...Object.fromEntries(
+    COMPARTMENTS.map((name) => [name, (host) => SEVERITY.indexOf(host[name].status)]),
+  ),
+  git: (host) => SEVERITY.indexOf(host.git.status) * 1e6 + (host.commits_behind ?? 0),
+  nixpkgs: (host) => age(host.nixpkgs_date),
+  load: (host) => host.vitals.load,
+  memory: (host) => host.vitals.memory_percent,
+  disk: (host) => host.vitals.disk_percent,
+  seen: (host) => age(host.last_seen) ?? -Number.MAX_SAFE_INTEGER,
+  activity: ({ command }) =>
+    command?.final === false ? Number.MAX_SAFE_INTEGER : millis(command?.finished_at),
+};
+
+export const SORTS = ["name", ...Object.keys(FIGURES)];
+
+/** @param {Host[]} hosts In order of name. @param {Query} query */
+export function applyQuery(hosts, { search, show, tags, sort }) {
+  const terms = search.split(/\s+/).filter(Boolean).map(term);
+  const shown = hosts.filter(
+    (host) =>
+      (!show || (show === "reboot" ? host.reboot_needed : host.standing === show)) &&
+      (tags.length === 0 || tags.some((tag) => host.tags.includes(tag))) &&
+      terms.every((matches) => matches(host)),
+  );
+  return sorted(shown, sort);
+}
+
+/** A glob matches whole names, as on the command line. Any other word matches part of a name, of a
+ * tag or of the platform. @param {string} word @returns {(host: Host) => boolean} */
+function term(word) {
+  if (/[*?]/.test(word)) {
+    const glob = literally(word)
+      .replace(/(\\\*)+/g, ".*")
+      .replaceAll("\\?", ".");
+    const whole = new RegExp(`^${glob}$`, "i");
+    return (host) => whole.test(host.name);
+  }
+  const part = new RegExp(literally(word), "i");
+  return ({ name, tags, platform }) =>
+    part.test(name) || tags.some((tag) => part.test(tag)) || part.test(named(platform));
+}
+
+/** A host without the figure comes last either way. @param {Host[]} hosts @param {string} sort */
+function sorted(hosts, sort) {
+  const sign = sort.startsWith("-") ? -1 : 1;
+  const name = sort.replace(/^-/, "");
+  const figure = SORTS.includes(name) && FIGURES[name];
+  if (!figure) return sign < 0 ? hosts.reverse() : hosts;
+  return hosts
+    .map((host) => ({ host, rank: sign * (figure(host) ?? -sign * Number.MAX_VALUE) }))
+    .sort((a, b) => b.rank - a.rank)
+    .map(({ host }) => host);
+}

@@ -1,0 +1,127 @@
+// One host in the list.
+
+/** @import { Content } from "../lib/dom.js" */
+/** @import { Host } from "../api/types.js" */
+import { may } from "../api/session.js";
+import { meter, progressLine } from "../command/progress.js";
+import { commandMenu } from "../command/run.js";
+import { h } from "../lib/dom.js";
+import { number } from "../lib/format.js";
+import { href } from "../lib/route.js";
+import { ago, dateTime, roughly, since } from "../lib/time.js";
+import { openTab } from "../output/tabs.js";
+import { moreButton } from "../ui/menu.js";
+import { status } from "../ui/parts.js";
+import { COMPARTMENTS, healthLook, named, standingLook } from "../ui/words.js";
+import { toggleTag } from "./query.js";
+
+const OLD_NIXPKGS_MS = 90 * 86_400_000;
+
+/** The columns between the checkbox and the menu. Each name is also a sort and a CSS class.
+ * @type {{ name: string, label: string, cell: (host: Host) => Content }[]} */
+export const COLUMNS = [
+  { name: "name", label: "Host", cell: identity },
+  { name: "status", label: "Status", cell: standing },
+  ...COMPARTMENTS.map((name) => ({
+    name,
+    label: named(name),
+    cell: (/** @type {Host} */ host) => compartment(host, name),
+  })),
+  { name: "activity", label: "Activity", cell: activity },
+  { name: "nixpkgs", label: "nixpkgs", cell: nixpkgs },
+  { name: "load", label: "Load", cell: ({ vitals }) => vitals.load?.toFixed(2) ?? absent() },
+  { name: "memory", label: "Mem", cell: ({ vitals }) => gauge(vitals.memory_percent) },
+  { name: "disk", label: "Disk", cell: ({ vitals }) => gauge(vitals.disk_percent) },
+  { name: "seen", label: "Seen", cell: seen },
+];
+
+/** @param {Host} host @param {number} index @param {boolean} selected
+ * @param {(event: MouseEvent) => void} onSelect */
+export function hostRow(host, index, selected, onSelect) {
+  const { name } = host;
+  const box = { type: "checkbox", "aria-label": `Select ${name}`, checked: selected };
+  return h(
+    "div.row",
+    { key: name, role: "row", "aria-rowindex": index + 2, "data-selected": selected },
+    h("div.cell.in-select", { role: "cell" }, h("input", { ...box, onclick: onSelect })),
+    COLUMNS.map(({ name, label, cell }) =>
+      h(`div.cell.in-${name}`, { role: "cell", "data-column": label }, cell(host)),
+    ),
+    h(
+      "div.cell.in-menu",
+      { role: "cell" },
+      (may("operator") || host.command) && moreButton(`Actions for ${name}`, () => menu(host)),
+    ),
+  );
+}
+
+/** @param {Host} host */
+function menu({ name, command }) {
+  const output = command && { label: "Show output", run: () => openTab(command.id) };
+  return [...(may("operator") ? commandMenu([name]) : []), [output]];
+}
+
+/** @param {Host} host */
+function identity({ name, platform, tags }) {
+  // The toolbar's tag menu does the same by keyboard, without a stop for each tag of each row.
+  const tag = (/** @type {string} */ text) =>
+    h("span.tag", { onclick: () => toggleTag(text) }, text);
+  return [
+    h("a.name", { href: href.host(name), title: name }, name),
+    h("span.under", h("span", named(platform)), tags.map(tag)),
+  ];
+}
+
+/** @param {Host} host */
+function standing(host) {
+  return [
+    status(standingLook(host.standing)),
+    host.reboot_needed && h("span.under.flag", { "data-tone": "warning" }, "Reboot needed"),
+  ];
+}
+
+/** @param {Host} host @param {(typeof COMPARTMENTS)[number]} name */
+function compartment(host, name) {
+  const { status: health, message } = host[name];
+  const look = healthLook(health);
+  const behind = name === "git" && health === "outdated" && host.commits_behind;
+  const label = behind ? `${number(behind)} behind` : look.label;
+  return h("span.health", { title: message, "data-health": health }, status({ ...look, label }));
+}
+
+/** @param {Host} host */
+function activity({ command }) {
+  if (!command) return absent();
+  const kind = named(command.command);
+  return h(
+    "a.activity",
+    { href: href.command(command.id), title: command.message, "data-final": command.final },
+    h("span.over", status(command), h("span.soft", kind)),
+    h("span.under", progressLine(command) ?? ago(command.finished_at ?? command.created_at)),
+  );
+}
+
+/** @param {Host} host */
+function nixpkgs({ nixpkgs_date: date }) {
+  if (!date) return absent();
+  const age = since(date);
+  const selector = age > OLD_NIXPKGS_MS ? "span.flag" : "span";
+  return h(selector, { title: dateTime(date), "data-tone": "warning" }, roughly(age));
+}
+
+/** @param {number | null} percent */
+export function gauge(percent) {
+  if (percent === null) return absent();
+  const tone = percent >= 95 ? "bad" : percent >= 85 ? "warning" : "neutral";
+  return h("span.gauge", { "data-tone": tone }, `${percent}%`, meter(percent / 100));
+}
+
+/** @param {Host} host */
+function seen({ online, last_seen: last }) {
+  if (online) return "now";
+  return last ? h("time", { title: dateTime(last) }, `${roughly(since(last))} ago`) : "never";
+}
+
+function absent() {
+  return h("span.soft", "–");
+}

@@ -1,0 +1,91 @@
+// Search, tags and sorting; and, once hosts are selected, what can be done to them.
+
+/** @import { Census } from "./census.js" */
+/** @import { Query } from "./query.js" */
+import { may } from "../api/session.js";
+import { commandMenu, run } from "../command/run.js";
+import { h } from "../lib/dom.js";
+import { counted, number } from "../lib/format.js";
+import { startRollout } from "../rollout/start.js";
+import { icon } from "../ui/icon.js";
+import { menuButton } from "../ui/menu.js";
+import { button, linkButton } from "../ui/parts.js";
+import { changeQuery, toggleTag } from "./query.js";
+import { COLUMNS } from "./row.js";
+
+/** @param {Query} query @param {Census} census @param {number} shown @param {Set<string>} selection */
+export function toolbar(query, census, shown, selection) {
+  const filtered = query.search || query.show || query.tags.length > 0;
+  const total = counted(census.total, "host");
+  return h(
+    "div.toolbar",
+    h(
+      "div.filters",
+      h(
+        "label.search",
+        icon("search"),
+        h("input", {
+          type: "search",
+          placeholder: "Name, glob, tag or platform",
+          "aria-label": "Search hosts",
+          spellcheck: "false",
+          value: query.search,
+          oninput: (event) => changeQuery({ search: event.target.value }),
+        }),
+        h("kbd", "/"),
+      ),
+      census.tags.size > 0 && tagMenu(query.tags, census.tags),
+      sortMenu(query.sort),
+      h("span.shown", { role: "status" }, filtered ? `${number(shown)} of ${total}` : total),
+      filtered && button("Clear", clearFilters, { kind: "quiet", "aria-label": "Clear filters" }),
+    ),
+    selection.size > 0
+      ? selectionActions(selection)
+      : h("div.actions", linkButton([icon("plus"), "Add a host"], "#/add-host")),
+  );
+}
+
+export function clearFilters() {
+  changeQuery({ search: "", show: "", tags: [] });
+}
+
+/** @param {string[]} chosen @param {Map<string, number>} counts */
+function tagMenu(chosen, counts) {
+  const label = [icon("tag"), h("span", chosen.join(", ") || "Tags"), icon("down")];
+  return menuButton("button.button.tags", label, () => [
+    [...counts.keys()].sort().map((tag) => ({
+      label: `${tag} (${number(counts.get(tag) ?? 0)})`,
+      checked: chosen.includes(tag),
+      run: () => toggleTag(tag),
+    })),
+  ]);
+}
+
+/** For screens too narrow for the columns' headings. @param {string} sort */
+function sortMenu(sort) {
+  return menuButton("button.button.sorts", ["Sort", icon("down")], () => [
+    COLUMNS.map(({ name, label }) => ({
+      label,
+      checked: sort === name || sort === `-${name}`,
+      run: () => changeQuery({ sort: sort === name ? `-${name}` : name }),
+    })),
+  ]);
+}
+
+/** @param {Set<string>} selection */
+function selectionActions(selection) {
+  const hosts = () => [...selection];
+  return h(
+    "div.actions.selection",
+    { role: "group", "aria-label": "Selection" },
+    button([`${number(selection.size)} selected`, icon("close")], () => selection.clear(), {
+      kind: "quiet",
+      title: "Clear the selection",
+    }),
+    may("operator") && [
+      menuButton("button.button", ["Run", icon("down")], () => commandMenu(hosts())),
+      button("Pull and switch", () => run(hosts(), { command: "pull-switch" })),
+      button([icon("waves"), "Roll out…"], () => startRollout(hosts()), { kind: "primary" }),
+    ],
+  );
+}

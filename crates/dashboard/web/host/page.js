@@ -1,0 +1,204 @@
+// One host: what it runs, what it should run, and what has been done to it.
+
+/** @import { HostDetail, KnownSystem } from "../api/types.js" */
+/** @import { Page } from "../lib/route.js" */
+import { path } from "../api/client.js";
+import { live } from "../api/live.js";
+import { Resource } from "../api/resource.js";
+import { may } from "../api/session.js";
+import { decide } from "../command/decide.js";
+import { progressLine } from "../command/progress.js";
+import { testResults } from "../command/results.js";
+import { commandMenu, run } from "../command/run.js";
+import { gauge } from "../fleet/row.js";
+import { h } from "../lib/dom.js";
+import { counted } from "../lib/format.js";
+import { href } from "../lib/route.js";
+import { dateTime, roughly, since } from "../lib/time.js";
+import { icon } from "../ui/icon.js";
+import { menuButton } from "../ui/menu.js";
+import * as ui from "../ui/parts.js";
+import { COMPARTMENTS, awaitsDecision, healthLook, named, standingLook } from "../ui/words.js";
+import { credentialMenu, reEnrol } from "./credentials.js";
+import { historyCard } from "./history.js";
+import { identityCard } from "./identity.js";
+
+/** @type {Page} */
+export function hostPage(signal, name) {
+  /** @type {Resource<HostDetail>} */
+  const detail = new Resource(
+    signal,
+    path`hosts/${name}`,
+    (delta) => delta.hosts?.some((it) => it.name === name) || delta.removed_hosts?.includes(name),
+  );
+  const history = historyCard(signal, name);
+
+  return () => {
+    if (!detail.value) return ui.pendingPage(detail);
+    const host = { ...detail.value, ...live.hosts.get(name) };
+    return h(
+      "div.page",
+      header(host),
+      notices(host),
+      h("div.compartments", { key: "compartments" }, compartments(host)),
+      identityCard(host),
+      h(
+        "div.columns",
+        { key: "columns" },
+        h("div.stack", history()),
+        h("div.stack", ui.card("Machine", machine(host)), systemsCard(host), testsCard(host)),
+      ),
+    );
+  };
+}
+
+/** @param {HostDetail} host */
+function header(host) {
+  const { name, last_seen: seen, commands } = host;
+  /** @param {string} command @param {"primary"} [kind] */
+  const offer = (command, kind) =>
+    commands.includes(command) &&
+    ui.button(named(command), () => run([name], { command }), { kind });
+  return ui.pageHeader({
+    parent: ["Fleet", href.fleet()],
+    title: name,
+    status: ui.badge(standingLook(host.standing)),
+    meta: [
+      named(host.platform),
+      host.online ? "online" : seen ? ["last seen ", ui.when(seen)] : "never seen",
+      host.tags.length > 0 &&
+        host.tags.map((tag) => h("a.tag", { href: href.fleet({ tag }) }, tag)),
+    ],
+    actions: [
+      may("admin") &&
+        menuButton("button.button", ["Manage", icon("down")], () => credentialMenu(name)),
+      may("operator") &&
+        commands.length > 0 && [
+          menuButton("button.button", ["Run", icon("down")], () => commandMenu([name], commands)),
+          offer("build"),
+          offer("pull-switch", "primary"),
+        ],
+    ],
+  });
+}
+
+/** @param {HostDetail} host */
+function notices({ name, command, revoked, blamed_commit: blamed, reboot_needed, commands }) {
+  const admit = may("admin") && ui.button("Re-enrol…", () => reEnrol(name));
+  const conflicts = live.fleet?.conflicts.filter((conflict) => conflict.name === name) ?? [];
+  const notable = command && (!command.final || ["bad", "warning"].includes(command.tone));
+  return [
+    revoked && ui.callout("bad", h("strong", "This host is revoked and cannot connect."), admit),
+    conflicts.map(({ address, first_seen: first }) =>
+      ui.callout(
+        "warning",
+        [
+          h("strong", `Another machine, at ${address}, claims this name and was refused.`),
+          h(
+            "p",
+            "It first tried ",
+            ui.when(first),
+            ". If it replaces this host, re-enrol the name.",
+          ),
+        ],
+        admit,
+      ),
+    ),
+    notable &&
+      ui.callout(
+        command.tone,
+        [
+          h("strong", `${named(command.command)}: ${command.label}`),
+          progressLine(command) ?? h("p", command.message),
+        ],
+        [
+          ui.linkButton("Open", href.command(command.id)),
+          may("operator") &&
+            awaitsDecision(command) &&
+            ui.button("Decide…", () => decide(name, command), { kind: "primary" }),
+        ],
+      ),
+    blamed &&
+      ui.callout("warning", [
+        h("strong", "The guard had to undo ", ui.commit(blamed), " here."),
+        h("p", "That commit is not tried on this host again unless a person asks for it."),
+      ]),
+    reboot_needed &&
+      ui.callout(
+        "warning",
+        [h("strong", "Reboot needed"), h("p", "Part of its system only takes effect at boot.")],
+        may("operator") &&
+          commands.includes("reboot") &&
+          ui.button("Reboot…", () => run([name], { command: "reboot" })),
+      ),
+  ];
+}
+
+/** @param {HostDetail} host */
+function compartments(host) {
+  return COMPARTMENTS.map((name) =>
+    ui.card(named(name), h("p", host[name].message), ui.status(healthLook(host[name].status))),
+  );
+}
+
+/** @param {HostDetail} host */
+function machine(host) {
+  const { commit, commits_behind: behind, nixpkgs_date: nixpkgs, vitals } = host;
+  /** @param {string | null} system */
+  const ifOther = (system) => system && system !== host.running_system && ui.storePath(system);
+  return ui.facts([
+    [
+      "Commit",
+      commit && [ui.commit(commit), behind ? `, ${counted(behind, "commit")} behind` : ""],
+    ],
+    ["Running", host.running_system && ui.storePath(host.running_system)],
+    ["Specialisation", host.specialisation?.name],
+    ["Boots into", ifOther(host.boot_system)],
+    ["Should run", ifOther(host.expected_system)],
+    ["nixpkgs", nixpkgs && `${dateTime(nixpkgs).slice(0, 10)}, ${roughly(since(nixpkgs))} old`],
+    ["Load", vitals.load?.toFixed(2)],
+    ["Memory", gauge(vitals.memory_percent)],
+    ["Disk", gauge(vitals.disk_percent)],
+  ]);
+}
+
+/** @param {HostDetail} host */
+function systemsCard(host) {
+  const mayRollBack = may("operator") && host.commands.includes("rollback");
+  /** @param {KnownSystem} system */
+  const item = ({ path: system, generation, commit, installed_at: installed }) =>
+    h(
+      "li",
+      h(
+        "div",
+        ui.storePath(system),
+        h(
+          "p.meta",
+          generation !== null && h("span", `#${generation}`),
+          commit && h("span", ui.commit(commit)),
+          installed && h("span", ui.when(installed)),
+        ),
+      ),
+      system === host.running_system
+        ? ui.badge({ label: "Running", tone: "good" })
+        : mayRollBack &&
+            ui.button("Roll back…", () => run([host.name], { command: "rollback", system })),
+    );
+  return ui.card(
+    "Systems",
+    host.systems.length > 0
+      ? h("ul.systems", host.systems.map(item))
+      : ui.nothing("No system has been installed yet."),
+  );
+}
+
+/** @param {HostDetail} host */
+function testsCard({ test_run: tests }) {
+  return ui.card(
+    "Test results",
+    tests?.results.length
+      ? testResults(tests.results)
+      : ui.nothing(tests ? "There are no test scripts." : "The tests have not been run."),
+    tests && h("span.soft", ui.when(tests.finished_at)),
+  );
+}

@@ -1,0 +1,42 @@
+/** @param {number} count */
+export function number(count) {
+  return String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+}
+
+/** `1 host`, `2,000 hosts`. @param {number} count @param {string} noun */
+export function counted(count, noun) {
+  return `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {number} size */
+export function bytes(size) {
+  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(1, size)) / 10));
+  return `${(size / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
+}
+
+/** @param {string} id */
+export function shortCommit(id) {
+  return id.slice(0, 7);
+}
+
+/** A store path with eight characters of its hash. @param {string} path */
+export function shortPath(path) {
+  return path.replace(/^.*\/(\w{8})\w{24}-/, "$1-");
+}
+
+/** `rolling_back` as `Rolling back`. @param {string} word */
+export function sentence(word) {
+  return word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
+}
+
+/** The first few names, and how many more there are. @param {string[]} names */
+export function listed(names, most = 6) {
+  const more = names.length - most;
+  return names.slice(0, most).join(", ") + (more > 0 ? ` and ${number(more)} more` : "");
+}
+
+/** Escapes `text` for use in a regular expression. @param {string} text */
+export function literally(text) {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}

@@ -1,0 +1,46 @@
+// Routes live in the URL's fragment, so the page works under any path prefix.
+
+/** @import { View } from "./redraw.js" */
+
+/**
+ * Sets a page up and returns its view. `signal` aborts when the user leaves, and `main` is the
+ * element that the page scrolls in.
+ * @typedef {(signal: AbortSignal, argument: string, main: HTMLElement) => View} Page
+ */
+
+/** Splits `#/section/argument?query`. */
+export function currentRoute() {
+  const [, section = "", argument = "", query = ""] =
+    /^#\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { section, argument: decoded(argument), query };
+}
+
+/** @param {string} text */
+function decoded(text) {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+export const href = {
+  /** @param {URLSearchParams | Record<string, string>} [query] */
+  fleet: (query) => `#/?${new URLSearchParams(query)}`.replace(/\?$/, ""),
+  /** @param {string} name */
+  host: (name) => `#/hosts/${encodeURIComponent(name).replaceAll("%40", "@")}`,
+  /** @param {string} id */
+  command: (id) => `#/commands/${id}`,
+  /** @param {string} id */
+  rollout: (id) => `#/rollouts/${id}`,
+};
+
+/** @param {string} hash */
+export function go(hash) {
+  location.hash = hash;
+}
+
+/** Changes the address without adding to the history. @param {string} hash */
+export function replace(hash) {
+  history.replaceState(null, "", hash);
+}

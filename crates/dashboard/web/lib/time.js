@@ -1,0 +1,69 @@
+// Ages and countdowns go by the dashboard's clock, since the browser's may be wrong.
+
+let skew = 0;
+
+/** @param {string} serverNow */
+export function setClock(serverNow) {
+  skew = Date.parse(serverNow) - Date.now();
+}
+
+/** Milliseconds since `moment`; negative if it is still to come. @param {string} moment */
+export function since(moment) {
+  return Date.now() + skew - Date.parse(moment);
+}
+
+/** A span in its one largest unit: `45 s`, `3 h`, `12 d`. @param {number} millis */
+export function roughly(millis) {
+  const seconds = Math.max(0, Math.floor(millis / 1000));
+  if (seconds < 60) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 172_800) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / 86_400)} d`;
+}
+
+/** A measured span: `320 ms`, `4.2 s`, `2 min 30 s`. @param {number} millis */
+export function duration(millis) {
+  if (millis < 1000) return `${Math.max(0, Math.round(millis))} ms`;
+  return millis < 10_000 ? `${(millis / 1000).toFixed(1)} s` : ticking(millis);
+}
+
+/** A span that is still growing or shrinking, in whole seconds. @param {number} millis */
+export function ticking(millis) {
+  const seconds = Math.max(0, Math.round(millis / 1000));
+  if (seconds < 100) return `${seconds} s`;
+  if (seconds < 3600) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+  return `${Math.floor(seconds / 3600)} h ${Math.floor((seconds % 3600) / 60)} min`;
+}
+
+/** @param {string} moment */
+export function ago(moment) {
+  const millis = since(moment);
+  if (millis < -60_000) return `in ${roughly(-millis)}`;
+  return millis < 60_000 ? "just now" : `${roughly(millis)} ago`;
+}
+
+/** `09:12:40` in the browser's time zone. @param {string} moment */
+export function clockTime(moment) {
+  return new Date(moment).toTimeString().slice(0, 8);
+}
+
+/** `2026-03-01 09:12:40` in the browser's time zone. @param {string} moment */
+export function dateTime(moment) {
+  const date = new Date(moment);
+  const day = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
+  return `${day.map((part) => String(part).padStart(2, "0")).join("-")} ${clockTime(moment)}`;
+}
+
+/** Resolves after `millis`, or as soon as `signal` aborts.
+ * @param {number} millis @param {AbortSignal} signal @returns {Promise<void>} */
+export function pause(millis, signal) {
+  return new Promise((resolve) => {
+    const finish = () => {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", finish);
+      resolve();
+    };
+    const timer = setTimeout(finish, signal.aborted ? 0 : millis);
+    signal.addEventListener("abort", finish);
+  });
+}

@@ -1,0 +1,93 @@
+// Modal dialogs. The browser's own element traps focus, gives it back, and closes on Escape.
+
+/** @import { Content } from "../lib/dom.js" */
+/** @import { View } from "../lib/redraw.js" */
+/** @import { Fields } from "./form.js" */
+import { create, h } from "../lib/dom.js";
+import { mount } from "../lib/redraw.js";
+import { form, submitButton } from "./form.js";
+import { button, iconButton } from "./parts.js";
+
+let opened = 0;
+
+/**
+ * Resolves with what `close` was given, or with nothing if the dialog was dismissed.
+ * @template T
+ * @param {string} title
+ * @param {(close: (answer?: T) => void, signal: AbortSignal) => View} setUp
+ * @returns {Promise<T | undefined>}
+ */
+export function dialog(title, setUp) {
+  return new Promise((resolve) => {
+    const element = /** @type {HTMLDialogElement} */ (create("dialog.dialog"));
+    const life = new AbortController();
+    /** @param {T} [answer] */
+    const close = (answer) => {
+      life.abort();
+      element.close();
+      element.remove();
+      resolve(answer);
+    };
+    const id = `dialog-title-${++opened}`;
+    const body = setUp(close, life.signal);
+    const dismiss = iconButton("close", "Close", () => close());
+    // The close button comes last, so that focus starts on the dialog's first real control.
+    mount(element, () => [h("h2", { id }, title), body(), dismiss], life.signal);
+    element.setAttribute("aria-labelledby", id);
+    element.addEventListener("close", () => close());
+    document.body.append(element);
+    element.showModal();
+  });
+}
+
+export function closeDialogs() {
+  for (const element of document.querySelectorAll("dialog")) element.close();
+}
+
+/**
+ * Offers choices beside Cancel, which has the focus.
+ * @template T
+ * @param {string} title @param {Content} body
+ * @param {{ label: string, answer: T, kind?: "primary" | "danger" }[]} choices
+ * @returns {Promise<T | undefined>}
+ */
+export function ask(title, body, choices) {
+  return dialog(title, (close) => () => [
+    h("div.prose", body),
+    h(
+      "div.actions",
+      button("Cancel", () => close(), { autofocus: true }),
+      choices.map(({ label, answer, kind }) => button(label, () => close(answer), { kind })),
+    ),
+  ]);
+}
+
+/** @param {string} title @param {Content} body @param {string} label
+ * @param {"primary" | "danger"} [kind] */
+export async function confirm(title, body, label, kind = "danger") {
+  return (await ask(title, h("p", body), [{ label, answer: true, kind }])) ?? false;
+}
+
+/** @param {string} title @param {Content} body */
+export function tell(title, body) {
+  return dialog(title, (close) => () => [
+    h("div.prose", body),
+    h(
+      "div.actions",
+      button("Done", () => close(), { kind: "primary" }),
+    ),
+  ]);
+}
+
+/**
+ * Stays open until `submit` succeeds, and resolves with its result.
+ * @template T
+ * @param {{ title: string, fields: Content, label: string, submit: (field: Fields) => Promise<T> }} parts
+ * @returns {Promise<T | undefined>}
+ */
+export function formDialog({ title, fields, label, submit }) {
+  return dialog(title, (close) => {
+    const view = form(async (field) => close(await submit(field)));
+    return () => view(fields, [button("Cancel", () => close()), submitButton(label)]);
+  });
+}

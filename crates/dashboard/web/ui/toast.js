@@ -1,0 +1,44 @@
+/** @import { Tone } from "../api/types.js" */
+import { h } from "../lib/dom.js";
+import { redraw } from "../lib/redraw.js";
+import { toneIcon } from "./icon.js";
+import { iconButton } from "./parts.js";
+
+/** @typedef {{ tone: Tone, title: string, message?: string, href?: string }} Toast */
+
+const MOST = 3;
+const LIFE_MS = { calm: 6000, alarming: 15_000 };
+
+/** @type {Map<string, Toast & { until: number }>} */
+const shown = new Map();
+
+/** @param {Toast} content @param {string} [key] A toast replaces the one with the same key. */
+export function toast(content, key = content.title) {
+  const alarming = content.tone === "bad" || content.tone === "warning";
+  shown.set(key, { ...content, until: Date.now() + LIFE_MS[alarming ? "alarming" : "calm"] });
+  if (shown.size > MOST) {
+    // Good news makes room first.
+    const [soonest] = [...shown].sort(([, a], [, b]) => a.until - b.until);
+    if (soonest) shown.delete(soonest[0]);
+  }
+  redraw();
+}
+
+export function toasts() {
+  if (!document.querySelector(".toasts:hover, .toasts:focus-within")) {
+    for (const [key, { until }] of shown) if (until < Date.now()) shown.delete(key);
+  }
+  return h(
+    "div.toasts",
+    { role: "log", "aria-label": "Notifications" },
+    [...shown].map(([key, { tone, title, message, href }]) =>
+      h(
+        "div.toast",
+        { key, "data-tone": tone },
+        toneIcon(tone),
+        h("div", h("strong", href ? h("a", { href }, title) : title), message && h("p", message)),
+        iconButton("close", "Dismiss", () => void shown.delete(key)),
+      ),
+    ),
+  );
+}
