@@ -211,21 +211,15 @@ impl Host {
 
     /// The live processes that were started on this host, but for Nix's builders.
     pub fn processes(&self) -> Vec<Pid> {
-        let marks = [
-            format!("NIXFLEET_SANDBOX={}", self.machine.sandbox.root().display()),
-            format!("NIXFLEET_SANDBOX_HOST={}", self.name()),
-        ];
-        let marked = |environment: Vec<String>| marks.iter().all(|it| environment.contains(it));
-        Pid::all().filter(|it| marked(it.environment())).collect()
+        let mark = format!("NIXFLEET_SANDBOX_HOST={}", self.name());
+        let mut found = self.machine.sandbox.processes();
+        found.retain(|it| it.environment().contains(&mark));
+        found
     }
 
-    /// The live runners: the agent's binary, started with other arguments than the service's.
     pub fn runners(&self) -> Vec<Pid> {
         let mut found = self.processes();
-        found.retain(|it| {
-            let is_agent = it.executable().is_some_and(|exe| exe.ends_with("nixfleet-agent"));
-            is_agent && it.arguments().last().is_some_and(|last| !last.ends_with("agent.toml"))
-        });
+        found.retain(|it| it.arguments().iter().any(|argument| argument == "run-job"));
         // A runner's child looks like the runner until it has started its own program.
         let all = found.clone();
         found.retain(|it| it.parent().is_some_and(|parent| !all.contains(&parent)));

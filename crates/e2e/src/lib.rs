@@ -28,6 +28,7 @@
 mod api;
 mod config;
 mod dashboard;
+pub mod faults;
 mod fleet;
 mod gate;
 mod host;

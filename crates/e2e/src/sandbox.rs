@@ -13,7 +13,7 @@ use std::{
 };
 
 use crate::{
-    process::Process,
+    process::{Pid, Process},
     programs::{require_prerequisites, search_path},
 };
 
@@ -92,6 +92,16 @@ impl Sandbox {
         Process::start(command, self.log_file(name))
     }
 
+    /// The live processes that were started here, however far they have detached themselves.
+    pub fn processes(&self) -> Vec<Pid> {
+        let mark = format!("NIXFLEET_SANDBOX={}", self.root().display());
+        Pid::all().filter(|it| it.environment().contains(&mark)).collect()
+    }
+
+    pub(crate) fn print_logs(&self) {
+        self.0.print_logs();
+    }
+
     pub(crate) fn log_file(&self, name: &str) -> PathBuf {
         self.with_directories(format!("logs/{name}.log"))
     }
@@ -103,13 +113,19 @@ impl Sandbox {
     }
 }
 
+impl Inner {
+    fn print_logs(&self) {
+        for log in fs::read_dir(self.root.join("logs")).into_iter().flatten().flatten() {
+            print_tail(&log.file_name().to_string_lossy(), &read_lossy(&log.path()));
+        }
+    }
+}
+
 impl Drop for Inner {
     fn drop(&mut self) {
         let mut input = self.janitor.stdin.take();
         if thread::panicking() {
-            for log in fs::read_dir(self.root.join("logs")).into_iter().flatten().flatten() {
-                print_tail(&log.file_name().to_string_lossy(), &read_lossy(&log.path()));
-            }
+            self.print_logs();
             if let (Some(input), Some(_)) = (&mut input, env::var_os("NIXFLEET_TEST_KEEP")) {
                 let _ = writeln!(input, "keep");
                 eprintln!("kept {}", self.root.display());

@@ -1,0 +1,149 @@
+//! One switch, and its fault.
+
+use std::{
+    fs, thread,
+    time::{Duration, Instant, SystemTime},
+};
+
+use nixfleet_core::time::Moment;
+use nixfleet_protocol::api::CommandView;
+
+use super::{
+    judge::{self, Evidence, LINES, Miss, Target},
+    plan::{Change, Fault, Landmark, Plan},
+};
+use crate::{
+    CommandKind, Fleet, Host, PATIENCE, Pid, Run, Signal, Stage, Stamp, State, wait::poll,
+};
+
+#[derive(Debug)]
+pub struct Trial {
+    pub plan: Plan,
+    /// False if the command had ended, or the victim had, before the fault struck.
+    pub hit: bool,
+    pub state: Option<State>,
+    /// From the fault's end until the agent had answered another command.
+    pub back_after: Duration,
+    pub misses: Vec<Miss>,
+}
+
+impl Trial {
+    pub(super) fn run(fleet: &Fleet, plan: Plan) -> Self {
+        let host = &fleet.hosts[0];
+        let (before, activations_before) = (host.running_system(), host.count(Stage::Activate));
+        let agent = agent_for(fleet, plan.change);
+        push(fleet, plan, agent);
+        let stage = match plan.landmark {
+            Landmark::Accepted => None,
+            Landmark::Reached(stage) => Some(stage),
+            Landmark::Activated => Some(Stage::Test),
+        };
+        let gate = stage.map(|stage| host.hold(stage));
+
+        let run = host.run(CommandKind::PullSwitch);
+        if let Some(gate) = gate {
+            gate.reached();
+        }
+        thread::sleep(plan.delay);
+        let struck_at = Moment::from(SystemTime::now());
+        let struck = strike(fleet, plan, &run);
+        let healed = Instant::now();
+
+        let settled = |it: &CommandView| it.summary.is_final || it.summary.state.needs_person();
+        let view = poll(PATIENCE, || Some(run.view()).filter(settled));
+        let view = view.unwrap_or_else(|| run.view());
+        let mut misses = judge::judge(&Evidence {
+            plan,
+            view: &view,
+            output: run.output(),
+            before,
+            running: host.running_system(),
+            boot: host.boot_system(),
+            shown: host.view().host.running_system,
+            activations: host.activations().split_off(activations_before),
+            agent: host.agent.pid().and_then(Pid::executable),
+            wanted_agent: fleet.sandbox.agent_package(agent),
+        });
+
+        let answered = view.summary.is_final && answers(fleet, host);
+        let back_after = healed.elapsed();
+        if view.summary.is_final && (!answered || back_after > Duration::from_secs(60)) {
+            misses.push(Target::AgentBack.missed(format!("it took {back_after:.0?}")));
+        }
+        let hit = struck && view.summary.finished_at.is_none_or(|ended| ended > struck_at);
+        Self { plan, hit, state: Some(view.summary.state), back_after, misses }
+    }
+
+    /// The harness itself gave up, and has said why.
+    pub(super) fn abandoned(plan: Plan) -> Self {
+        let misses = vec![Target::Settled.missed("the switch could not be followed to its end")];
+        Self { plan, hit: true, state: None, back_after: Duration::ZERO, misses }
+    }
+}
+
+fn agent_for(fleet: &Fleet, change: Change) -> Stamp {
+    let program = fs::canonicalize(fleet.hosts[0].path("current/bin/nixfleet-agent"));
+    let first = fleet.sandbox.agent_package(Stamp::First);
+    let runs_first = program.is_ok_and(|it| it.starts_with(first.as_path()));
+    if runs_first == (change == Change::Agent) { Stamp::Next } else { Stamp::First }
+}
+
+fn push(fleet: &Fleet, plan: Plan, agent: Stamp) {
+    // Slowly enough for a fault to fall between two lines.
+    let chatter = |stage| {
+        let label = judge::label(plan.seed, stage);
+        format!("for n in $(seq {LINES}); do echo \"{label}$n\"; sleep 0.01; done\n")
+    };
+    let fail_on = |change| if plan.change == change { "exit 1" } else { "" };
+    fleet.repo.change(|system| {
+        system.agent = agent;
+        system.build = chatter(Stage::Build) + fail_on(Change::BrokenBuild);
+        system.activate = chatter(Stage::Activate);
+        // A switch passes no gate for tests, so that one marks the activation's end.
+        let landmark = fleet.hosts[0].step(Stage::Test);
+        system.activated = format!("{landmark}\n{}", fail_on(Change::BrokenActivation));
+    });
+}
+
+/// Causes the fault and ends it again. Returns whether its victim was there.
+fn strike(fleet: &Fleet, plan: Plan, run: &Run) -> bool {
+    let host = &fleet.hosts[0];
+    let for_a_while = |begin: &dyn Fn(), end: &dyn Fn()| {
+        begin();
+        thread::sleep(plan.outage);
+        end();
+        true
+    };
+    let stop = |victim: Pid| {
+        victim.signal(Signal::STOP) && for_a_while(&|| {}, &|| _ = victim.signal(Signal::CONT))
+    };
+    // A runner may be yet to start, and an agent may be between two lives.
+    let find = |victim: &dyn Fn() -> Option<Pid>| {
+        let found_or_over =
+            || victim().map(Some).or_else(|| run.view().summary.is_final.then_some(None));
+        poll(PATIENCE, found_or_over).flatten()
+    };
+    let runner = || find(&|| host.runners().pop());
+    match plan.fault {
+        Fault::KillAgent => for_a_while(&|| host.agent.stop(), &|| host.agent.start()),
+        Fault::KillRunner => runner().is_some_and(|it| it.signal(Signal::KILL)),
+        Fault::KillDashboard => {
+            for_a_while(&|| fleet.dashboard.kill(), &|| fleet.dashboard.start())
+        }
+        Fault::DropLink => for_a_while(&|| host.link.cut(), &|| host.link.restore()),
+        Fault::SilenceLink => for_a_while(&|| host.link.silence(), &|| host.link.restore()),
+        Fault::LoseLink => for_a_while(&|| host.link.silence(), &|| host.link.forget()),
+        Fault::StopAgent => find(&|| host.agent.pid()).is_some_and(stop),
+        Fault::StopRunner => runner().is_some_and(stop),
+        Fault::StopDashboard => stop(fleet.dashboard.pid()),
+    }
+}
+
+/// Being shown as online is no proof after a silent fault. Running a command is.
+fn answers(fleet: &Fleet, host: &Host) -> bool {
+    let accepted = || Some(host.request(CommandKind::Test)).filter(|it| it.status == 202);
+    poll(PATIENCE, accepted).is_some_and(|response| {
+        let run = Run::new(&fleet.api, response.json::<CommandView>().summary.id);
+        run.verdict().exit_code == Some(0)
+    })
+}

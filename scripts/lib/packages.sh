@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# Finding out which of the distribution's packages are missing, and installing them.
+
+# missing_packages PROGRAM=PACKAGE...: prints the package of each program that is not installed.
+missing_packages() {
+  local pair missing=''
+  for pair in "$@"; do
+    command -v "${pair%=*}" >/dev/null || missing+=" ${pair#*=}"
+  done
+  echo "${missing# }"
+}
+
+can_install() {
+  command -v apt-get >/dev/null && { ((EUID == 0)) || command -v sudo >/dev/null; }
+}
+
+install_packages() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 -qq)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  echo "installing $*" >&2
+  "${apt[@]}" update >&2 && "${apt[@]}" install --no-install-recommends "$@" >/dev/null
+}
