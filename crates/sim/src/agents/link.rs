@@ -1,0 +1,202 @@
+//! One simulated agent's connection, for ever.
+
+use std::{
+    error::Error,
+    net::{Ipv4Addr, SocketAddr},
+    rc::Rc,
+    time::Duration,
+};
+
+use futures_util::{SinkExt, StreamExt};
+use nixfleet_protocol::{
+    agent::{self, CommandComplete, FromAgent, Heartbeat, ToAgent},
+    decode, encode,
+    limits::HEARTBEAT_EVERY,
+};
+use tokio::{
+    net::{TcpSocket, TcpStream},
+    time::{Instant, sleep, sleep_until, timeout},
+};
+use tokio_tungstenite::{
+    WebSocketStream, client_async_with_config,
+    tungstenite::{ClientRequestBuilder, Message, protocol::WebSocketConfig},
+};
+
+use super::{
+    Fleet,
+    job::{Job, Pause},
+    machine::Machine,
+};
+
+/// The `RestartSec` of the agent's unit.
+const RESTART_TIME: Duration = Duration::from_millis(100);
+const DIAL_TIME: Duration = Duration::from_secs(20);
+const READ_BUFFER_BYTES: usize = 2048;
+
+type Socket = WebSocketStream<TcpStream>;
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+struct Agent {
+    machine: Machine,
+    fleet: Rc<Fleet>,
+    job: Option<Job>,
+}
+
+pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
+    let mut agent = Agent { machine, fleet: fleet.clone(), job: None };
+    let mut backoff = Backoff::default();
+    loop {
+        let ended = match timeout(DIAL_TIME, agent.register()).await {
+            Ok(Ok(mut socket)) => {
+                fleet.host_arrived();
+                if agent.machine.leaves {
+                    return;
+                }
+                backoff = Backoff::default();
+                let ended = agent.serve(&mut socket).await;
+                fleet.host_left();
+                ended
+            }
+            Ok(Err(error)) => Err(error),
+            Err(elapsed) => Err(elapsed.into()),
+        };
+        let pause = match ended {
+            Ok(()) => RESTART_TIME,
+            Err(error) => {
+                fleet.complain(error.to_string());
+                backoff.next_pause()
+            }
+        };
+        sleep(pause).await;
+    }
+}
+
+#[derive(Default)]
+struct Backoff(u32);
+
+impl Backoff {
+    fn next_pause(&mut self) -> Duration {
+        self.0 = (self.0 + 1).min(7);
+        (Duration::from_millis(100) * 2u32.pow(self.0)).mul_f64(0.5 + fastrand::f64() / 2.0)
+    }
+}
+
+impl Agent {
+    async fn register(&mut self) -> Result<Socket> {
+        let request = ClientRequestBuilder::new(self.fleet.options.url.ws(agent::PATH).parse()?)
+            .with_header("authorization", format!("Bearer {}", self.fleet.token.expose()))
+            .with_header(agent::HOST_HEADER, self.machine.name.as_str())
+            .with_header(agent::CREDENTIAL_HEADER, &self.machine.credential);
+        let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
+        let stream = connect(self.fleet.address, self.machine.index).await?;
+        let (mut socket, _) = client_async_with_config(request, stream, Some(config)).await?;
+
+        let jobs = self.job.iter().map(|job| job.id.clone()).collect();
+        send(&mut socket, &FromAgent::Register(Box::new(self.machine.registration(jobs)))).await?;
+        let ToAgent::Registered { resume, .. } = receive(&mut socket).await? else {
+            return Err("the registration was not answered".into());
+        };
+        self.job = self.job.take().and_then(|job| {
+            let stored = resume.iter().find(|it| it.id == job.id)?.next_seq as usize;
+            Some(job.resumed_at(stored))
+        });
+        Ok(socket)
+    }
+
+    /// Returns `Ok` when a real agent would exit to be restarted.
+    async fn serve(&mut self, socket: &mut Socket) -> Result<()> {
+        // Real agents started at different times, so their heartbeats are spread out.
+        let mut next_heartbeat = Instant::now() + HEARTBEAT_EVERY.mul_f64(self.machine.rng.f64());
+        loop {
+            let wake = match self.work(socket).await? {
+                Some(Pause::ForRestart) => return Ok(()),
+                Some(Pause::Until(time)) => time.min(next_heartbeat),
+                _ => next_heartbeat,
+            };
+            tokio::select! {
+                message = receive(socket) => self.handle(socket, message?).await?,
+                () = sleep_until(wake) => if wake == next_heartbeat {
+                    next_heartbeat += HEARTBEAT_EVERY;
+                    let heartbeat = Heartbeat { report: None, vitals: self.machine.changed_vitals() };
+                    send(socket, &FromAgent::Heartbeat(heartbeat)).await?;
+                },
+            }
+        }
+    }
+
+    /// Lets the job run as far as it can, and forwards what is new.
+    async fn work(&mut self, socket: &mut Socket) -> Result<Option<Pause>> {
+        let Some(job) = &mut self.job else { return Ok(None) };
+        let pause = job.advance(&mut self.machine);
+        let events = job.take_unsent();
+        if !events.is_empty() {
+            send(socket, &FromAgent::JobEvents { id: job.id.clone(), events }).await?;
+        }
+        if pause == Pause::Finished && !std::mem::replace(&mut job.completion_sent, true) {
+            let complete = CommandComplete {
+                id: job.id.clone(),
+                result: job.result.clone(),
+                report: self.machine.report.clone(),
+                restarted: job.restarted,
+            };
+            send(socket, &FromAgent::CommandComplete(Box::new(complete))).await?;
+        }
+        Ok(Some(pause))
+    }
+
+    async fn handle(&mut self, socket: &mut Socket, message: ToAgent) -> Result<()> {
+        let job = self.job.as_mut();
+        match message {
+            ToAgent::RunCommand { id, request } => {
+                if job.is_none_or(|job| job.id != id) {
+                    self.fleet.command_arrived(&id);
+                    let time = self.fleet.options.job_time.0.mul_f64(0.5 + self.machine.rng.f64());
+                    self.job = Some(Job::new(id.clone(), &request, &self.machine, time));
+                }
+                send(socket, &FromAgent::CommandAck { id }).await?;
+            }
+            ToAgent::EventsStored { id, next_seq } => {
+                if let Some(job) = job.filter(|job| job.id == id) {
+                    job.stored = next_seq as usize;
+                }
+            }
+            ToAgent::KillCommand { id, .. } => {
+                job.into_iter().filter(|job| job.id == id).for_each(Job::kill);
+            }
+            ToAgent::QueryJob { id } => {
+                let running = job.is_some_and(|job| job.id == id && job.is_running());
+                send(socket, &FromAgent::JobStatus { id, running }).await?;
+            }
+            ToAgent::CommandClosed { id } => drop(self.job.take_if(|job| job.id == id)),
+            ToAgent::Goodbye { message } => return Err(message.into()),
+            ToAgent::Registered { .. } | ToAgent::Unknown => {}
+        }
+        Ok(())
+    }
+}
+
+/// On Linux all of 127.0.0.0/8 is loopback, so each host can have an address of its own.
+async fn connect(dashboard: SocketAddr, index: usize) -> Result<TcpStream> {
+    let stream = if cfg!(target_os = "linux") && dashboard.is_ipv4() {
+        let own = Ipv4Addr::from_bits(Ipv4Addr::new(127, 1, 0, 1).to_bits() + index as u32);
+        let socket = TcpSocket::new_v4()?;
+        socket.bind((own, 0).into())?;
+        socket.connect(dashboard).await?
+    } else {
+        TcpStream::connect(dashboard).await?
+    };
+    stream.set_nodelay(true)?;
+    Ok(stream)
+}
+
+async fn send(socket: &mut Socket, message: &FromAgent) -> Result<()> {
+    Ok(socket.send(Message::text(encode(message))).await?)
+}
+
+async fn receive(socket: &mut Socket) -> Result<ToAgent> {
+    loop {
+        if let Message::Text(text) = socket.next().await.ok_or("the connection closed")?? {
+            return Ok(decode(&text)?);
+        }
+    }
+}
