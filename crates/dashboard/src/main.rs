@@ -1,1 +1,115 @@
-fn main(){}
+//! `nixfleet-dashboard`: the server that agents dial and operators use.
+
+mod access;
+mod api;
+mod blocking;
+mod config;
+mod engine;
+mod gateway;
+mod metrics;
+mod notify;
+mod problem;
+mod repository;
+mod server;
+mod shell;
+mod store;
+mod webhook;
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use nixfleet_core::{access::Role, names::Handle};
+use nixfleet_protocol::api::NewToken;
+use nixfleet_support::config::Span;
+
+use crate::config::Config;
+
+/// An error that ends the program. Its message is all that anyone does with it.
+type Error = Box<dyn std::error::Error>;
+
+/// The NixFleet server. With no subcommand, it serves.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    /// The settings, in TOML. Without it, the dashboard listens on 127.0.0.1:8080.
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    task: Option<Task>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Check the settings, without reading secrets or touching the data directory.
+    Check,
+    /// Manage API tokens.
+    #[command(subcommand)]
+    Token(TokenTask),
+    /// Print a link that logs in once. If there is no account yet, it is made, as an admin.
+    LoginLink {
+        #[arg(default_value = "admin")]
+        user: Handle,
+    },
+    /// Make an account an admin, clear its password and codes, and print a link that logs in.
+    Recover { user: Handle },
+    /// Copy the database to a file, even while the dashboard runs.
+    Backup { file: PathBuf },
+    /// Replace the database with a backup. The dashboard must be stopped.
+    Restore { file: PathBuf },
+}
+
+#[derive(Subcommand)]
+enum TokenTask {
+    /// Print a new API token, and nothing else.
+    Create {
+        name: Handle,
+        /// viewer, operator or admin.
+        #[arg(long)]
+        role: Role,
+        /// How long it lasts, such as 90d. Without this it does not expire.
+        #[arg(long, value_name = "SPAN")]
+        expires: Option<Span>,
+    },
+}
+
+fn main() -> ExitCode {
+    // A dashboard that has lost a thread must not linger, half alive, where it would be restarted.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::abort();
+    }));
+    let arguments = Arguments::parse();
+    // On a full disk a log line cannot be written, and that is no reason to stop.
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    match run(arguments) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(arguments: Arguments) -> Result<(), Error> {
+    let config = Config::load(arguments.config.as_deref())?;
+    match arguments.task {
+        None => tokio::runtime::Runtime::new()?.block_on(server::run(config)),
+        Some(Task::Check) => {
+            shell::say("the settings are valid");
+            Ok(())
+        }
+        Some(Task::Token(TokenTask::Create { name, role, expires })) => {
+            let expires_in_seconds = expires.map(|span| span.0.as_secs());
+            shell::create_token(&config, NewToken { name, role, expires_in_seconds })
+        }
+        Some(Task::LoginLink { user }) => shell::login_link(&config, &user),
+        Some(Task::Recover { user }) => shell::recover(&config, &user),
+        Some(Task::Backup { file }) => shell::backup(&config, &file),
+        Some(Task::Restore { file }) => shell::restore(&config, &file),
+    }
+}

@@ -1,0 +1,167 @@
+//! Running commands, following them and acting on them.
+
+use std::time::Duration;
+
+use axum::{Extension, extract::State, http::StatusCode};
+use nixfleet_core::{
+    log::LogEntry,
+    names::{CommandId, HostName},
+    request::Request,
+};
+use nixfleet_protocol::api::{ActionRequest, ApiError, BulkRequest, CommandView, Liveness, Page};
+use serde::Deserialize;
+use tokio::time::{Instant, timeout, timeout_at};
+use utoipa::IntoParams;
+
+use super::{
+    App,
+    extract::{Json, Path, Query},
+};
+use crate::{
+    access::Caller,
+    problem::{Problem, Result},
+    store::{LogFilter, PageRequest},
+};
+
+/// How long a request may wait for a change. Proxies commonly give up after 30 s.
+pub(super) const LONG_POLL: Duration = Duration::from_secs(25);
+const LIVENESS_TIME: Duration = Duration::from_secs(5);
+
+/// Asks one host for a command.
+#[utoipa::path(
+    post, path = "/api/v1/hosts/{name}/commands", params(("name" = String, Path)), request_body = Request,
+    responses((status = 202, body = CommandView), (status = 409, body = ApiError))
+)]
+pub async fn run_command(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+    Json(request): Json<Request>,
+) -> Result<(StatusCode, Json<CommandView>)> {
+    prepare(&app, &request).await?;
+    let command =
+        app.engine.call(move |engine| engine.request(&name, request, &caller.actor)).await?;
+    if command.pre_check.valid {
+        Ok((StatusCode::ACCEPTED, Json(command)))
+    } else {
+        Err(Problem::blocked(&command))
+    }
+}
+
+/// Asks many hosts for a command at once. A refusal comes back in the state `blocked`.
+#[utoipa::path(
+    post, path = "/api/v1/commands", request_body = BulkRequest,
+    responses((status = 202, body = Vec<CommandView>), (status = 404, body = ApiError))
+)]
+pub async fn run_commands(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(BulkRequest { selection, request }): Json<BulkRequest>,
+) -> Result<(StatusCode, Json<Vec<CommandView>>)> {
+    prepare(&app, &request).await?;
+    let commands =
+        app.engine.call(move |engine| engine.request_many(&selection, &request, &caller.actor));
+    Ok((StatusCode::ACCEPTED, Json(commands.await?)))
+}
+
+/// Refuses a request that makes no sense, and looks at the repository if it will pin the target.
+async fn prepare(app: &App, request: &Request) -> Result<()> {
+    match (request.flaw(), &app.repository) {
+        (Some(flaw), _) => Err(Problem::bad_request(flaw)),
+        (None, Some(repository)) if request.command.takes_commit() && request.commit.is_none() => {
+            repository.refresh().await
+        }
+        (None, _) => Ok(()),
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct OfHost {
+    host: Option<HostName>,
+}
+
+/// The history of commands, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/commands", params(OfHost, PageRequest),
+    responses((status = 200, body = Page<CommandView>))
+)]
+pub async fn list_commands(
+    State(app): State<App>,
+    Query(OfHost { host }): Query<OfHost>,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<Page<CommandView>>> {
+    app.engine.call(move |engine| engine.commands(host.as_ref(), page).map(Json)).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct After {
+    /// Wait up to 25 s for a revision after this one.
+    after: Option<u64>,
+}
+
+/// One command.
+#[utoipa::path(
+    get, path = "/api/v1/commands/{id}", params(("id" = String, Path), After),
+    responses((status = 200, body = CommandView), (status = 404, body = ApiError))
+)]
+pub async fn show_command(
+    State(app): State<App>,
+    Path(id): Path<CommandId>,
+    Query(After { after }): Query<After>,
+) -> Result<Json<CommandView>> {
+    let (mut watch, until) = (app.engine.watch(&id), Instant::now() + LONG_POLL);
+    loop {
+        let id = id.clone();
+        let command = app.engine.call(move |engine| engine.command(&id)).await?;
+        let is_news = command.summary.is_final || after.is_none_or(|seen| command.revision > seen);
+        if is_news || timeout_at(until, watch.changed()).await.is_err() {
+            return Ok(Json(command));
+        }
+    }
+}
+
+/// Whether the command's job is really running, as its host says now.
+#[utoipa::path(
+    get, path = "/api/v1/commands/{id}/running", params(("id" = String, Path)),
+    responses((status = 200, body = Liveness))
+)]
+pub async fn is_running(
+    State(app): State<App>,
+    Path(id): Path<CommandId>,
+) -> Result<Json<Liveness>> {
+    let (known, question) = app.engine.call(move |engine| engine.liveness(&id)).await?;
+    let Some(question) = question else { return Ok(Json(known)) };
+    Ok(Json(match timeout(LIVENESS_TIME, question).await {
+        Ok(Ok(running)) => Liveness { running, confirmed: true },
+        Ok(Err(_)) | Err(_) => known,
+    }))
+}
+
+/// Waits for, kills, aborts or ignores a command, or marks its host offline.
+#[utoipa::path(
+    post, path = "/api/v1/commands/{id}/actions", params(("id" = String, Path)), request_body = ActionRequest,
+    responses((status = 200, body = CommandView), (status = 409, body = ApiError))
+)]
+pub async fn act_on_command(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<CommandId>,
+    Json(request): Json<ActionRequest>,
+) -> Result<Json<CommandView>> {
+    app.engine.call(move |engine| engine.act(&id, &request, &caller.actor).map(Json)).await
+}
+
+/// The transition log, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/log", params(LogFilter, PageRequest),
+    responses((status = 200, body = Page<LogEntry>))
+)]
+pub async fn transition_log(
+    State(app): State<App>,
+    Query(filter): Query<LogFilter>,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<Page<LogEntry>>> {
+    Ok(Json(app.reader.read(move |store| store.log(&filter, page)).await?))
+}

@@ -1,0 +1,86 @@
+//! The fleet, its hosts, and their credentials.
+
+use axum::{Extension, extract::State, http::StatusCode};
+use nixfleet_core::names::HostName;
+use nixfleet_protocol::api::{ApiError, FleetView, HostDetail, HostView, IssuedToken};
+
+use super::{
+    App,
+    extract::{Json, Path},
+};
+use crate::{access::Caller, problem::Result};
+
+/// The target commit, and any machines that were refused a name.
+#[utoipa::path(get, path = "/api/v1/fleet", responses((status = 200, body = FleetView)))]
+pub async fn fleet(State(app): State<App>) -> Result<Json<FleetView>> {
+    app.engine.call(|engine| Ok(Json(engine.fleet_view()))).await
+}
+
+/// Every host, by name.
+#[utoipa::path(get, path = "/api/v1/hosts", responses((status = 200, body = Vec<HostView>)))]
+pub async fn list_hosts(State(app): State<App>) -> Result<Json<Vec<HostView>>> {
+    app.engine.call(|engine| Ok(Json(engine.host_views()))).await
+}
+
+/// One host, with its identity layers and systems.
+#[utoipa::path(
+    get, path = "/api/v1/hosts/{name}", params(("name" = String, Path)),
+    responses((status = 200, body = HostDetail), (status = 404, body = ApiError))
+)]
+pub async fn show_host(
+    State(app): State<App>,
+    Path(name): Path<HostName>,
+) -> Result<Json<HostDetail>> {
+    app.engine.call(move |engine| engine.host_detail(&name).map(Json)).await
+}
+
+/// Forgets a host and frees its name. Its history stays.
+#[utoipa::path(
+    delete, path = "/api/v1/hosts/{name}", params(("name" = String, Path)),
+    responses((status = 204), (status = 409, body = ApiError))
+)]
+pub async fn remove_host(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+) -> Result<StatusCode> {
+    app.engine.call(move |engine| engine.remove_host(&name, &caller.actor)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Disconnects a host and keeps every machine from using its name.
+#[utoipa::path(post, path = "/api/v1/hosts/{name}/revoke", params(("name" = String, Path)), responses((status = 204)))]
+pub async fn revoke_host(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+) -> Result<StatusCode> {
+    app.engine.call(move |engine| engine.revoke_host(&name, &caller.actor)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Frees a name for the next machine that has the enrolment token.
+#[utoipa::path(post, path = "/api/v1/hosts/{name}/re-enrol", params(("name" = String, Path)), responses((status = 204)))]
+pub async fn re_enrol_host(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+) -> Result<StatusCode> {
+    app.engine.call(move |engine| engine.re_enrol_host(&name, &caller.actor)).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Issues a host its own token, in place of any credential that it had.
+#[utoipa::path(
+    post, path = "/api/v1/hosts/{name}/token", params(("name" = String, Path)),
+    responses((status = 201, body = IssuedToken))
+)]
+pub async fn issue_host_token(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+) -> Result<(StatusCode, Json<IssuedToken>)> {
+    let token =
+        app.engine.call(move |engine| engine.issue_host_token(&name, &caller.actor)).await?;
+    Ok((StatusCode::CREATED, Json(IssuedToken { token: token.expose().to_owned() })))
+}

@@ -1,0 +1,142 @@
+//! The HTTP API. [`router`] is the one table of routes and of who may use them.
+
+mod account;
+mod commands;
+mod edge;
+mod extract;
+mod hosts;
+mod live;
+mod output;
+mod page;
+mod rollouts;
+mod service;
+mod session;
+mod tokens;
+mod users;
+
+use std::sync::Arc;
+
+use axum::{Extension, Router, extract::DefaultBodyLimit, middleware};
+pub use edge::Peer;
+use nixfleet_core::access::Role;
+use nixfleet_protocol::limits::BODY_BYTES;
+use nixfleet_support::secret::Secret;
+pub use tokens::create_token;
+use tokio::sync::{Semaphore, watch};
+use utoipa::openapi::{
+    Info, OpenApi, Paths,
+    extensions::Extensions,
+    security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme},
+};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{
+    access::{self, Throttle},
+    config::Config,
+    engine::Handle,
+    gateway,
+    metrics::Metrics,
+    repository::Repository,
+    store::Reader,
+};
+
+pub type App = Arc<Services>;
+
+pub struct Services {
+    pub config: Arc<Config>,
+    pub engine: Handle,
+    pub reader: Reader,
+    pub repository: Option<Repository>,
+    pub webhook_secret: Option<Secret>,
+    pub metrics: Metrics,
+    pub throttle: Throttle,
+    /// Signalled after any login has been ended, so that open sockets check theirs.
+    pub revocations: watch::Sender<()>,
+    pub live_clients: Arc<Semaphore>,
+}
+
+impl Services {
+    pub const MAX_LIVE_CLIENTS: usize = 256;
+}
+
+pub fn router(app: &App) -> Router {
+    // These need no login, or check a secret of their own.
+    let open = OpenApiRouter::new()
+        .routes(routes!(page::shell))
+        .routes(routes!(page::asset))
+        .routes(routes!(service::health))
+        .routes(routes!(service::webhook))
+        .routes(routes!(gateway::connect))
+        .routes(routes!(session::set_up))
+        .routes(routes!(session::log_in))
+        .routes(routes!(session::log_in_by_link));
+    let viewer = OpenApiRouter::new()
+        .routes(routes!(service::openapi))
+        .routes(routes!(service::metrics))
+        .routes(routes!(session::who_am_i, session::log_out))
+        .routes(routes!(account::change_password))
+        .routes(routes!(account::offer_totp))
+        .routes(routes!(account::enable_totp))
+        .routes(routes!(account::disable_totp))
+        .routes(routes!(live::live))
+        .routes(routes!(hosts::fleet))
+        .routes(routes!(hosts::list_hosts))
+        .routes(routes!(hosts::show_host))
+        .routes(routes!(commands::list_commands))
+        .routes(routes!(commands::show_command))
+        .routes(routes!(commands::is_running))
+        .routes(routes!(commands::transition_log))
+        .routes(routes!(output::output))
+        .routes(routes!(output::lines))
+        .routes(routes!(rollouts::list_rollouts))
+        .routes(routes!(rollouts::show_rollout));
+    let operator = OpenApiRouter::new()
+        .routes(routes!(commands::run_command))
+        .routes(routes!(commands::run_commands))
+        .routes(routes!(commands::act_on_command))
+        .routes(routes!(rollouts::start_rollout))
+        .routes(routes!(rollouts::act_on_rollout));
+    let admin = OpenApiRouter::new()
+        .routes(routes!(hosts::remove_host))
+        .routes(routes!(hosts::revoke_host))
+        .routes(routes!(hosts::re_enrol_host))
+        .routes(routes!(hosts::issue_host_token))
+        .routes(routes!(users::list_users, users::add_user))
+        .routes(routes!(users::change_user, users::remove_user))
+        .routes(routes!(users::audit_log))
+        .routes(routes!(tokens::list_tokens, tokens::add_token))
+        .routes(routes!(tokens::revoke_token));
+
+    let info = Info::new("NixFleet", env!("CARGO_PKG_VERSION"));
+    let (router, mut description) = OpenApiRouter::with_openapi(OpenApi::new(info, Paths::new()))
+        .merge(open)
+        .merge(only_for(Role::Viewer, viewer, app))
+        .merge(only_for(Role::Operator, operator, app))
+        .merge(only_for(Role::Admin, admin, app))
+        .split_for_parts();
+    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    description.components.get_or_insert_default().add_security_scheme("token", bearer);
+
+    let routes = router
+        .fallback(edge::no_such_route)
+        .method_not_allowed_fallback(edge::no_such_method)
+        .layer(Extension(service::Description::of(&description)))
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
+        .with_state(Arc::clone(app));
+    // The outer router lets the edge change the path before any route is chosen.
+    let edge = middleware::from_fn_with_state(Arc::clone(&app.config), edge::admit);
+    Router::new().fallback_service(routes).layer(edge)
+}
+
+/// Guards `routes`, and says so in their description as `x-role`.
+fn only_for(role: Role, mut routes: OpenApiRouter<App>, app: &App) -> OpenApiRouter<App> {
+    for path in routes.get_openapi_mut().paths.paths.values_mut() {
+        let operations =
+            [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        for operation in operations.into_iter().flatten() {
+            operation.security = Some(vec![SecurityRequirement::new("token", [""; 0])]);
+            operation.extensions = Some(Extensions::from_iter([("x-role", role.as_str())]));
+        }
+    }
+    routes.route_layer(middleware::from_fn_with_state((Arc::clone(app), role), access::require))
+}

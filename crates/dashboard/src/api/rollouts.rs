@@ -1,0 +1,81 @@
+//! Starting, watching and steering rollouts.
+
+use axum::{Extension, extract::State, http::StatusCode};
+use nixfleet_core::names::RolloutId;
+use nixfleet_protocol::api::{
+    ApiError, Page, RolloutActionRequest, RolloutRequest, RolloutSummary, RolloutView,
+};
+
+use super::{
+    App,
+    extract::{Json, Path, Query},
+};
+use crate::{
+    access::Caller,
+    engine::{rollout_summary, rollout_view},
+    problem::{Problem, Result},
+    store::PageRequest,
+};
+
+/// Starts a rollout.
+#[utoipa::path(
+    post, path = "/api/v1/rollouts", request_body = RolloutRequest,
+    responses((status = 201, body = RolloutView), (status = 409, body = ApiError))
+)]
+pub async fn start_rollout(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(request): Json<RolloutRequest>,
+) -> Result<(StatusCode, Json<RolloutView>)> {
+    if let Some(flaw) = request.plan.flaw() {
+        return Err(Problem::bad_request(flaw));
+    }
+    if let (Some(repository), None) = (&app.repository, &request.commit) {
+        repository.refresh().await?;
+    }
+    let id = app.engine.call(move |engine| engine.start_rollout(request, &caller.actor)).await?;
+    Ok((StatusCode::CREATED, show_rollout(State(app), Path(id)).await?))
+}
+
+/// The history of rollouts, newest first.
+#[utoipa::path(
+    get, path = "/api/v1/rollouts", params(PageRequest),
+    responses((status = 200, body = Page<RolloutSummary>))
+)]
+pub async fn list_rollouts(
+    State(app): State<App>,
+    Query(page): Query<PageRequest>,
+) -> Result<Json<Page<RolloutSummary>>> {
+    let Page { items, next } = app.reader.read(move |store| store.rollouts(page)).await?;
+    Ok(Json(Page { items: items.iter().map(rollout_summary).collect(), next }))
+}
+
+/// One rollout, with each of its hosts.
+#[utoipa::path(
+    get, path = "/api/v1/rollouts/{id}", params(("id" = String, Path)),
+    responses((status = 200, body = RolloutView), (status = 404, body = ApiError))
+)]
+pub async fn show_rollout(
+    State(app): State<App>,
+    Path(id): Path<RolloutId>,
+) -> Result<Json<RolloutView>> {
+    let missing = Problem::no_such_rollout(&id);
+    app.reader.read(move |store| rollout_view(store, &id)).await?.map(Json).ok_or(missing)
+}
+
+/// Pauses, resumes, cancels or rolls back a rollout.
+#[utoipa::path(
+    post, path = "/api/v1/rollouts/{id}/actions", params(("id" = String, Path)),
+    request_body = RolloutActionRequest,
+    responses((status = 200, body = RolloutView), (status = 409, body = ApiError))
+)]
+pub async fn act_on_rollout(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(id): Path<RolloutId>,
+    Json(RolloutActionRequest { action }): Json<RolloutActionRequest>,
+) -> Result<Json<RolloutView>> {
+    let rollout = id.clone();
+    app.engine.call(move |engine| engine.act_on_rollout(&rollout, action, &caller.actor)).await?;
+    show_rollout(State(app), Path(id)).await
+}

@@ -1,0 +1,22 @@
+//! Slow work, kept off the runtime and within a limit.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+/// The permit moves into the work, so a caller that gives up waiting does not free it early.
+pub async fn run<T: Send + 'static>(
+    limit: &Arc<Semaphore>,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> T {
+    let permit = Arc::clone(limit).acquire_owned().await;
+    let task = tokio::task::spawn_blocking(move || {
+        let _held = permit;
+        work()
+    });
+    match task.await {
+        Ok(value) => value,
+        // A panic aborts the process, so the runtime is shutting down and will drop this task.
+        Err(_) => std::future::pending().await,
+    }
+}

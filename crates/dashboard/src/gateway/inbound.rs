@@ -1,0 +1,202 @@
+//! Turning an agent's messages into the engine's events.
+//!
+//! An agent cleans and bounds its own text, but a host may be compromised, so this does it again.
+//! Nothing downstream needs to distrust a stored string.
+
+use std::borrow::Cow;
+
+use nixfleet_core::{
+    diff::SystemDiff,
+    facts::HostFacts,
+    failure::Failure,
+    identity::AgentIdentity,
+    job::{JobEvent, JobResult, NumberedEvent},
+    lifecycle::{Completion, Event},
+    names::HostName,
+    report::{HostReport, TestResult},
+    request::CommandKind,
+    text,
+};
+use nixfleet_protocol::{
+    agent::{FromAgent, Heartbeat, REBOOT_ALLOWED, Register},
+    encode,
+    limits::{REPORT_BYTES, TAGS_PER_HOST},
+};
+
+use crate::engine::{Handle, LinkId};
+
+const NAME_CHARS: usize = 256;
+const SENTENCE_CHARS: usize = 1000;
+const QUOTED_LINES: usize = 100;
+
+/// Whether a message says nothing but that the agent is there.
+pub fn is_bare(message: &FromAgent) -> bool {
+    matches!(
+        message,
+        FromAgent::Unknown | FromAgent::Heartbeat(Heartbeat { report: None, vitals: None })
+    )
+}
+
+pub fn facts(register: Register) -> Result<HostFacts, String> {
+    let Register {
+        capabilities,
+        platform,
+        service_manager,
+        tags,
+        state_id,
+        mut identity,
+        report,
+        ..
+    } = register;
+    if tags.len() > TAGS_PER_HOST {
+        return Err(format!(
+            "a host may have {TAGS_PER_HOST} `tags`, and this one has {}",
+            tags.len()
+        ));
+    }
+    let announced = |name: &str| capabilities.iter().any(|it| it == name);
+    let AgentIdentity { version, source_commit, binary_hash, .. } = &mut identity;
+    [version, source_commit, binary_hash].into_iter().for_each(name);
+    Ok(HostFacts {
+        platform,
+        service_manager,
+        tags,
+        commands: CommandKind::ALL.iter().copied().filter(|it| announced(it.as_str())).collect(),
+        reboot_allowed: announced(REBOOT_ALLOWED),
+        state_id,
+        identity,
+        report: checked_report(report)?,
+    })
+}
+
+/// Returns once the message has been stored, or with the reason to end the link.
+pub async fn pass_on(
+    message: FromAgent,
+    host: HostName,
+    link: LinkId,
+    engine: &Handle,
+) -> Result<(), String> {
+    let (mut vitals, mut liveness) = (None, None);
+    let event = match message {
+        FromAgent::Register(_) => return Err("an agent registers once on each link".into()),
+        FromAgent::Heartbeat(heartbeat) => {
+            vitals = heartbeat.vitals;
+            let report = heartbeat.report.map(|report| checked_report(*report)).transpose()?;
+            report.map(|report| Event::Reported(Box::new(report)))
+        }
+        FromAgent::JobStatus { id, running } => {
+            liveness = Some((id, running));
+            None
+        }
+        FromAgent::CommandAck { id } => Some(Event::Acknowledged(id)),
+        FromAgent::CommandRefused { id, mut failure } => {
+            clean_failure(&mut failure);
+            Some(Event::Refused(id, failure))
+        }
+        FromAgent::JobEvents { id, mut events } => {
+            events.iter_mut().for_each(clean_event);
+            Some(Event::Job(id, events))
+        }
+        FromAgent::CommandComplete(complete) => {
+            let (id, mut result, restarted) = (complete.id, complete.result, complete.restarted);
+            clean_result(&mut result);
+            let report = checked_report(complete.report)?;
+            Some(Event::Completed(Box::new(Completion { id, result, report, restarted })))
+        }
+        FromAgent::Unknown => None,
+    };
+    let stored = engine.call(move |engine| {
+        if let Some(vitals) = vitals {
+            engine.heard_vitals(&host, vitals);
+        }
+        if let Some((job, running)) = liveness {
+            engine.heard_liveness(&host, link, &job, running)?;
+        }
+        event.map_or(Ok(()), |event| engine.heard(&host, link, event))
+    });
+    stored.await.map_err(|problem| problem.to_string())
+}
+
+fn checked_report(mut report: HostReport) -> Result<HostReport, String> {
+    report.git_error.iter_mut().for_each(sentence);
+    report.evaluation.iter_mut().flat_map(|it| &mut it.error).for_each(sentence);
+    report.specialisation.iter_mut().for_each(|it| name(&mut it.name));
+    report.expected_agent.iter_mut().for_each(|it| name(&mut it.source_commit));
+    report.tests.iter_mut().for_each(|run| clean_tests(&mut run.results));
+    report.boot_id.iter_mut().for_each(name);
+    if encode(&report).len() > REPORT_BYTES {
+        return Err(format!("a status report was over the limit of {REPORT_BYTES} bytes"));
+    }
+    Ok(report)
+}
+
+fn clean_event(numbered: &mut NumberedEvent) {
+    match &mut numbered.event {
+        JobEvent::Output { text: output } => {
+            if let Cow::Owned(cleaned) = text::clean(output) {
+                *output = cleaned;
+            }
+        }
+        JobEvent::Phase { detail, .. } | JobEvent::Heartbeat { detail, .. } => name(detail),
+        JobEvent::Progress { progress } => name(&mut progress.description),
+        JobEvent::Notice { message } | JobEvent::Retrying { reason: message, .. } => {
+            sentence(message)
+        }
+        // The state machine reads the result from the completion, not from this event.
+        JobEvent::Result { .. }
+        | JobEvent::Started { .. }
+        | JobEvent::Recovered { .. }
+        | JobEvent::Ready { .. }
+        | JobEvent::Activated
+        | JobEvent::Confirmed
+        | JobEvent::RollingBack { .. }
+        | JobEvent::Unknown => {}
+    }
+}
+
+fn clean_result(result: &mut JobResult) {
+    result.failure.iter_mut().for_each(clean_failure);
+    result.diff.iter_mut().for_each(clean_diff);
+    clean_tests(&mut result.tests);
+    for unit in &mut result.failed_units {
+        name(&mut unit.name);
+        quoted(&mut unit.log);
+    }
+}
+
+fn clean_failure(failure: &mut Failure) {
+    sentence(&mut failure.message);
+    failure.hint.iter_mut().for_each(sentence);
+    quoted(&mut failure.lines);
+}
+
+fn clean_diff(diff: &mut SystemDiff) {
+    for package in diff.added.iter_mut().chain(&mut diff.removed).chain(&mut diff.changed) {
+        name(&mut package.name);
+        package.before.iter_mut().chain(&mut package.after).for_each(name);
+    }
+    if let Some(units) = &mut diff.units {
+        let lists = [&mut units.stop, &mut units.start, &mut units.restart, &mut units.reload];
+        lists.into_iter().flatten().for_each(name);
+    }
+}
+
+fn clean_tests(results: &mut [TestResult]) {
+    results.iter_mut().for_each(|result| name(&mut result.name));
+}
+
+fn name(value: &mut String) {
+    *value = text::one_line(value, NAME_CHARS);
+}
+
+fn sentence(value: &mut String) {
+    *value = text::one_line(value, SENTENCE_CHARS);
+}
+
+/// A tool's last lines. They keep their indentation, which Nix's errors need.
+fn quoted(lines: &mut Vec<String>) {
+    lines.drain(..lines.len().saturating_sub(QUOTED_LINES));
+    for line in lines {
+        *line = text::plain(line).chars().filter(|&c| c != '\n').take(SENTENCE_CHARS).collect();
+    }
+}

@@ -1,0 +1,159 @@
+//! One agent's connection. Each message is stored before the next is read, so an agent that floods
+//! slows only itself.
+
+use std::time::Duration;
+
+use axum::extract::ws::{Message, WebSocket};
+use nixfleet_core::{names::HostName, text};
+use nixfleet_protocol::{
+    agent::{FromAgent, ToAgent},
+    decode, encode,
+    limits::{MESSAGE_BYTES, SILENCE},
+};
+use tokio::{
+    sync::mpsc,
+    time::{Instant, sleep, timeout},
+};
+
+use super::inbound;
+use crate::engine::{AgentLogin, Handle, Link, LinkId};
+
+const REGISTER_TIME: Duration = Duration::from_secs(15);
+const WRITE_TIME: Duration = Duration::from_secs(15);
+/// A real agent sends at most about a hundred messages a second, at the height of a build.
+const MESSAGES_PER_WINDOW: u32 = 10_000;
+const WINDOW: Duration = Duration::from_secs(10);
+
+/// Why a link ended, for the log and for the agent.
+type Ending = String;
+
+/// The rare, large futures in here are boxed, to keep the task of an idle link small.
+pub async fn serve(mut socket: Box<WebSocket>, login: Box<AgentLogin>, engine: Handle) {
+    let name = login.name.clone();
+    let (link, id, mut outbox) = Link::open();
+    let why = match Box::pin(register(&mut socket, *login, link, &engine)).await {
+        Ok(()) => exchange(&mut socket, &mut outbox, &name, id, &engine).await,
+        Err(why) => why,
+    };
+    Box::pin(async move {
+        let goodbye = ToAgent::Goodbye { message: why.clone() };
+        // The link is over whether or not the engine can store that, or the agent hear it.
+        let _ = engine.call(move |engine| Ok(engine.link_ended(&name, id, &why)?)).await;
+        let _ = send(&mut socket, &goodbye).await;
+        let _ = timeout(WRITE_TIME, socket.send(Message::Close(None))).await;
+    })
+    .await;
+}
+
+async fn register(
+    socket: &mut WebSocket,
+    login: AgentLogin,
+    link: Link,
+    engine: &Handle,
+) -> Result<(), Ending> {
+    let first = async {
+        loop {
+            if let Some(message) = read(socket.recv().await)? {
+                return Ok::<_, Ending>(message);
+            }
+        }
+    };
+    let first =
+        timeout(REGISTER_TIME, first).await.map_err(|_| "the agent did not register in time")??;
+    let FromAgent::Register(register) = first else {
+        return Err("the first message must be `register`".into());
+    };
+    let (vitals, jobs) = (register.vitals, register.jobs.clone());
+    let facts = inbound::facts(*register)?;
+    let registered = engine.call(move |engine| {
+        engine.register(&login, facts, jobs, link)?;
+        engine.heard_vitals(&login.name, vitals);
+        Ok(())
+    });
+    registered.await.map_err(|problem| problem.to_string())
+}
+
+async fn exchange(
+    socket: &mut WebSocket,
+    outbox: &mut mpsc::Receiver<Box<ToAgent>>,
+    name: &HostName,
+    id: LinkId,
+    engine: &Handle,
+) -> Ending {
+    let mut silence = std::pin::pin!(sleep(SILENCE));
+    let mut rate = Rate::starting(Instant::now());
+    loop {
+        let outcome = tokio::select! {
+            // Reading comes before the timer, so a dashboard that was suspended blames nobody.
+            biased;
+            outgoing = outbox.recv() => match outgoing.map(|message| *message) {
+                Some(ToAgent::Goodbye { message }) => Err(message),
+                Some(message) => Box::pin(async { send(socket, &message).await }).await,
+                None => Err("the dashboard has closed this link".into()),
+            },
+            incoming = socket.recv() => {
+                let now = Instant::now();
+                silence.as_mut().reset(now + SILENCE);
+                match rate.admit(now).and_then(|()| read(incoming)) {
+                    Ok(Some(message)) if !inbound::is_bare(&message) => {
+                        Box::pin(inbound::pass_on(message, name.clone(), id, engine)).await
+                    }
+                    other => other.map(drop),
+                }
+            }
+            () = &mut silence => Err(format!("nothing was heard for {} s", SILENCE.as_secs())),
+        };
+        if let Err(why) = outcome {
+            return why;
+        }
+    }
+}
+
+/// `None` for a frame that only shows the link to be alive.
+fn read(frame: Option<Result<Message, axum::Error>>) -> Result<Option<FromAgent>, Ending> {
+    match frame {
+        Some(Ok(Message::Text(json))) => decode(&json)
+            .map(Some)
+            .map_err(|error| text::one_line(&format!("a message was malformed: {error}"), 300)),
+        Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
+        Some(Ok(Message::Binary(_))) => Err("messages must be JSON text, not binary".into()),
+        Some(Err(error)) if error.to_string().contains("too long") => {
+            Err(format!("a message was over the limit of {MESSAGE_BYTES} bytes"))
+        }
+        Some(Ok(Message::Close(_))) => Err("the agent closed the connection".into()),
+        Some(Err(_)) | None => Err("the connection was lost".into()),
+    }
+}
+
+async fn send(socket: &mut WebSocket, message: &ToAgent) -> Result<(), Ending> {
+    match timeout(WRITE_TIME, socket.send(Message::text(encode(message)))).await {
+        Ok(Ok(())) => Ok(()),
+        Ok(Err(_)) => Err("the connection was lost".into()),
+        Err(_) => Err("the agent has stopped reading".into()),
+    }
+}
+
+struct Rate {
+    since: Instant,
+    messages: u32,
+}
+
+impl Rate {
+    fn starting(now: Instant) -> Self {
+        Self { since: now, messages: 0 }
+    }
+
+    fn admit(&mut self, now: Instant) -> Result<(), Ending> {
+        if now - self.since >= WINDOW {
+            *self = Self::starting(now);
+        }
+        self.messages += 1;
+        if self.messages > MESSAGES_PER_WINDOW {
+            let window = WINDOW.as_secs();
+            return Err(format!(
+                "the agent sent over {MESSAGES_PER_WINDOW} messages in {window} s"
+            ));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Prometheus metrics.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use nixfleet_core::{lifecycle::Command, request::CommandKind, state::State, status::Standing};
+use nixfleet_protocol::api::HostView;
+use prometheus_client::{
+    encoding::text,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::{ConstGauge, Gauge},
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::Registry,
+};
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+/// What is counted as it happens. Clones share their counts.
+#[derive(Clone)]
+pub struct Metrics {
+    commands: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram>,
+    batches: Histogram,
+    storage_errors: Counter,
+}
+
+pub struct Ended {
+    command: CommandKind,
+    state: State,
+    took: Duration,
+}
+
+impl Ended {
+    pub fn of(command: &Command) -> Self {
+        let took = command.finished_at.unwrap_or_default().since(command.created_at);
+        Self { command: command.request.command, state: command.state, took }
+    }
+}
+
+/// What is counted when someone asks.
+#[derive(Default)]
+pub struct Census {
+    pub standings: BTreeMap<Standing, i64>,
+    pub reboot_needed: i64,
+    pub active: i64,
+    pub waiting_for_person: i64,
+    pub repository_ok: bool,
+    pub storage_ok: bool,
+}
+
+impl Census {
+    pub fn count(&mut self, host: &HostView) {
+        let state = host.command.as_ref().map(|command| command.state);
+        *self.standings.entry(host.standing).or_default() += 1;
+        self.reboot_needed += i64::from(host.reboot_needed);
+        self.active += i64::from(state.is_some_and(|it| !it.is_final()));
+        self.waiting_for_person += i64::from(state.is_some_and(State::needs_person));
+    }
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        Self {
+            commands: Family::default(),
+            durations: Family::new_with_constructor(|| {
+                Histogram::new(exponential_buckets(1.0, 2.0, 13))
+            }),
+            batches: Histogram::new(exponential_buckets(0.000_25, 4.0, 8)),
+            storage_errors: Counter::default(),
+        }
+    }
+
+    pub fn command_ended(&self, ended: &Ended) {
+        let command = ("command", ended.command.as_str());
+        self.commands.get_or_create(&[command, ("outcome", ended.state.as_str())]).inc();
+        if ended.state != State::Blocked {
+            self.durations.get_or_create(&[command]).observe(ended.took.as_secs_f64());
+        }
+    }
+
+    pub fn batch_took(&self, time: Duration) {
+        self.batches.observe(time.as_secs_f64());
+    }
+
+    pub fn storage_failed(&self) {
+        self.storage_errors.inc();
+    }
+
+    pub fn render(&self, census: &Census) -> String {
+        let hosts = Family::<Labels<1>, Gauge>::default();
+        for standing in Standing::ALL.iter().chain([&Standing::Unknown]) {
+            let count = census.standings.get(standing).copied().unwrap_or(0);
+            hosts.get_or_create(&[("state", standing.as_str())]).set(count);
+        }
+        let mut registry = Registry::with_prefix("nixfleet");
+        registry.register("hosts", "Hosts by state", hosts);
+        for (name, help, value) in [
+            ("hosts_reboot_needed", "Hosts that need a reboot", census.reboot_needed),
+            ("commands_active", "Commands that have not ended", census.active),
+            ("commands_waiting", "Commands that wait for a person", census.waiting_for_person),
+            (
+                "repository_ok",
+                "0 if the last look at the repository failed",
+                census.repository_ok.into(),
+            ),
+            ("storage_ok", "0 if the last write to the database failed", census.storage_ok.into()),
+        ] {
+            registry.register(name, help, ConstGauge::new(value));
+        }
+        registry.register("commands", "Ended commands by outcome", self.commands.clone());
+        registry.register(
+            "command_duration_seconds",
+            "From request to verdict",
+            self.durations.clone(),
+        );
+        registry.register(
+            "batch_duration_seconds",
+            "One transaction of the engine",
+            self.batches.clone(),
+        );
+        registry.register(
+            "storage_errors",
+            "Transactions that failed",
+            self.storage_errors.clone(),
+        );
+
+        let mut page = String::new();
+        text::encode(&mut page, &registry).expect("writing to a string cannot fail");
+        page
+    }
+}

@@ -1,0 +1,115 @@
+//! The transition log and the audit log, paging through any history, and letting it expire.
+
+use nixfleet_core::{
+    log::LogEntry,
+    names::{CommandId, HostName},
+    time::Moment,
+};
+use nixfleet_protocol::api::{AuditEntry, Page};
+use serde::{Deserialize, de::DeserializeOwned};
+use utoipa::IntoParams;
+
+use super::{
+    Result, Store,
+    columns::{Columns, Json},
+};
+
+/// How many rows of each table one call to [`Store::expire`] deletes, so that it is never slow.
+const EXPIRY_SLICE: u16 = 200;
+
+#[derive(Debug, Clone, Copy, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct PageRequest {
+    /// The `next` of the page before.
+    before: Option<i64>,
+    /// From 1 to 1000; 100 if left out.
+    limit: Option<u32>,
+}
+
+#[derive(Debug, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LogFilter {
+    host: Option<HostName>,
+    command: Option<CommandId>,
+}
+
+impl Store {
+    pub fn append_log(&self, entry: &LogEntry) -> Result<()> {
+        self.execute(
+            "INSERT INTO log (stored_at, host, command, record) VALUES (?, ?, ?, ?)",
+            (
+                entry.timestamp.millis(),
+                entry.host_id.as_ref().map(HostName::as_str),
+                entry.command_id.as_ref().map(CommandId::as_str),
+                Json(entry),
+            ),
+        )
+        .map(drop)
+    }
+
+    pub fn log(&self, filter: &LogFilter, page: PageRequest) -> Result<Page<LogEntry>> {
+        let by_command = filter.command.as_ref().map(|id| ("command", id.as_str()));
+        let by_host = filter.host.as_ref().map(|name| ("host", name.as_str()));
+        self.page("log", by_command.or(by_host), page)
+    }
+
+    pub fn append_audit(&self, entry: &AuditEntry) -> Result<()> {
+        let sql = "INSERT INTO audit (stored_at, record) VALUES (?, ?)";
+        self.execute(sql, (entry.timestamp.millis(), Json(entry))).map(drop)
+    }
+
+    pub fn audit(&self, page: PageRequest) -> Result<Page<AuditEntry>> {
+        self.page("audit", None, page)
+    }
+
+    /// Records from `table`, newest first, where the given column has the given value.
+    pub(super) fn page<T: DeserializeOwned>(
+        &self,
+        table: &'static str,
+        filter: Option<(&'static str, &str)>,
+        page: PageRequest,
+    ) -> Result<Page<T>> {
+        let limit = page.limit.unwrap_or(100).clamp(1, 1000);
+        let condition =
+            filter.map_or("?3 IS NULL".to_owned(), |(column, _)| format!("{column} = ?3"));
+        let mut rows: Vec<(i64, T)> = self.all(
+            &format!(
+                "SELECT seq, record FROM {table} WHERE seq < ?1 AND {condition}
+                 ORDER BY seq DESC LIMIT ?2"
+            ),
+            (page.before.unwrap_or(i64::MAX), limit + 1, filter.map(|(_, value)| value)),
+            |row| Ok((row.get(0)?, row.json(1)?)),
+        )?;
+        let has_more = rows.len() > limit as usize;
+        rows.truncate(limit as usize);
+        let next = rows.last().filter(|_| has_more).map(|&(seq, _)| seq);
+        Ok(Page { items: rows.into_iter().map(|(_, item)| item).collect(), next })
+    }
+
+    /// Deletes a slice of what has expired, and says whether it found anything.
+    pub fn expire(&self, history: Moment, output: Moment, now: Moment) -> Result<bool> {
+        let mut deleted = 0;
+        // These tables are written in order of time, so their oldest rows are their first.
+        for (table, before) in
+            [("output", output.max(history)), ("log", history), ("audit", history)]
+        {
+            let sql = format!(
+                "DELETE FROM {table} WHERE stored_at < ?
+                 AND seq IN (SELECT seq FROM {table} ORDER BY seq LIMIT ?)"
+            );
+            deleted += self.execute(&sql, (before.millis(), EXPIRY_SLICE))?;
+        }
+        deleted += self.execute(
+            "DELETE FROM commands
+             WHERE seq IN (SELECT seq FROM commands WHERE finished_at < ? LIMIT ?)",
+            (history.millis(), EXPIRY_SLICE),
+        )?;
+        deleted += self.execute(
+            "DELETE FROM rollouts WHERE seq = (SELECT seq FROM rollouts WHERE settled_at < ?)",
+            [history.millis()],
+        )?;
+        deleted += self.execute("DELETE FROM sessions WHERE expires_at < ?", [now.millis()])?;
+        deleted += self.execute("DELETE FROM links WHERE expires_at < ?", [now.millis()])?;
+        Ok(deleted > 0)
+    }
+}

@@ -1,0 +1,44 @@
+//! Single values, stored as JSON under a key.
+
+use std::net::SocketAddr;
+
+use nixfleet_core::time::Moment;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    Result, Store,
+    columns::{Columns, Json},
+};
+
+impl Store {
+    /// When the dashboard was last known to run.
+    pub fn last_alive(&self) -> Result<Option<Moment>> {
+        self.meta("last_alive")
+    }
+
+    pub fn set_last_alive(&self, now: Moment) -> Result<()> {
+        self.set_meta("last_alive", &now)
+    }
+
+    /// Where the server last listened, which the settings do not say if their port is 0.
+    pub fn listening_at(&self) -> Result<Option<SocketAddr>> {
+        self.meta("listening_at")
+    }
+
+    pub fn set_listening_at(&self, address: SocketAddr) -> Result<()> {
+        self.set_meta("listening_at", &address)
+    }
+
+    /// Whether the database has been restored since this was last asked.
+    pub fn take_restored(&self) -> Result<bool> {
+        Ok(self.execute("DELETE FROM meta WHERE key = 'restored'", ())? > 0)
+    }
+
+    pub(super) fn meta<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.one("SELECT CAST(value AS TEXT) FROM meta WHERE key = ?", [key], |row| row.json(0))
+    }
+
+    pub(super) fn set_meta(&self, key: &str, value: &impl Serialize) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, Json(value))).map(drop)
+    }
+}

@@ -1,0 +1,62 @@
+//! Rollouts: a row for each, and one for each member, so that a change writes only what changed.
+
+use nixfleet_core::{
+    names::{CommitId, RolloutId, Tag},
+    rollout::{Header, Member},
+    time::Moment,
+};
+use nixfleet_protocol::api::Page;
+
+use super::{
+    PageRequest, Result, Store,
+    columns::{Columns, Json},
+};
+
+impl Store {
+    pub fn save_rollout(&self, header: &Header, now: Moment) -> Result<()> {
+        self.execute(
+            "INSERT INTO rollouts (id, settled_at, record) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET settled_at = ?2, record = ?3",
+            (header.id.as_str(), (!header.is_live()).then(|| now.millis()), Json(header)),
+        )
+        .map(drop)
+    }
+
+    pub fn save_member(&self, rollout: &RolloutId, member: &Member) -> Result<()> {
+        self.execute(
+            "INSERT INTO rollout_members (rollout, host, record) VALUES (?1, ?2, ?3)
+             ON CONFLICT DO UPDATE SET record = ?3",
+            (rollout.as_str(), member.host.as_str(), Json(member)),
+        )
+        .map(drop)
+    }
+
+    pub fn rollout(&self, id: &RolloutId) -> Result<Option<Header>> {
+        self.one("SELECT record FROM rollouts WHERE id = ?", [id.as_str()], |row| row.json(0))
+    }
+
+    /// In the order in which they were first stored.
+    pub fn members(&self, rollout: &RolloutId) -> Result<Vec<Member>> {
+        let sql = "SELECT record FROM rollout_members WHERE rollout = ? ORDER BY rowid";
+        self.all(sql, [rollout.as_str()], |row| row.json(0))
+    }
+
+    /// Those that can still act, oldest first.
+    pub fn live_rollouts(&self) -> Result<Vec<Header>> {
+        let sql = "SELECT record FROM rollouts WHERE settled_at IS NULL ORDER BY seq";
+        self.all(sql, (), |row| row.json(0))
+    }
+
+    pub fn rollouts(&self, page: PageRequest) -> Result<Page<Header>> {
+        self.page("rollouts", None, page)
+    }
+
+    /// The commit that following the branch last rolled out to this tag.
+    pub fn followed(&self, tag: &Tag) -> Result<Option<CommitId>> {
+        self.meta(&format!("followed:{tag}"))
+    }
+
+    pub fn set_followed(&self, tag: &Tag, commit: &CommitId) -> Result<()> {
+        self.set_meta(&format!("followed:{tag}"), commit)
+    }
+}
