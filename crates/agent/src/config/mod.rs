@@ -1,0 +1,333 @@
+//! The agent's config file.
+
+use std::{
+    fs,
+    ops::RangeInclusive,
+    path::{Component, Path, PathBuf},
+    time::Duration,
+};
+
+use nixfleet_core::{
+    guard::Guard,
+    names::{Branch, HostName, Tag},
+    report::Platform,
+    time::spoken,
+};
+use nixfleet_protocol::limits::TAGS_PER_HOST;
+use nixfleet_support::{
+    config::{self, ConfigError, Span},
+    git::{GitAccess, RepoUrl},
+    url::DashboardUrl,
+};
+use serde::{Deserialize, Deserializer};
+
+const GRACE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(3600);
+const MOST_RETRIES: u32 = 3;
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub url: DashboardUrl,
+    pub token_file: PathBuf,
+    pub name: HostName,
+    #[serde(deserialize_with = "known_platform")]
+    pub platform: Platform,
+    configuration: Option<String>,
+    #[serde(default = "default_state_dir")]
+    pub state_dir: PathBuf,
+    #[serde(default)]
+    pub tags: Vec<Tag>,
+    tests_dir: Option<PathBuf>,
+    pub ca_file: Option<PathBuf>,
+    #[serde(default)]
+    pub allow_insecure: bool,
+    #[serde(default)]
+    pub allow_reboot: bool,
+    #[serde(default = "yes")]
+    pub evaluate_on_pull: bool,
+    #[serde(default)]
+    pub ignore_units: Vec<String>,
+    allow_older_commits: Option<bool>,
+    pub repo: Repo,
+    pub profile: Option<Profile>,
+    #[serde(default)]
+    pub guard: GuardSettings,
+    pub signing: Option<Signing>,
+    #[serde(default)]
+    pub watchdog: Watchdog,
+    #[serde(default)]
+    pub preflight: Preflight,
+    /// What was out of range and has been clamped.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    /// The file as it was read. Each job gets a copy, because a switch may replace the original.
+    #[serde(skip)]
+    pub source: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Repo {
+    pub url: RepoUrl,
+    #[serde(default = "main_branch")]
+    pub branch: Branch,
+    /// Where `flake.nix` is, if not at the top.
+    #[serde(default)]
+    pub directory: PathBuf,
+    #[serde(default)]
+    pub submodules: bool,
+    pub ssh_key_file: Option<PathBuf>,
+    pub known_hosts_file: Option<PathBuf>,
+    pub token_file: Option<PathBuf>,
+    pub access_tokens_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Profile {
+    pub attribute: String,
+    pub path: PathBuf,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct GuardSettings {
+    pub enable: bool,
+    pub deadline: Span,
+    pub on_failed_units: bool,
+    pub on_failed_tests: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Signing {
+    pub ssh_allowed_signers_file: Option<PathBuf>,
+    pub gpg_keys_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Watchdog {
+    pub grace: Span,
+    pub stall_policy: StallPolicy,
+    /// Signed, so that a negative number is clamped like any other that is out of range.
+    max_retries: i64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StallPolicy {
+    AutoRecover,
+    Warn,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preflight {
+    pub min_free_store_mib: u64,
+    pub min_free_boot_mib: u64,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let mut config: Self = config::load(path)?;
+        if let Some((key, problem)) = config.flaw() {
+            return Err(ConfigError::invalid(path, key, problem));
+        }
+        config.warnings = config.watchdog.clamp();
+        config.source =
+            fs::read(path).map_err(|error| ConfigError::invalid(path, "--config", error))?;
+        Ok(config)
+    }
+
+    /// The flake's name for this host.
+    pub fn configuration(&self) -> &str {
+        self.configuration.as_deref().unwrap_or(self.name.as_str())
+    }
+
+    /// Relative to the top of the repository.
+    pub fn tests_dir(&self) -> PathBuf {
+        let beside_flake = || self.repo.directory.join(format!("hosts/{}/tests", self.name));
+        self.tests_dir.clone().unwrap_or_else(beside_flake)
+    }
+
+    pub fn allows_older_commits(&self) -> bool {
+        self.allow_older_commits.unwrap_or(self.signing.is_none())
+    }
+
+    /// The first key whose value cannot be used, and what to do about it.
+    fn flaw(&self) -> Option<(&'static str, &'static str)> {
+        const INSIDE: &str = "give a path inside the repository, with no leading / and no ..";
+        let on_profile = self.platform == Platform::Profile;
+        let leaves_repo = |path: &Path| {
+            path.components().any(|part| !matches!(part, Component::Normal(_) | Component::CurDir))
+        };
+        let signs_nothing =
+            |it: &Signing| it.ssh_allowed_signers_file.is_none() && it.gpg_keys_file.is_none();
+        let unquotable = |name: &str| name.is_empty() || name.contains('"');
+        let rules = [
+            (
+                !(self.url.is_tls() || self.url.is_loopback() || self.allow_insecure),
+                "url",
+                "this would send the token unencrypted; use https://, or set \
+                 `allow_insecure = true` if a VPN already protects the connection",
+            ),
+            (
+                on_profile && self.profile.is_none(),
+                "platform",
+                "\"profile\" needs a [profile] table with `attribute` and `path`; add one",
+            ),
+            (
+                !on_profile && self.profile.is_some(),
+                "profile",
+                "this table is only for platform = \"profile\"; remove it",
+            ),
+            (
+                self.profile.as_ref().is_some_and(|it| it.attribute.trim().is_empty()),
+                "profile.attribute",
+                "name the flake attribute to build, such as 'hosts.\"web\"'",
+            ),
+            (
+                unquotable(self.configuration()),
+                "configuration",
+                "give the configuration's name in the flake, without quotes of its own",
+            ),
+            (self.tags.len() > TAGS_PER_HOST, "tags", "a host may have 64 tags; remove some"),
+            (leaves_repo(&self.repo.directory), "repo.directory", INSIDE),
+            (leaves_repo(&self.tests_dir()), "tests_dir", INSIDE),
+            (
+                self.signing.as_ref().is_some_and(signs_nothing),
+                "signing",
+                "no commit could pass; set `ssh_allowed_signers_file` or `gpg_keys_file`",
+            ),
+            (
+                self.guard.deadline.0 < SHORTEST_DEADLINE,
+                "guard.deadline",
+                "every switch would be rolled back; allow time to reconnect, such as \"2m\"",
+            ),
+        ];
+        let broken = rules.into_iter().find(|rule| rule.0).map(|(_, key, problem)| (key, problem));
+        broken.or_else(|| {
+            let (key, _) = self.files().find(|(_, path)| !path.is_absolute())?;
+            Some((key, "give an absolute path; a service has no working directory or ~ of its own"))
+        })
+    }
+
+    fn files(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
+        let signing = self.signing.as_ref();
+        [
+            ("token_file", Some(&self.token_file)),
+            ("state_dir", Some(&self.state_dir)),
+            ("ca_file", self.ca_file.as_ref()),
+            ("repo.ssh_key_file", self.repo.ssh_key_file.as_ref()),
+            ("repo.known_hosts_file", self.repo.known_hosts_file.as_ref()),
+            ("repo.token_file", self.repo.token_file.as_ref()),
+            ("repo.access_tokens_file", self.repo.access_tokens_file.as_ref()),
+            ("profile.path", self.profile.as_ref().map(|it| &it.path)),
+            (
+                "signing.ssh_allowed_signers_file",
+                signing.and_then(|it| it.ssh_allowed_signers_file.as_ref()),
+            ),
+            ("signing.gpg_keys_file", signing.and_then(|it| it.gpg_keys_file.as_ref())),
+        ]
+        .into_iter()
+        .filter_map(|(key, path)| Some((key, path?)))
+    }
+}
+
+impl Repo {
+    pub fn access(&self) -> GitAccess {
+        GitAccess {
+            url: self.url.clone(),
+            ssh_key_file: self.ssh_key_file.clone(),
+            known_hosts_file: self.known_hosts_file.clone(),
+            token_file: self.token_file.clone(),
+            access_tokens_file: self.access_tokens_file.clone(),
+        }
+    }
+}
+
+impl GuardSettings {
+    pub fn rules(&self) -> Guard {
+        Guard {
+            deadline: self.deadline.0,
+            on_failed_units: self.on_failed_units,
+            on_failed_tests: self.on_failed_tests,
+        }
+    }
+}
+
+impl Watchdog {
+    /// How often a network step may be tried again.
+    pub fn retries(&self) -> u32 {
+        match self.stall_policy {
+            StallPolicy::AutoRecover => u32::try_from(self.max_retries).unwrap_or(0),
+            StallPolicy::Warn => 0,
+        }
+    }
+
+    fn clamp(&mut self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let grace = self.grace.0.clamp(*GRACE.start(), *GRACE.end());
+        if grace != self.grace.0 {
+            warnings.push(format!(
+                "`watchdog.grace` is out of range ({} to {}), and is clamped to {}",
+                spoken(*GRACE.start()),
+                spoken(*GRACE.end()),
+                spoken(grace),
+            ));
+        }
+        let retries = self.max_retries.clamp(0, MOST_RETRIES.into());
+        if retries != self.max_retries {
+            warnings.push(format!(
+                "`watchdog.max_retries` is out of range (0 to {MOST_RETRIES}), and is clamped to {retries}"
+            ));
+        }
+        (self.grace, self.max_retries) = (Span(grace), retries);
+        warnings
+    }
+}
+
+impl Default for GuardSettings {
+    fn default() -> Self {
+        let deadline = Span(Duration::from_secs(120));
+        Self { enable: true, deadline, on_failed_units: false, on_failed_tests: false }
+    }
+}
+
+impl Default for Watchdog {
+    fn default() -> Self {
+        Self {
+            grace: Span(Duration::from_secs(90)),
+            stall_policy: StallPolicy::AutoRecover,
+            max_retries: MOST_RETRIES.into(),
+        }
+    }
+}
+
+impl Default for Preflight {
+    fn default() -> Self {
+        Self { min_free_store_mib: 64, min_free_boot_mib: 8 }
+    }
+}
+
+/// On the wire any word is a platform, for the sake of later versions. Here a slip is an error.
+fn known_platform<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Platform, D::Error> {
+    String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+}
+
+fn default_state_dir() -> PathBuf {
+    "/var/lib/nixfleet-agent".into()
+}
+
+fn main_branch() -> Branch {
+    "main".parse().expect("`main` is a branch name")
+}
+
+fn yes() -> bool {
+    true
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,96 @@
+//! Starting a runner where the agent's own end cannot reach it.
+
+use std::{
+    env,
+    fs::File,
+    io,
+    process::{Child, Command, Stdio},
+    time::Duration,
+};
+
+use nixfleet_core::{report::ServiceManager, text::one_line};
+use nixfleet_support::{files::write_atomic, secret::random};
+
+use super::service;
+use crate::{config::Config, identity, job::JobDir, state};
+
+/// Well inside the time after which systemd's watchdog would end the agent.
+const SYSTEMD_PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Launcher {
+    manager: ServiceManager,
+    config: Vec<u8>,
+}
+
+impl Launcher {
+    pub fn new(config: &Config, manager: ServiceManager) -> Self {
+        Self { manager, config: config.source.clone() }
+    }
+
+    /// Gives the runner's process where that is this one's child, which has to be waited for.
+    pub async fn launch(&self, job: &JobDir) -> io::Result<Option<Child>> {
+        job.insist(|| write_atomic(&job.config(), &self.config))?;
+        match self.manager {
+            ServiceManager::Systemd => as_unit(job, "--system").await.map(|()| None),
+            ServiceManager::SystemdUser => as_unit(job, "--user").await.map(|()| None),
+            _ => as_child(job).map(Some),
+        }
+    }
+}
+
+/// The runner's first act is `setsid`, which takes it out of the group that launchd kills.
+fn as_child(job: &JobDir) -> io::Result<Child> {
+    let log = File::options().append(true).create(true).open(job.runner_log())?;
+    let mut command = Command::new(identity::executable());
+    command.arg("run-job").arg(job.path()).current_dir("/").env_clear().envs(environment());
+    command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()
+}
+
+/// `setsid` does not leave a service's cgroup, all of which systemd kills with the service.
+async fn as_unit(job: &JobDir, scope: &str) -> io::Result<()> {
+    // In a file, since a proxy's password would show in an argument or in a unit's properties.
+    let variables = job.file("environment");
+    let text: String = environment().map(|(name, value)| assignment(&name, &value)).collect();
+    job.insist(|| write_atomic(&variables, text.as_bytes()))?;
+
+    let unit =
+        format!("nixfleet-job-{}-{}", state::file_name(job.path()), hex::encode(random::<2>()));
+    let properties = [
+        "Description=NixFleet job".to_owned(),
+        format!("EnvironmentFile={}", variables.display()),
+        format!("StandardOutput=append:{}", job.runner_log().display()),
+        "StandardError=inherit".to_owned(),
+        // An activation must outlive its runner, and a runner a build that runs out of memory.
+        "KillMode=process".to_owned(),
+        "OOMPolicy=continue".to_owned(),
+    ];
+    let literal = |path: &std::path::Path| path.to_string_lossy().replace('$', "$$");
+    let mut command = tokio::process::Command::new("systemd-run");
+    command.args([scope, "--quiet", "--collect", "--no-ask-password", "--service-type=exec"]);
+    command.args(["--unit", &unit]).args(properties.iter().flat_map(|it| ["--property", it]));
+    command.arg("--").arg(identity::executable()).arg("run-job").arg(literal(job.path()));
+    command.env_remove("NOTIFY_SOCKET").stdin(Stdio::null()).kill_on_drop(true);
+
+    let failed =
+        |why: &str| io::Error::other(format!("systemd-run failed: {}", one_line(why, 400)));
+    match tokio::time::timeout(SYSTEMD_PATIENCE, command.output()).await {
+        Ok(Ok(output)) if output.status.success() => Ok(()),
+        Ok(Ok(output)) => Err(failed(&String::from_utf8_lossy(&output.stderr))),
+        Ok(Err(error)) => Err(failed(&error.to_string())),
+        Err(_) => Err(failed("systemd did not answer")),
+    }
+}
+
+fn environment() -> impl Iterator<Item = (String, String)> {
+    let text = env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    text.filter(|(name, _)| !service::is_own_variable(name))
+}
+
+/// A line of an `EnvironmentFile`.
+fn assignment(name: &str, value: &str) -> String {
+    let escaped = ['\\', '"', '$', '`']
+        .iter()
+        .fold(value.to_owned(), |text, special| text.replace(*special, &format!("\\{special}")));
+    format!("{name}=\"{escaped}\"\n")
+}

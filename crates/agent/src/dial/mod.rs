@@ -1,0 +1,47 @@
+//! One attempt to open the link: resolve, connect, tunnel, TLS, upgrade and log in.
+//!
+//! Each step has a deadline, and is public so that `doctor` can take them one at a time.
+
+mod error;
+mod http;
+mod route;
+mod tls;
+mod upgrade;
+
+use std::path::PathBuf;
+
+use nixfleet_core::names::HostName;
+use nixfleet_support::{secret::Secret, url::DashboardUrl};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_tungstenite::WebSocketStream;
+
+pub use error::{DialError, Layer};
+pub use route::Route;
+pub use tls::secure;
+pub use upgrade::Upgrade;
+
+/// The dashboard, and what this host logs in with.
+#[derive(Debug, Clone)]
+pub struct Endpoint {
+    pub url: DashboardUrl,
+    pub ca_file: Option<PathBuf>,
+    pub name: HostName,
+    pub token: Secret,
+    pub credential: Secret,
+}
+
+/// A TCP connection, with or without TLS.
+pub trait Transport: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Transport for T {}
+
+pub type Socket = WebSocketStream<Box<dyn Transport>>;
+
+/// Opens a socket on which this host is logged in, and has not yet registered.
+pub async fn dial(endpoint: &Endpoint) -> Result<Socket, DialError> {
+    let route = Route::to(&endpoint.url)?;
+    let mut tcp = route.connect(&route.resolve().await?).await?;
+    route.tunnel(&mut tcp).await?;
+    let transport = secure(tcp, endpoint).await?;
+    Upgrade::request(transport, endpoint).await?.into_socket().await
+}

@@ -1,0 +1,161 @@
+//! A TCP connection to the dashboard, direct or through a proxy.
+
+use std::{collections::BTreeSet, net::SocketAddr, time::Duration};
+
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use nixfleet_support::{
+    proxy::Proxy,
+    url::{DashboardUrl, host_and_port},
+};
+use tokio::net::{TcpStream, lookup_host};
+
+use super::{
+    DialError, Layer,
+    error::{describe, in_time},
+    http,
+};
+
+/// How long one address is tried alone before the next joins in, as RFC 8305 recommends.
+const HEAD_START: Duration = Duration::from_millis(250);
+const ADDRESSES_PER_FAMILY: usize = 4;
+const CHECK_PROXY: &str =
+    "Check the proxy that HTTPS_PROXY (or HTTP_PROXY) names, or list the dashboard in NO_PROXY.";
+
+#[derive(Debug)]
+pub struct Route<'a> {
+    url: &'a DashboardUrl,
+    pub proxy: Option<Proxy>,
+}
+
+impl<'a> Route<'a> {
+    pub fn to(url: &'a DashboardUrl) -> Result<Self, DialError> {
+        let invalid = |error| DialError::new(Layer::Proxy, error, "Then restart the agent.");
+        Ok(Self { url, proxy: Proxy::from_env(url).map_err(invalid)? })
+    }
+
+    /// The host and port that this machine connects to. Behind a proxy it resolves no other name.
+    pub fn first_hop(&self) -> (&str, u16) {
+        match &self.proxy {
+            Some(proxy) => (&proxy.host, proxy.port),
+            None => (self.url.host(), self.url.port()),
+        }
+    }
+
+    pub async fn resolve(&self) -> Result<Vec<SocketAddr>, DialError> {
+        let (host, port) = self.first_hop();
+        in_time(lookup_host((host, port))).await.map(Iterator::collect).map_err(|error| {
+            let reason = describe(&error).replace("failed to lookup address information: ", "");
+            let fix = "Check the host name in `url`, and this machine's network and DNS servers.";
+            self.failure(Layer::Dns, format!("cannot resolve {host}: {reason}"), fix)
+        })
+    }
+
+    /// Connects to whichever address answers first, so that a broken IPv6 route costs little.
+    pub async fn connect(&self, addresses: &[SocketAddr]) -> Result<TcpStream, DialError> {
+        let mut waiting = alternate_families(addresses).into_iter();
+        let mut attempts = FuturesUnordered::new();
+        let mut reasons = BTreeSet::new();
+        loop {
+            attempts.extend(waiting.next().map(attempt));
+            match tokio::time::timeout(HEAD_START, attempts.next()).await {
+                Ok(Some(Ok(stream))) => return Ok(stream),
+                Ok(Some(Err(reason))) => drop(reasons.insert(reason)),
+                Ok(None) => break,
+                Err(_still_trying) => {}
+            }
+        }
+        let (host, port) = self.first_hop();
+        let reasons = Vec::from_iter(reasons).join("; ");
+        Err(self.failure(
+            Layer::Tcp,
+            format!("cannot connect to {} ({reasons})", host_and_port(host, port)),
+            "Check that the dashboard is running, the port in `url`, and any firewall on the way.",
+        ))
+    }
+
+    /// Asks the proxy, if there is one, to join `stream` to the dashboard.
+    pub async fn tunnel(&self, stream: &mut TcpStream) -> Result<(), DialError> {
+        let Some(proxy) = &self.proxy else { return Ok(()) };
+        let target = host_and_port(self.url.host(), self.url.port());
+        let login = proxy.login.as_ref().map_or_else(String::new, |login| {
+            let encoded = data_encoding::BASE64.encode(login.expose().as_bytes());
+            format!("Proxy-Authorization: Basic {encoded}\r\n")
+        });
+        let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n");
+        let (reason, fix) = match http::exchange(stream, &request).await.map(|it| it.status) {
+            Ok(200..300) => return Ok(()),
+            Ok(407) => (
+                "it wants a valid login (HTTP 407)".to_owned(),
+                "Write the proxy as http://USER:PASSWORD@HOST:PORT in HTTPS_PROXY.",
+            ),
+            Ok(status) => (
+                format!("HTTP {status}"),
+                "Check `url`, and that the proxy allows CONNECT to it, or list the dashboard in NO_PROXY.",
+            ),
+            Err(error) => (describe(&error), CHECK_PROXY),
+        };
+        Err(DialError::new(
+            Layer::Proxy,
+            format!("{proxy} made no tunnel to {target}: {reason}"),
+            fix,
+        ))
+    }
+
+    /// Behind a proxy, a first hop that fails says nothing about the dashboard.
+    fn failure(&self, layer: Layer, cause: String, fix: &'static str) -> DialError {
+        match self.proxy {
+            Some(_) => DialError::new(Layer::Proxy, cause, CHECK_PROXY),
+            None => DialError::new(layer, cause, fix),
+        }
+    }
+}
+
+async fn attempt(address: SocketAddr) -> Result<TcpStream, String> {
+    let connected = in_time(TcpStream::connect(address)).await;
+    connected.and_then(|stream| stream.set_nodelay(true).map(|()| stream)).map_err(|error| {
+        format!("IPv{}: {}", if address.is_ipv4() { 4 } else { 6 }, describe(&error))
+    })
+}
+
+/// Keeps the resolver's first choice first.
+fn alternate_families(addresses: &[SocketAddr]) -> Vec<SocketAddr> {
+    let (preferred, other): (Vec<SocketAddr>, Vec<_>) =
+        addresses.iter().partition(|address| address.is_ipv4() == addresses[0].is_ipv4());
+    (0..ADDRESSES_PER_FAMILY)
+        .flat_map(|n| [preferred.get(n), other.get(n)])
+        .flatten()
+        .copied()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    #[test]
+    fn address_families_take_turns() {
+        let [a, b, c] = ["[::1]:1", "[::1]:2", "127.0.0.1:3"].map(|it| it.parse().unwrap());
+        assert_eq!(alternate_families(&[a, b, c]), [a, c, b]);
+        assert_eq!(alternate_families(&[]), []);
+    }
+
+    #[tokio::test]
+    async fn a_dead_address_does_not_hide_a_live_one() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let live = listener.local_addr().unwrap();
+        // Bound but not listening, so it refuses and nobody else can take its port.
+        let dead = tokio::net::TcpSocket::new_v4().unwrap();
+        dead.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let url = "http://localhost".parse().unwrap();
+        let route = Route { url: &url, proxy: None };
+
+        let stream = route.connect(&[dead.local_addr().unwrap(), live]).await.unwrap();
+        assert_eq!(stream.peer_addr().unwrap(), live);
+        assert!(stream.nodelay().unwrap());
+
+        let error = route.connect(&[dead.local_addr().unwrap()]).await.unwrap_err();
+        assert_eq!(error.cause, "cannot connect to localhost:80 (IPv4: Connection refused)");
+    }
+}

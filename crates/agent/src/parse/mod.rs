@@ -1,0 +1,9 @@
+//! Readers for what other programs write. They do no I/O and accept any input.
+
+pub mod git;
+pub mod nix;
+pub mod nixos;
+pub mod process;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,82 @@
+//! What NixOS's `switch-to-configuration` prints. Its exit code alone does not say what happened.
+
+use nixfleet_core::diff::UnitChanges;
+
+const MOST_UNITS: usize = 500;
+const LONGEST_UNIT: usize = 256;
+
+/// How one run of `switch-to-configuration` ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// It activated, and its only complaint is that these units are in a failed state.
+    UnitsFailed(Vec<String>),
+    /// It refuses to switch a running system to this one.
+    NeedsReboot,
+    LockHeld,
+    /// It stopped before it touched the running system.
+    Untouched,
+    /// The system is too old to know this action.
+    UnknownAction,
+    Failed,
+}
+
+/// What has been printed so far.
+#[derive(Debug, Clone, Default)]
+pub struct Transcript {
+    began: bool,
+    broke: bool,
+    inhibited: bool,
+    lock_held: bool,
+    stopped_early: bool,
+    usage: bool,
+    failed_units: Vec<String>,
+    /// What `dry-activate` would do.
+    pub planned: UnitChanges,
+}
+
+impl Transcript {
+    /// `line` must have no colour.
+    pub fn read(&mut self, line: &str) {
+        let says = |phrases: &[&str]| phrases.iter().any(|phrase| line.starts_with(phrase));
+        self.began |= says(&["stopping the following units", "activating the configuration"]);
+        self.broke |= says(&["Failed to run activate script", "warning: user activation for"]);
+        self.inhibited |= line.contains("There are changes to critical components of the system");
+        self.lock_held |= line.contains("Could not acquire lock");
+        self.stopped_early |= line.contains("Pre-switch checks failed")
+            || line.contains("Failed to install bootloader");
+        self.usage |= says(&["Usage:"]);
+
+        let Some((heading, units)) = line.rsplit_once(": ") else { return };
+        let list = match heading {
+            "warning: the following units failed" => &mut self.failed_units,
+            "would stop the following units" => &mut self.planned.stop,
+            "would start the following units" => &mut self.planned.start,
+            "would restart the following units" => &mut self.planned.restart,
+            "would reload the following units" => &mut self.planned.reload,
+            _ => return,
+        };
+        let names = units.split(',').map(str::trim);
+        let names = names.filter(|name| (1..=LONGEST_UNIT).contains(&name.len()));
+        list.extend(names.take(MOST_UNITS - list.len()).map(str::to_owned));
+    }
+
+    /// `exit` is `None` if a signal ended it.
+    pub fn outcome(&self, exit: Option<i32>) -> Outcome {
+        match exit {
+            // Exit 4 overwrites the 2 of a failed activation script, so the text has the last word.
+            _ if self.broke => Outcome::Failed,
+            Some(0) => Outcome::Done,
+            Some(4) if !self.failed_units.is_empty() => {
+                Outcome::UnitsFailed(self.failed_units.clone())
+            }
+            _ if self.began => Outcome::Failed,
+            Some(100) => Outcome::NeedsReboot,
+            Some(_) if self.lock_held => Outcome::LockHeld,
+            Some(1) if self.inhibited => Outcome::NeedsReboot,
+            Some(1) if self.stopped_early => Outcome::Untouched,
+            Some(1) if self.usage => Outcome::UnknownAction,
+            _ => Outcome::Failed,
+        }
+    }
+}

@@ -1,0 +1,208 @@
+//! Following an activation, whether this runner started it or an earlier one did.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    process::{Child, Command},
+    thread,
+    time::{Duration, Instant},
+};
+
+use nixfleet_core::{
+    guard::Guard,
+    job::JobEvent,
+    text::{LineSplitter, plain},
+};
+use nixfleet_protocol::limits::LINE_BYTES;
+
+use super::{
+    Halt, POLL, Runner,
+    exec::{Ran, Tail},
+    reporter::Reporter,
+    watchdog::Watch,
+};
+use crate::{
+    job::{Mark, events::Cursor},
+    keeper::Kept,
+    parse::nixos::{Outcome, Transcript},
+    process::{self, KILL_GRACE, Session},
+    state::read_json,
+};
+
+const CHUNK: u64 = 256 << 10;
+/// Asking whether another runner's keeper lives takes a subprocess on macOS.
+const LOOK_FOR_KEEPER: Duration = Duration::from_millis(250);
+/// How long a step that puts things right waits for someone else's switch to end.
+const LOCK_TRIES: u32 = 30;
+const LOCK_PAUSE: Duration = Duration::from_secs(1);
+
+pub struct Ended {
+    pub ran: Ran,
+    /// `None` if it was cut off by a kill, a crash or a power cut.
+    pub outcome: Option<Outcome>,
+    /// The guard ended it, because it hung with the host out of reach.
+    pub abandoned: bool,
+}
+
+/// Reads an activation's log as it grows.
+struct Follower {
+    log: File,
+    lines: LineSplitter,
+    heard: Heard,
+}
+
+#[derive(Default)]
+struct Heard {
+    /// Lines that an earlier runner has already reported.
+    reported: usize,
+    transcript: Transcript,
+    tail: Tail,
+}
+
+impl Follower {
+    /// Says whether there was anything new.
+    fn read(&mut self, out: &mut Reporter) -> bool {
+        let mut bytes = Vec::new();
+        let _ = (&self.log).take(CHUNK).read_to_end(&mut bytes);
+        self.lines.push(&bytes, |line| self.heard.take(line, out));
+        !bytes.is_empty()
+    }
+
+    fn finish(mut self, out: &mut Reporter) -> Heard {
+        while self.read(out) {}
+        self.lines.finish(|line| self.heard.take(line, out));
+        self.heard
+    }
+}
+
+impl Heard {
+    fn take(&mut self, line: &str, out: &mut Reporter) {
+        self.transcript.read(&plain(line));
+        self.tail.push(line);
+        match self.reported.checked_sub(1) {
+            Some(left) => self.reported = left,
+            None => out.line(line),
+        }
+    }
+}
+
+impl Runner {
+    /// Runs the activation called `name`, unless it has been started before: then it is only
+    /// followed to its end. That is what keeps any activation from running twice.
+    pub(super) fn activate(
+        &mut self,
+        name: &str,
+        command: &Command,
+        guard: Option<Guard>,
+    ) -> Result<Ended, Halt> {
+        let kept = Kept::new(&self.job, name);
+        let failed = |error| Halt::io("start the activation in", &kept.log(), &error);
+        let first_event = self.job.file(&format!("{name}.json"));
+        let (keeper, reported) = if kept.session().is_some() {
+            (None, self.lines_since(read_json(&first_event).unwrap_or(0)).map_err(failed)?)
+        } else {
+            self.job.save(&first_event, &self.out.flush()).map_err(failed)?;
+            (Some(kept.start(&self.job, command).map_err(failed)?), 0)
+        };
+        let mut follower = Follower {
+            log: File::open(kept.log()).map_err(failed)?,
+            lines: LineSplitter::new(LINE_BYTES),
+            heard: Heard { reported, ..Heard::default() },
+        };
+        let sessions = Vec::from_iter(kept.session());
+        let abandoned = self.follow(&kept, keeper, &sessions, &mut follower, guard);
+        let exit = kept.exit_code();
+        if exit.is_none() {
+            // Nothing of it may still be at work when the next step begins.
+            process::terminate(&sessions, KILL_GRACE);
+        }
+        let Heard { transcript, tail, .. } = follower.finish(&mut self.out);
+
+        let outcome = exit.map(|code| match code {
+            _ if self.host.driver.is_nixos() => transcript.outcome(Some(code)),
+            0 => Outcome::Done,
+            _ => Outcome::Failed,
+        });
+        let ran = Ran { exit, exit_code: exit.unwrap_or(1), tail, stdout: String::new() };
+        Ok(Ended { ran, outcome, abandoned })
+    }
+
+    /// For going back and for the boot loader, which must not be left undone: it waits for the
+    /// activation lock, and makes up for an attempt that a crash cut off.
+    pub(super) fn activate_for_sure(
+        &mut self,
+        name: &str,
+        command: &Command,
+    ) -> Result<Ended, Halt> {
+        let kept = Kept::new(&self.job, name);
+        let mut is_inherited = kept.session().is_some();
+        for _ in 0..LOCK_TRIES {
+            let ended = self.activate(name, command, None)?;
+            match ended.outcome {
+                None if is_inherited => is_inherited = false,
+                Some(Outcome::LockHeld) => thread::sleep(LOCK_PAUSE),
+                _ => return Ok(ended),
+            }
+            kept.forget().map_err(|error| Halt::io("remove", &kept.log(), &error))?;
+        }
+        self.activate(name, command, None)
+    }
+
+    /// Returns when the activation has ended or must be ended, and says whether it was abandoned.
+    fn follow(
+        &mut self,
+        kept: &Kept,
+        mut keeper: Option<Child>,
+        sessions: &[Session],
+        follower: &mut Follower,
+        guard: Option<Guard>,
+    ) -> bool {
+        let mut watch = Watch::new(self.config.watchdog.grace.0);
+        let (mut last_contact, mut last_look) = (Instant::now(), Instant::now());
+        while kept.exit_code().is_none() {
+            let is_gone = match &mut keeper {
+                Some(keeper) => !matches!(keeper.try_wait(), Ok(None)),
+                None if last_look.elapsed() < LOOK_FOR_KEEPER => false,
+                None => {
+                    last_look = Instant::now();
+                    !kept.is_running()
+                }
+            };
+            if is_gone || self.is_killed() {
+                break;
+            }
+            if follower.read(&mut self.out) {
+                watch.saw_life();
+            } else {
+                thread::sleep(POLL / 2);
+            }
+            if self.job.take(Mark::Contact) {
+                last_contact = Instant::now();
+            }
+            let quiet = watch.quiet(sessions, false);
+            self.out.tick(quiet);
+            if guard.is_some_and(|guard| guard.abandons(quiet, last_contact.elapsed())) {
+                self.out
+                    .notice("the activation hangs and the dashboard is out of reach; ending it");
+                return true;
+            }
+        }
+        false
+    }
+
+    fn lines_since(&self, first_event: u64) -> io::Result<usize> {
+        let mut cursor = Cursor::default();
+        let mut lines = 0;
+        loop {
+            let events = cursor.read(&self.job.events(), first_event, CHUNK as usize)?;
+            if events.is_empty() {
+                return Ok(lines);
+            }
+            for numbered in events {
+                if let JobEvent::Output { text } = numbered.event {
+                    lines += text.matches('\n').count();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! From a commit to a system in the store, with one evaluation however many jobs ask.
+
+use std::{fmt::Write, fs, path::Path, process::Command};
+
+use nixfleet_core::{
+    classify::Step, failure::Cause, job::Phase, report::Evaluation, store_path::StorePath,
+};
+use nixfleet_support::files::create_private_dir;
+use serde::Deserialize;
+
+use super::{
+    Halt, Runner,
+    checkout::Checkout,
+    exec::{Manner, Task},
+};
+use crate::{host, parse, state::Evaluated};
+
+const JSON_LOG: [&str; 2] = ["--log-format", "internal-json"];
+/// Forcing `drvPath` also writes the derivation to the store, where the build finds it.
+const PATHS_OF: &str =
+    r#"it: { drv = it.drvPath; out = it.outPath; output = it.outputName or "out"; }"#;
+
+#[derive(Deserialize)]
+struct Paths {
+    drv: StorePath,
+    /// A content-addressed derivation has only a placeholder here.
+    out: String,
+    output: String,
+}
+
+pub fn nix(arguments: &[&str]) -> Command {
+    let mut command = Command::new("nix");
+    command.args(["--extra-experimental-features", "nix-command flakes"]).args(arguments);
+    command
+}
+
+impl Runner {
+    /// After a pull. What goes wrong here is the system's status, not the pull's failure.
+    pub(super) fn evaluate_for_status(&mut self, checkout: &Checkout) -> Result<(), Halt> {
+        if !self.config.evaluate_on_pull {
+            return Ok(());
+        }
+        match self.evaluate(checkout, true) {
+            Err(Halt::Killed) => return Err(Halt::Killed),
+            Err(Halt::Failed { failure, .. }) => self.out.notice(&failure.message),
+            Ok(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The result stays rooted until the next build, so a switch finds what a preview has built.
+    pub(super) fn build(&mut self, checkout: &Checkout) -> Result<StorePath, Halt> {
+        let mut evaluated = self.evaluate(checkout, false)?;
+        let expected = evaluated.evaluation.system.clone();
+        self.out.phase(Phase::Building, expected.as_ref().map_or("", StorePath::name));
+
+        let root = self.host.state.roots().join("built");
+        let wanted = buildable(&evaluated).unwrap_or_default().to_owned();
+        // `nix build` would name an output of a derivation differently before and after Nix 2.15.
+        self.with_retries(|runner| {
+            let mut command = realise(&root)?;
+            command.args(JSON_LOG).arg(&wanted).envs(runner.remote_env().unwrap_or_default());
+            runner.exec(Task::new(command, Manner::NixBuild))?.answer(Step::Build)
+        })?;
+
+        let system = expected.clone().or_else(|| host::resolve(&root)).ok_or_else(|| {
+            let message = format!("Nix built {wanted}, and left no link at {}", root.display());
+            Halt::new(Cause::Unknown, message, "Build the system's default output.")
+        })?;
+        if expected.is_none() {
+            evaluated.evaluation.system = Some(system.clone());
+            self.learn(|facts| facts.evaluated = Some(evaluated))?;
+        }
+        self.out.say(&format!("built {system}"));
+        self.result.system = Some(system.clone());
+        Ok(system)
+    }
+
+    /// Keeps `paths` from the garbage collector for as long as `root` and its numbered siblings exist.
+    pub(super) fn hold(&mut self, root: &Path, paths: &[&StorePath]) -> Result<(), Halt> {
+        let mut command = realise(root)?;
+        command.args(paths.iter().map(|path| path.as_str()));
+        self.exec(Task::query(command))?.answer(Step::Build).map(drop)
+    }
+
+    fn evaluate(&mut self, checkout: &Checkout, low_priority: bool) -> Result<Evaluated, Halt> {
+        let installable = self.installable(checkout);
+        let known = self.host.state.facts().evaluated.filter(|it| it.installable == installable);
+        if let Some(known) = known.filter(|it| buildable(it).is_some()) {
+            self.out.say(&format!("{} has been evaluated already", checkout.commit.short()));
+            return Ok(known);
+        }
+
+        self.out.phase(Phase::Evaluating, &self.host.driver.attribute);
+        let paths = self.with_retries(|runner| {
+            let mut command =
+                nix(&["eval", "--json", "--no-update-lock-file", "--apply", PATHS_OF]);
+            command.args(JSON_LOG).arg(&installable).envs(runner.remote_env()?);
+            let task = Task { command, manner: Manner::NixEvaluate, low_priority };
+            let answer = runner.exec(task)?.answer(Step::Evaluate)?;
+            serde_json::from_str::<Paths>(&answer).map_err(|error| {
+                let message = format!("{} is no derivation: {error}", runner.host.driver.attribute);
+                Halt::new(Cause::EvaluationError, message, "Name an attribute that Nix can build.")
+            })
+        });
+        if let Err(Halt::Killed) = paths {
+            return Err(Halt::Killed);
+        }
+
+        let flake = self.host.state.repo().join(&self.config.repo.directory);
+        let lock = fs::read(flake.join("flake.lock")).unwrap_or_default();
+        let failure = paths.as_ref().err().and_then(Halt::failure);
+        let evaluated = Evaluated {
+            installable,
+            derivation: paths.as_ref().ok().map(|it| format!("{}!{}", it.drv, it.output)),
+            evaluation: Evaluation {
+                commit: checkout.commit.clone(),
+                system: paths.as_ref().ok().and_then(|it| it.out.parse().ok()),
+                error: failure.map(|it| self.out.sentence(&it.message)),
+                nixpkgs_date: parse::nix::nixpkgs_date(&lock),
+            },
+        };
+        let noted = self.learn(|facts| facts.evaluated = Some(evaluated.clone()));
+        paths.and(noted).map(|()| evaluated)
+    }
+
+    /// With `rev`, Nix reads the commit itself, so nothing in the work tree can affect the system.
+    fn installable(&self, checkout: &Checkout) -> String {
+        let repo = self.host.state.repo();
+        let mut flake =
+            format!("git+file://{}?rev={}", encode(&repo.to_string_lossy()), checkout.commit);
+        let parts = self.config.repo.directory.iter().filter(|part| *part != ".");
+        let parts: Vec<_> = parts.map(|part| encode(&part.to_string_lossy())).collect();
+        if !parts.is_empty() {
+            flake += &format!("&dir={}", parts.join("/"));
+        }
+        if self.config.repo.submodules {
+            flake += "&submodules=1";
+        }
+        format!("{flake}#{}", encode(&self.host.driver.attribute))
+    }
+}
+
+/// What to ask Nix for, unless the garbage collector has taken both derivation and system.
+fn buildable(evaluated: &Evaluated) -> Option<&str> {
+    let derivation = evaluated.derivation.as_deref();
+    let system = evaluated.evaluation.system.as_ref().map(StorePath::as_str);
+    let exists = |wanted: &&str| wanted.split('!').next().is_some_and(|it| Path::new(it).exists());
+    derivation.filter(exists).or(system.filter(exists))
+}
+
+fn realise(root: &Path) -> Result<Command, Halt> {
+    let directory = root.parent().unwrap_or(root);
+    create_private_dir(directory).map_err(|error| Halt::io("create", directory, &error))?;
+    let mut command = Command::new("nix-store");
+    command.arg("--realise").arg("--add-root").arg(root);
+    Ok(command)
+}
+
+/// For a part of a flake reference, which is a URL.
+fn encode(text: &str) -> String {
+    text.bytes().fold(String::new(), |mut encoded, byte| {
+        if byte.is_ascii_alphanumeric() || b"-._~/@+".contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            let _ = write!(encoded, "%{byte:02X}");
+        }
+        encoded
+    })
+}

@@ -1,0 +1,228 @@
+//! The agent's own clone. Nothing in it is precious, so a pull overwrites whatever it finds.
+
+use std::{
+    ffi::OsString,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use nixfleet_core::{classify::Step, failure::Cause, job::Phase, names::CommitId};
+
+use super::{
+    Halt, Runner,
+    exec::{Manner, Ran, Task},
+};
+use crate::{host, state};
+
+/// Settings that neither the user's own git config nor a stray change to the clone may override.
+const SETTINGS: [&str; 7] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.autocrlf=false",
+    "fetch.recurseSubmodules=false",
+    // A collection in the background would outlive the job, and hold locks against the next one.
+    "gc.autoDetach=false",
+    "maintenance.autoDetach=false",
+];
+
+/// What an interrupted command leaves in `.git`, besides locks. Without the index, git also forgets
+/// which files it was told to overlook, and reads every object of the commit afresh.
+const LEFTOVERS: [&str; 5] = ["index", "rebase-apply", "rebase-merge", "sequencer", "info/grafts"];
+
+/// A commit that this host has checked and accepts.
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    pub commit: CommitId,
+    /// The committer's date, in seconds since 1970.
+    pub committed_at: i64,
+}
+
+/// A work tree with its `.git`.
+pub struct Repo(PathBuf);
+
+impl Repo {
+    /// Names both directories, so that a damaged clone is never mistaken for a repository above it.
+    pub fn git(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.current_dir(&self.0).args(["--git-dir=.git", "--work-tree=."]);
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
+        command.envs([
+            ("LC_ALL", "C"),
+            ("GIT_LFS_SKIP_SMUDGE", "1"),
+            ("GIT_NO_REPLACE_OBJECTS", "1"),
+            // The status reads HEAD without running git.
+            ("GIT_DEFAULT_REF_FORMAT", "files"),
+        ]);
+        command
+    }
+
+    fn tidy(&self) -> Result<(), Halt> {
+        let git_dir = self.0.join(".git");
+        let mut doomed: Vec<_> = LEFTOVERS.iter().map(|name| git_dir.join(name)).collect();
+        let mut directories = vec![git_dir];
+        while let Some(directory) = directories.pop() {
+            for path in state::entries(&directory) {
+                let name = state::file_name(&path);
+                let holds_loose_objects = name.len() == 2 && directory.ends_with("objects");
+                if name.ends_with(".lock") {
+                    doomed.push(path);
+                } else if !holds_loose_objects && !path.is_symlink() && path.is_dir() {
+                    directories.push(path);
+                }
+            }
+        }
+        doomed.iter().try_for_each(|path| remove(path))
+    }
+}
+
+impl Runner {
+    pub(super) fn repo(&self) -> Repo {
+        Repo(self.host.state.repo())
+    }
+
+    pub(super) fn tracking_ref(&self) -> String {
+        format!("refs/remotes/origin/{}", self.config.repo.branch)
+    }
+
+    /// For git and Nix alone: it holds the repository's secrets.
+    pub(super) fn remote_env(&self) -> Result<Vec<(OsString, OsString)>, Halt> {
+        self.config.repo.access().env().map_err(|error| {
+            let hint = "Put the token in that file on the host, or remove the key.";
+            Halt::new(Cause::GitAuthentication, error.to_string(), hint)
+        })
+    }
+
+    pub(super) fn ask_git(&mut self, repo: &Repo, arguments: &[&str]) -> Result<Ran, Halt> {
+        self.exec(Task::query(repo.git(arguments)))
+    }
+
+    pub(super) fn git(&mut self, repo: &Repo, arguments: &[&str]) -> Result<String, Halt> {
+        self.ask_git(repo, arguments)?.answer(Step::Fetch)
+    }
+
+    /// Brings the clone to the pinned commit, or else to the branch's tip.
+    pub(super) fn pull(&mut self) -> Result<Checkout, Halt> {
+        let detail = format!("{} from {}", self.config.repo.branch, self.config.repo.url);
+        self.out.phase(Phase::Fetching, &detail);
+        let pulled = self.pull_or_clone();
+        let failure = pulled.as_ref().err().and_then(Halt::failure);
+        let error =
+            failure.filter(|it| !is_refusal(it.cause)).map(|it| self.out.sentence(&it.message));
+        if error != self.host.state.facts().git_error {
+            // The pull's own failure matters more than one to note it down.
+            let noted = self.learn(|facts| facts.git_error = error);
+            if pulled.is_ok() {
+                noted?;
+            }
+        }
+        let checkout = pulled?;
+        self.out.say(&format!("checked out {}", checkout.commit));
+        self.result.commit = Some(checkout.commit.clone());
+        Ok(checkout)
+    }
+
+    /// The commit that is checked out, if that is the one to use. It needs no network then.
+    pub(super) fn pull_if_needed(&mut self) -> Result<Checkout, Halt> {
+        let pinned = self.order.request.commit.as_ref();
+        let current = host::checked_out(&self.host.state.repo()).ok().flatten();
+        let Some(commit) = current.filter(|it| pinned.is_none_or(|pinned| pinned == it)) else {
+            return self.pull();
+        };
+        match self.accept(&self.repo(), &commit) {
+            Ok(checkout) => {
+                self.result.commit = Some(commit);
+                Ok(checkout)
+            }
+            // The clone may be damaged, or behind on the branch. A pull settles both.
+            Err(_) => {
+                self.order.request.commit = Some(commit);
+                self.pull()
+            }
+        }
+    }
+
+    /// Undoes any change to the work tree.
+    pub(super) fn restore(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
+        repo.tidy()?;
+        let branch = format!("refs/heads/{}", self.config.repo.branch);
+        self.git(repo, &["symbolic-ref", "HEAD", &branch])?;
+        self.git(repo, &["reset", "--quiet", "--hard", commit.as_str()])?;
+        self.git(repo, &["clean", "--quiet", "-ffdx"]).map(drop)
+    }
+
+    fn pull_or_clone(&mut self) -> Result<Checkout, Halt> {
+        let repo = self.repo();
+        if repo.0.join(".git").is_dir() && !repo.0.join(".git/shallow").exists() {
+            let pulled = repo.tidy().and_then(|()| self.pull_into(&repo));
+            let is_sound = match pulled.as_ref().err().and_then(Halt::failure) {
+                None => true,
+                Some(failure) if failure.cause == Cause::Unknown => false,
+                // Damage can look like anything, a broken connection included.
+                Some(_) => self.ask_git(&repo, &["fsck", "--no-dangling"])?.succeeded(),
+            };
+            if is_sound {
+                return pulled;
+            }
+            self.out.notice("the pull failed and the clone may be damaged, so it is made afresh");
+        }
+        // The old clone stays until there is a better one.
+        let fresh = Repo(repo.0.with_extension("new"));
+        remove(&fresh.0)?;
+        fs::create_dir_all(&fresh.0).map_err(|error| Halt::io("create", &fresh.0, &error))?;
+        let cloned = self
+            .git(&fresh, &["init", "--quiet", "--template="])
+            .and_then(|_| self.pull_into(&fresh));
+        remove(if cloned.is_ok() { &repo.0 } else { &fresh.0 })?;
+        let checkout = cloned?;
+        fs::rename(&fresh.0, &repo.0).map_err(|error| Halt::io("replace", &repo.0, &error))?;
+        Ok(checkout)
+    }
+
+    fn pull_into(&mut self, repo: &Repo) -> Result<Checkout, Halt> {
+        let url = self.config.repo.url.for_git().to_owned();
+        let tracking = self.tracking_ref();
+        let refspec = format!("+refs/heads/{}:{tracking}", self.config.repo.branch);
+        self.fetch(repo, &["fetch", "--progress", "--no-tags", "--", &url, &refspec])?;
+
+        // This walks the whole history, as Nix will, and so finds any hole in it.
+        let history = self.git(repo, &["rev-list", "--max-parents=0", &tracking, "--"]);
+        let commit = match history.map(|_| self.order.request.commit.clone())? {
+            Some(pinned) => pinned,
+            None => self.git(repo, &["rev-parse", &tracking])?.trim().parse().map_err(|error| {
+                Halt::new(Cause::Unknown, format!("{error}"), "Check the host's version of git.")
+            })?,
+        };
+        let checkout = self.accept(repo, &commit)?;
+        self.restore(repo, &commit)?;
+        if self.config.repo.submodules {
+            // A submodule's URL may be relative to this one.
+            self.git(repo, &["config", "--replace-all", "remote.origin.url", &url])?;
+            self.git(repo, &["submodule", "--quiet", "sync", "--recursive"])?;
+            self.fetch(
+                repo,
+                &["submodule", "update", "--progress", "--init", "--recursive", "--force"],
+            )?;
+        }
+        Ok(checkout)
+    }
+
+    fn fetch(&mut self, repo: &Repo, arguments: &[&str]) -> Result<(), Halt> {
+        self.with_retries(|runner| {
+            let mut command = repo.git(arguments);
+            command.envs(runner.remote_env()?);
+            runner.exec(Task::new(command, Manner::GitFetch))?.answer(Step::Fetch).map(drop)
+        })
+    }
+}
+
+/// The fetch worked, and the host turned the commit down.
+fn is_refusal(cause: Cause) -> bool {
+    use Cause::{NotOnBranch, OlderCommit, UnknownSigner, UnsignedCommit};
+    matches!(cause, NotOnBranch | UnsignedCommit | UnknownSigner | OlderCommit)
+}
+
+fn remove(path: &Path) -> Result<(), Halt> {
+    state::remove(path).map_err(|error| Halt::io("remove", path, &error))
+}

@@ -1,0 +1,173 @@
+//! A switch up to the point of no return: choosing the system, checking it and holding it.
+
+mod stages;
+
+use nixfleet_core::{
+    failure::Cause,
+    job::{JobResult, Phase, RollbackReason},
+    store_path::StorePath,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Halt, Runner, checkout::Checkout};
+use crate::{
+    host, identity,
+    state::{Activated, Origin},
+};
+
+/// A switch in progress. It is saved before each stage, so that another runner can take it up.
+#[derive(Debug, Serialize, Deserialize)]
+struct Switch {
+    stage: Stage,
+    /// What goes into the profile.
+    system: StorePath,
+    /// What is activated: `system`, or one of its specialisations.
+    target: StorePath,
+    /// Absent for the `rollback` command.
+    origin: Option<Origin>,
+    before: Before,
+    guarded: bool,
+    result: JobResult,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Before {
+    running: Option<StorePath>,
+    profile: Option<StorePath>,
+    generation: Option<u32>,
+    failing_units: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "name", rename_all = "snake_case")]
+enum Stage {
+    Activating,
+    /// The activation has ended, in full view or `cut_off`.
+    Deciding {
+        cut_off: bool,
+    },
+    /// Only to be installed for the next boot.
+    Staging,
+    Keeping,
+    RollingBack {
+        reason: RollbackReason,
+    },
+}
+
+impl Runner {
+    pub(super) fn switch_to(&mut self, checkout: Checkout) -> Result<(), Halt> {
+        let system = self.build(&checkout)?;
+        self.out.phase(Phase::Checking, system.name());
+        self.check_room(&system)?;
+        let target = self.in_same_specialisation(&system);
+        let Checkout { commit, committed_at } = checkout;
+        self.switch(system.clone(), target, Some(Origin { system, commit, committed_at }))
+    }
+
+    /// The `rollback` command. It needs no room, no network and no repository.
+    pub(super) fn roll_back_on_request(&mut self) -> Result<(), Halt> {
+        let facts = self.host.state.facts();
+        let previous = facts.previous.clone().filter(|it| it.as_path().exists());
+        let whole_previous = previous.as_ref().map(|it| self.host.whole_system(it, &facts));
+        let system =
+            self.order.request.system.clone().or(whole_previous.clone()).ok_or_else(|| {
+                let message = "the host has no record of a previous system";
+                Halt::new(
+                    Cause::UnknownSystem,
+                    message,
+                    "Choose one from the host's list of systems.",
+                )
+            })?;
+        self.out.phase(Phase::Checking, system.name());
+        let target = match previous {
+            Some(previous) if whole_previous.as_ref() == Some(&system) => previous,
+            _ => {
+                self.check_known(&system)?;
+                self.in_same_specialisation(&system)
+            }
+        };
+        self.result.system = Some(system.clone());
+        self.switch(system, target, None)
+    }
+
+    /// A host that runs a specialisation keeps it, where the new system has one of that name.
+    pub(super) fn in_same_specialisation(&mut self, system: &StorePath) -> StorePath {
+        let facts = self.host.state.facts();
+        let running = self.host.running(&facts);
+        let Some(current) = running.and_then(|it| self.host.specialisation(&it, &facts)) else {
+            return system.clone();
+        };
+        host::resolve(&system.as_path().join("specialisation").join(&current.name)).unwrap_or_else(
+            || {
+                let name = current.name;
+                self.out.notice(&format!(
+                    "the new system has no specialisation {name}, so it runs plain"
+                ));
+                system.clone()
+            },
+        )
+    }
+
+    /// Otherwise the dashboard could have any path in the store run as root.
+    fn check_known(&self, system: &StorePath) -> Result<(), Halt> {
+        if !self.host.generations().iter().any(|it| it.system == *system) {
+            let message = format!("{} is not a generation of this host's profile", system.short());
+            let hint = "Choose one from the host's list of systems, or switch to its commit.";
+            Err(Halt::new(Cause::UnknownSystem, message, hint))
+        } else if self.config.allows_older_commits() {
+            Ok(())
+        } else {
+            let message = "this host rolls back only to the system that ran last";
+            let hint = "Push a commit that reverts the change, or set `allow_older_commits = true` \
+                        in the host's own config.";
+            Err(Halt::new(Cause::OlderCommit, message, hint))
+        }
+    }
+
+    fn switch(
+        &mut self,
+        system: StorePath,
+        target: StorePath,
+        origin: Option<Origin>,
+    ) -> Result<(), Halt> {
+        self.check_activatable(&target)?;
+        self.check_agent_stays(&target)?;
+        self.compare(&system)?;
+        let is_nixos = self.host.driver.is_nixos();
+        let is_live = !self.order.request.boot && (!is_nixos || self.passes_own_checks(&target)?);
+
+        let rules = self.config.guard.rules();
+        let can_go_back = self.host.running(&self.host.state.facts()).is_some();
+        let guarded = self.config.guard.enable && is_live && can_go_back;
+        if self.config.guard.enable && !can_go_back {
+            self.out
+                .notice("there is no earlier system to go back to, so the guard is off this once");
+        }
+        self.await_clearance(guarded.then_some(rules.deadline))?;
+
+        // The wait may have been long, so what to go back to is read only now.
+        let before = self.observe()?;
+        let runner = StorePath::containing(identity::executable());
+        let held = [&before.running, &before.profile, &runner].into_iter().flatten();
+        self.hold(&self.job.roots().join("held"), &Vec::from_iter(held.chain([&system])))?;
+        if self.is_killed() {
+            return Err(Halt::Killed);
+        }
+        let stage = if is_live { Stage::Activating } else { Stage::Staging };
+        let result = JobResult::default();
+        self.begin(Switch { stage, system, target, origin, before, guarded, result })
+    }
+
+    fn observe(&mut self) -> Result<Before, Halt> {
+        let facts = self.host.state.facts();
+        let running = self.host.running(&facts);
+        if self.host.driver.running_link().is_none() && facts.activated.is_none() {
+            // From here on, a move of the profile no longer means that something was activated.
+            self.learn(|facts| facts.activated = Some(Activated { system: running.clone() }))?;
+        }
+        let failing_units =
+            if self.host.driver.is_nixos() { self.failing_units()? } else { Vec::new() };
+        let generation = self.host.current_generation();
+        Ok(Before { running, profile: self.host.boot_system(), generation, failing_units })
+    }
+}

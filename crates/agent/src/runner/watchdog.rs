@@ -1,0 +1,91 @@
+//! Telling a quiet step from a frozen one, and trying a network step again.
+
+use std::{
+    mem,
+    time::{Duration, Instant},
+};
+
+use nixfleet_core::{classify::is_transient, job::JobEvent};
+
+use super::{Halt, Runner};
+use crate::process::{self, Session};
+
+/// Less than this between two samples is only a program polling its sockets.
+const REAL_WORK: Duration = Duration::from_millis(20);
+const SLOWEST_SAMPLING: Duration = Duration::from_secs(5);
+const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
+
+/// Follows the signs of life of one step.
+pub struct Watch {
+    sample_every: Duration,
+    last_life: Instant,
+    last_sample: Instant,
+    cpu: Duration,
+    was_busy: bool,
+}
+
+impl Watch {
+    pub fn new(grace: Duration) -> Self {
+        let now = Instant::now();
+        Self {
+            sample_every: (grace / 4).min(SLOWEST_SAMPLING),
+            last_life: now,
+            last_sample: now,
+            cpu: Duration::ZERO,
+            was_busy: false,
+        }
+    }
+
+    pub fn saw_life(&mut self) {
+        self.last_life = Instant::now();
+    }
+
+    /// How long the processes of `sessions` have neither spoken nor worked. While Nix is
+    /// `building`, the work may be done by children of its daemon.
+    pub fn quiet(&mut self, sessions: &[Session], building: bool) -> Duration {
+        if self.last_life.max(self.last_sample).elapsed() >= self.sample_every {
+            self.last_sample = Instant::now();
+            let tree = process::tree(sessions, |it| building && it.name == "nix-daemon");
+            let cpu: Duration = tree.iter().map(|it| it.cpu).sum();
+            let worked = mem::replace(&mut self.cpu, cpu).abs_diff(cpu) >= REAL_WORK;
+            // On a crowded machine a process may want the processor and get next to none.
+            let busy = tree.iter().any(|it| it.busy);
+            if (mem::replace(&mut self.was_busy, busy) && busy) || worked {
+                self.saw_life();
+            }
+        }
+        self.last_life.elapsed()
+    }
+}
+
+impl Runner {
+    /// Runs a step that uses the network, and again if it stalls or fails in passing.
+    pub(super) fn with_retries<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Self) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        let of = self.config.watchdog.retries();
+        let mut attempt = 0;
+        loop {
+            let outcome = step(self);
+            let passing =
+                outcome.as_ref().err().and_then(Halt::failure).filter(|it| is_transient(it));
+            let Some(failure) = passing.filter(|_| attempt < of) else {
+                if attempt > 0 && outcome.is_ok() {
+                    self.out.emit(JobEvent::Recovered { attempts: attempt });
+                }
+                return outcome;
+            };
+            let again = Instant::now() + FIRST_BACK_OFF * 2_u32.pow(attempt);
+            attempt += 1;
+            let reason = self.out.sentence(&failure.message);
+            self.out.emit(JobEvent::Retrying { attempt, of, reason });
+            while Instant::now() < again {
+                if self.is_killed() {
+                    return Err(Halt::Killed);
+                }
+                self.pause();
+            }
+        }
+    }
+}
