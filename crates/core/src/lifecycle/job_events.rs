@@ -13,6 +13,10 @@ use crate::{
 /// Used until the job has said what its own grace period is.
 const DEFAULT_GRACE: Duration = Duration::from_secs(90);
 
+/// The wait for an agent starts after the guard's deadline, which the host chooses. The bound makes
+/// sure that a person is asked in the end.
+const LONGEST_GUARD: Duration = Duration::from_secs(24 * 3600);
+
 /// A job has about ten phases. The bound keeps a faulty agent from growing the record for ever.
 const MAX_PHASES: usize = 64;
 
@@ -131,7 +135,7 @@ impl Command {
     /// Storing this event is what lets the runner go on.
     fn clear(&mut self, guard_seconds: Option<u64>, cx: &mut Context) {
         self.job.cleared = true;
-        self.job.guard = guard_seconds.map(Duration::from_secs);
+        self.job.guard = guard_seconds.map(|it| Duration::from_secs(it).min(LONGEST_GUARD));
         self.revision += 1;
         if let Some(guard) = self.job.guard {
             let message = format!("armed: the new agent has {} to confirm", spoken(guard));

@@ -118,6 +118,14 @@ fn the_reconnect_time_starts_when_the_guard_has_run_out() {
 }
 
 #[test]
+fn an_endless_guard_does_not_put_off_the_question_for_ever() {
+    let mut bench = Bench::running(PullSwitch);
+    bench.emit([JobEvent::Ready { guard_seconds: Some(u64::MAX) }, JobEvent::Activated]);
+    bench.wait(86_400 + 90);
+    bench.is(State::Timeout, Code::ReconnectTimeout);
+}
+
+#[test]
 fn a_late_confirmation_cannot_turn_a_rollback_into_a_success() {
     let mut bench = Bench::activated();
     bench.emit([JobEvent::RollingBack { reason: RollbackReason::NoContact }, JobEvent::Confirmed]);
@@ -146,6 +154,23 @@ fn a_commit_is_blamed_unless_something_else_may_be_at_fault() {
         bench.request(Request::new(PullSwitch));
         bench.complete(activated(2), report(2, 2), true);
         assert_eq!(bench.host.blamed_commit, None);
+    }
+}
+
+#[test]
+fn only_what_went_wrong_needs_attention() {
+    let staged = HostReport { boot_system: Some(system(2)), ..report(2, 1) };
+    for (activation, report, label, attention) in [
+        (Activation::Activated, report(2, 2), "Success", false),
+        (Activation::Staged, staged, "Reboot needed", false),
+        (Activation::UnitsFailed, report(2, 2), "Partial", true),
+        (Activation::Failed, report(2, 2), "Failed", true),
+    ] {
+        let mut bench = Bench::running(PullSwitch);
+        assert!(!bench.command().needs_attention());
+        bench.complete(JobResult { activation, ..activated(2) }, report, true);
+        let command = bench.command();
+        assert_eq!((command.wording().0, command.needs_attention()), (label, attention));
     }
 }
 
