@@ -21,6 +21,8 @@ let
     "/usr/local/bin"
     "/usr/bin"
     "/bin"
+    "/usr/sbin"
+    "/sbin"
   ];
 
   # This decides where the home-manager profile is, and a service does not get the shell's value.
