@@ -10,9 +10,18 @@
     in
     {
       hosts = {
-        web1 = host "web1" [ "nginx" "app" ];
-        web2 = host "web2" [ "nginx" "app" ];
-        db = host "db" [ "postgres" "backup" ];
+        web1 = host "web1" [
+          "nginx"
+          "app"
+        ];
+        web2 = host "web2" [
+          "nginx"
+          "app"
+        ];
+        db = host "db" [
+          "postgres"
+          "backup"
+        ];
       };
     };
 }

@@ -5,3 +5,38 @@
 // The helpers of tests are no `#[test]` functions themselves, but may fail as those do.
 #![allow(clippy::unwrap_used)]
 
+mod accounts;
+mod cli;
+mod cli_access;
+mod cli_terminal;
+mod crashes;
+mod demo;
+mod drift;
+mod enrolment;
+mod failures;
+mod follow;
+mod formats;
+mod host_tests;
+mod kill;
+mod limits;
+mod link;
+mod misconfiguration;
+mod notifications;
+mod pull;
+mod races;
+mod rollback;
+mod rollouts;
+mod routes;
+mod storage;
+mod switch;
+mod timeouts;
+mod transitions;
+mod watchdog;
+mod agent_state;
+mod mounts;
+mod guard;
+mod liveness;
+mod output;
+mod platforms;
+mod preflight;
+mod signing;
