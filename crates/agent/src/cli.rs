@@ -12,7 +12,7 @@ use std::{
 use clap::{Parser, Subcommand};
 use nixfleet_protocol::encode;
 
-use crate::{config::Config, daemon, identity, keeper, runner};
+use crate::{config::Config, daemon, doctor, identity, keeper, runner};
 
 const SYSTEM_CONFIG: &str = "/etc/nixfleet/agent.toml";
 const USER_CONFIG: &str = ".config/nixfleet/agent.toml";
@@ -57,7 +57,7 @@ pub fn main(source_commit: &str) -> ExitCode {
     match arguments.action {
         None => daemon::run(&config, source_commit),
         Some(Action::Check) => check(&config),
-        Some(Action::Doctor) => check(&config),
+        Some(Action::Doctor) => doctor::run(&config),
         Some(Action::Version { json }) => version(source_commit, json),
         Some(Action::RunJob { directory }) => runner::run(&directory),
         Some(Action::KeepActivation { directory, command }) => keeper::run(&directory, &command),

@@ -13,6 +13,7 @@ mod clock;
 pub mod config;
 mod daemon;
 pub mod dial;
+mod doctor;
 mod host;
 mod identity;
 mod job;

@@ -1,0 +1,56 @@
+//! `nixfleet-agent doctor`: tries each layer that the agent depends on, and names the first to fail.
+//!
+//! It talks only to the configured dashboard and repository, and leaves the agent's state alone, so
+//! it is safe beside a running agent.
+
+mod link;
+mod local;
+mod report;
+
+use std::{path::Path, process::ExitCode};
+
+use crate::config::Config;
+use report::{Fault, Report};
+
+const INTERRUPTED: u8 = 130;
+
+pub fn run(config_path: &Path) -> ExitCode {
+    let runtime = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(runtime) => runtime,
+        Err(error) => {
+            eprintln!("error: cannot start: {error}");
+            return ExitCode::FAILURE;
+        }
+    };
+    let code = runtime.block_on(async {
+        tokio::select! {
+            report = examine(config_path) => report.conclude(),
+            // Dropping the examination ends the programs that it has started.
+            Ok(()) = tokio::signal::ctrl_c() => ExitCode::from(INTERRUPTED),
+        }
+    });
+    // A name lookup that was given up on may still be blocking its thread.
+    runtime.shutdown_background();
+    code
+}
+
+async fn examine(config_path: &Path) -> Report {
+    let mut report = Report::default();
+    let config = match Config::load(config_path) {
+        Ok(config) => config,
+        Err(error) => {
+            report.fail("config", Fault::explained(error));
+            return report;
+        }
+    };
+    report.pass("config", config_path.display());
+    config.warnings.iter().for_each(|warning| report.note(warning));
+
+    if link::examine(&config, &mut report).await.is_none() {
+        report.note("The rest of the link was not tried.");
+    }
+    report.record("repository", local::repository(&config).await);
+    report.record("Nix", local::nix_works().await);
+    report.record("disk", local::disk(&config));
+    report
+}
