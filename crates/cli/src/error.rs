@@ -55,9 +55,7 @@ pub enum Error {
     NotLoggedIn(String),
     #[error("cannot reach the dashboard at {url}: {cause}")]
     Unreachable { url: String, cause: String },
-    #[error(
-        "{url} does not answer like a NixFleet dashboard ({detail}); check the URL and its path"
-    )]
+    #[error("{url} does not answer like a NixFleet dashboard ({detail})")]
     Foreign { url: String, detail: String },
     #[error("{}", body.message)]
     Refused { status: StatusCode, body: ApiError },
@@ -100,6 +98,12 @@ impl Error {
             }
             Self::Unreachable { cause, .. } if cause.contains("UnknownIssuer") => {
                 Some("name the certificate of its authority with --ca-file")
+            }
+            Self::Unreachable { .. } => {
+                Some("check that it runs, and the URL in --url, NIXFLEET_URL or `nixfleet login`")
+            }
+            Self::Foreign { .. } => {
+                Some("check the URL and its path in --url, NIXFLEET_URL or `nixfleet login`")
             }
             _ => None,
         }

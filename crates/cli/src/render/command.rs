@@ -149,7 +149,7 @@ fn evidence(view: &CommandView) -> String {
     text
 }
 
-/// What the dashboard offers now, as commands to copy.
+/// What the dashboard offers now.
 fn ways_on(view: &CommandView) -> String {
     let (id, host) = (&view.summary.id, &view.host);
     let force = if view.kill_needs_force { " --force" } else { "" };
@@ -166,24 +166,19 @@ fn ways_on(view: &CommandView) -> String {
         table.field(name, Some(format!("nixfleet {command}")));
     }
     // A host that is current needs no way on, and a fleet of them would bury the rest.
-    for alternative in
-        view.alternatives.iter().filter(|_| view.summary.code != Code::AlreadyCurrent)
-    {
-        let (name, command) = match alternative {
-            Alternative::PullFirst => ("pull first", repeated(view, CommandKind::PullSwitch)),
-            Alternative::Force => ("force it", repeated(view, view.summary.command) + " --force"),
-            Alternative::Rollback => ("go back", format!("rollback {host}")),
+    let is_current = view.summary.code == Code::AlreadyCurrent;
+    for alternative in view.alternatives.iter().filter(|_| !is_current) {
+        // The record does not say which options were typed, so no whole command is offered.
+        let (name, advice) = match alternative {
+            Alternative::PullFirst => ("pull first", "repeat it as `nixfleet pull-switch`".into()),
+            Alternative::Force => ("force it", "repeat it with --force".into()),
+            Alternative::Rollback => ("go back", format!("nixfleet rollback {host}")),
             Alternative::Cancel | Alternative::Unknown => continue,
         };
-        table.field(name, Some(format!("nixfleet {command}")));
+        table.field(name, Some(advice));
     }
     if view.summary.tone == Tone::Bad || !view.error_lines.is_empty() {
         table.field("read its output", Some(format!("nixfleet logs {id}")));
     }
     table.to_string()
-}
-
-fn repeated(view: &CommandView, command: CommandKind) -> String {
-    let commit = view.commit.as_ref().map(|it| format!(" --commit {it}")).unwrap_or_default();
-    format!("{command} {}{commit}{}", view.host, if view.boot { " --boot" } else { "" })
 }

@@ -20,9 +20,12 @@ pub fn headline(rollout: &RolloutSummary) -> String {
 
 /// The wave under way and the hosts in each state.
 pub fn progress(rollout: &RolloutSummary, now: Moment) -> String {
-    let wave = rollout.wave.saturating_add(1).min(rollout.waves);
+    let wave = match rollout.wave {
+        0 => "canaries".to_owned(),
+        wave => format!("wave {wave} of {}", rollout.waves.saturating_sub(1)),
+    };
     let soak = rollout.soak_until.map(|end| format!(", {} of soak left", spoken(end.since(now))));
-    format!("wave {wave} of {}: {}{}", rollout.waves, counts(rollout), soak.unwrap_or_default())
+    format!("{wave}: {}{}", counts(rollout), soak.unwrap_or_default())
 }
 
 /// Where a rollout has come to rest, the hosts that did not pass, and the way on.
@@ -52,7 +55,7 @@ pub fn details(view: &RolloutView, now: Moment) -> String {
     let mut members = Table::with_heading(&["WAVE", "HOST", "STATE", "COMMAND", "MESSAGE"]);
     for member in &view.members {
         members.row([
-            member.wave.saturating_add(1).to_string(),
+            if member.wave == 0 { "canary".to_owned() } else { member.wave.to_string() },
             member.host.to_string(),
             state(member.state),
             or_none(member.command.as_ref()),
