@@ -1,6 +1,7 @@
 //! `nixfleet-sim`: load for a real dashboard on this machine.
 
 mod agents;
+mod bench;
 
 use std::process::ExitCode;
 
@@ -11,11 +12,14 @@ use clap::Parser;
 enum Cli {
     /// Run simulated agents that speak the real protocol to a dashboard on loopback
     Agents(agents::Options),
+    /// Measure the binaries in NIXFLEET_TEST_BIN; `scripts/bench` builds them and runs this
+    Bench(bench::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Cli::parse() {
         Cli::Agents(options) => agents::run(options),
+        Cli::Bench(options) => bench::run(options).map_err(Into::into),
     };
     result.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("nixfleet-sim: {error}");

@@ -8,6 +8,7 @@ use std::{
 };
 
 use futures_util::{SinkExt, StreamExt};
+use nixfleet_agent::pace;
 use nixfleet_protocol::{
     agent::{self, CommandComplete, FromAgent, Heartbeat, ToAgent},
     decode, encode,
@@ -15,7 +16,7 @@ use nixfleet_protocol::{
 };
 use tokio::{
     net::{TcpSocket, TcpStream},
-    time::{Instant, sleep, sleep_until, timeout},
+    time::{Instant, interval_at, sleep, sleep_until, timeout},
 };
 use tokio_tungstenite::{
     WebSocketStream, client_async_with_config,
@@ -44,7 +45,7 @@ struct Agent {
 
 pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
     let mut agent = Agent { machine, fleet: fleet.clone(), job: None };
-    let mut backoff = Backoff::default();
+    let mut delays = pace::back_off();
     loop {
         let ended = match timeout(DIAL_TIME, agent.register()).await {
             Ok(Ok(mut socket)) => {
@@ -52,9 +53,12 @@ pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
                 if agent.machine.leaves {
                     return;
                 }
-                backoff = Backoff::default();
+                let registered = Instant::now();
                 let ended = agent.serve(&mut socket).await;
                 fleet.host_left();
+                if ended.is_ok() || registered.elapsed() >= pace::STEADY_LINK {
+                    delays = pace::back_off();
+                }
                 ended
             }
             Ok(Err(error)) => Err(error),
@@ -64,20 +68,10 @@ pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
             Ok(()) => RESTART_TIME,
             Err(error) => {
                 fleet.complain(error.to_string());
-                backoff.next_pause()
+                delays.next().expect("an agent never gives up")
             }
         };
         sleep(pause).await;
-    }
-}
-
-#[derive(Default)]
-struct Backoff(u32);
-
-impl Backoff {
-    fn next_pause(&mut self) -> Duration {
-        self.0 = (self.0 + 1).min(7);
-        (Duration::from_millis(100) * 2u32.pow(self.0)).mul_f64(0.5 + fastrand::f64() / 2.0)
     }
 }
 
@@ -105,21 +99,30 @@ impl Agent {
 
     /// Returns `Ok` when a real agent would exit to be restarted.
     async fn serve(&mut self, socket: &mut Socket) -> Result<()> {
-        // Real agents started at different times, so their heartbeats are spread out.
-        let mut next_heartbeat = Instant::now() + HEARTBEAT_EVERY.mul_f64(self.machine.rng.f64());
+        // Real agents started at different times, so their timers are spread out.
+        let mut every = |period: Duration| {
+            interval_at(Instant::now() + period.mul_f64(self.machine.rng.f64()), period)
+        };
+        let (mut heartbeats, mut pings) = (every(HEARTBEAT_EVERY), every(pace::PING_EVERY));
+        let mut vitals_due = Instant::now() + pace::VITALS_EVERY.mul_f64(self.machine.rng.f64());
         loop {
-            let wake = match self.work(socket).await? {
+            let busy_until = match self.work(socket).await? {
                 Some(Pause::ForRestart) => return Ok(()),
-                Some(Pause::Until(time)) => time.min(next_heartbeat),
-                _ => next_heartbeat,
+                Some(Pause::Until(time)) => Some(time),
+                _ => None,
             };
             tokio::select! {
                 message = receive(socket) => self.handle(socket, message?).await?,
-                () = sleep_until(wake) => if wake == next_heartbeat {
-                    next_heartbeat += HEARTBEAT_EVERY;
-                    let heartbeat = Heartbeat { report: None, vitals: self.machine.changed_vitals() };
-                    send(socket, &FromAgent::Heartbeat(heartbeat)).await?;
-                },
+                () = sleep_until(busy_until.unwrap_or_else(Instant::now)), if busy_until.is_some() => {}
+                _ = pings.tick() => socket.send(Message::Ping(Default::default())).await?,
+                now = heartbeats.tick() => {
+                    // The worst case: every host's vitals have moved whenever they may be sent.
+                    let vitals = (now >= vitals_due).then(|| {
+                        vitals_due = now + pace::VITALS_EVERY;
+                        self.machine.new_vitals()
+                    });
+                    send(socket, &FromAgent::Heartbeat(Heartbeat { report: None, vitals })).await?;
+                }
             }
         }
     }

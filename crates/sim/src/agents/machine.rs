@@ -197,13 +197,10 @@ impl Machine {
         });
     }
 
-    /// One host in four has moved far enough in a heartbeat's time for a real agent to say so.
-    pub fn changed_vitals(&mut self) -> Option<Vitals> {
-        (self.rng.u8(..4) == 0).then(|| {
-            self.vitals.load = Some(f32::from(self.rng.u16(..400)) / 100.0);
-            self.vitals.memory_percent = Some(self.rng.u8(15..85));
-            self.vitals
-        })
+    pub fn new_vitals(&mut self) -> Vitals {
+        self.vitals.load = Some(f32::from(self.rng.u16(..400)) / 100.0);
+        self.vitals.memory_percent = Some(self.rng.u8(15..85));
+        self.vitals
     }
 }
 
