@@ -31,6 +31,10 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
   ];
 
   reconnect = {
+    hosts = {
+      web = { };
+      frozen = { };
+    };
     systems = [
       "second"
       "new-agent"
@@ -52,6 +56,7 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     hosts = {
       cutoff = shortGuard;
       crashing = shortGuard;
+      abandoned = shortGuard;
       unplugged = { };
     };
     systems = [
@@ -94,12 +99,15 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     reboots = true;
   };
 
-  preview.systems = [
-    "new-services"
-    "new-initrd"
-    "failing-check"
-    "no-agent"
-  ];
+  preview = {
+    hosts.web.guard.deadline = "30s";
+    systems = [
+      "new-services"
+      "new-initrd"
+      "failing-check"
+      "no-agent"
+    ];
+  };
 
   failed-units = {
     hosts = {

@@ -88,10 +88,13 @@ def main() -> int:
     options = arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.umask(0o022)
+    measuring = options.command == "overhead"
+    programs = image.PROGRAMS if measuring else [*image.PROGRAMS, image.NEXT_AGENT]
+    binaries = [options.binaries / program for program in programs]
     # A measurement must pay for its writes to disk.
-    with workspace(in_memory=options.command == "run") as scratch:
-        disk = image.build(options.root, options.binaries, scratch / "image")
-        if options.command == "overhead":
+    with workspace(in_memory=not measuring) as scratch:
+        disk = image.build(options.root, binaries, scratch / "image")
+        if measuring:
             overhead.measure(disk, scratch, options.logs, options.rounds)
             return 0
         trials = schedule(options.trials, options.repeat)

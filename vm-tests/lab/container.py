@@ -125,11 +125,11 @@ class Container:
 
     def _shell(self, command: str) -> subprocess.CompletedProcess[str]:
         """Runs a command inside, with the shell options that the driver sets."""
+        boot = self._booted()
+        enter = ["nsenter", f"--target={boot.init_pid}", "--all"]
+        shell = ["timeout", str(PATIENCE), "bash", "-euo", "pipefail", "-c", command]
         return subprocess.run(
-            [
-                *("nsenter", f"--target={self._init_pid()}", "--all"),
-                *("timeout", str(PATIENCE), "bash", "-euo", "pipefail", "-c", command),
-            ],
+            boot.cgroup.wrap_beside_init(enter + shell),
             env=ENVIRONMENT,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -157,13 +157,13 @@ class Container:
         )
         return output
 
-    def _init_pid(self) -> int:
+    def _booted(self) -> _Boot:
         """Like the driver, starts the machine if need be and waits until it takes commands."""
         self.start()
         boot = self._boot
         assert boot
 
-        def booted() -> bool:
+        def found_init() -> bool:
             if boot.nspawn.poll() is not None:
                 raise LabError(f"{self.name} did not boot:\n{self.console.read_text()}")
             pid = boot.nspawn.pid
@@ -172,8 +172,6 @@ class Container:
                     boot.init_pid = int(child)
             return boot.init_pid is not None
 
-        if boot.init_pid is None:
-            poll(booted, PATIENCE, 0.05)
-        if boot.init_pid is None:
+        if boot.init_pid is None and not poll(found_init, PATIENCE, 0.05):
             raise LabError(f"{self.name} did not boot in {PATIENCE} s")
-        return boot.init_pid
+        return boot

@@ -14,8 +14,9 @@ BOOT = f"{FLAKE}/vm-tests/stand-in/boot.sh"
 BINARIES = "/opt/nixfleet"
 ENVIRONMENT = {"PATH": "/opt/tools/bin:/usr/bin:/usr/sbin", "HOME": "/root", "LANG": "C.UTF-8"}
 
-AGENTS = ["nixfleet-agent", "nixfleet-agent-next"]
-PROGRAMS = ["nixfleet", "nixfleet-dashboard", *AGENTS]
+PROGRAMS = ["nixfleet", "nixfleet-dashboard", "nixfleet-agent"]
+# The agent again, stamped with another commit.
+NEXT_AGENT = "nixfleet-agent-next"
 
 FLAKE_NIX = """\
 {
@@ -61,10 +62,10 @@ class Image:
     machines: dict[str, list[str]]
 
 
-def build(debian: Path, binaries: Path, directory: Path) -> Image:
+def build(debian: Path, binaries: list[Path], directory: Path) -> Image:
     with overlay([debian], directory) as root:
         _install_binaries(binaries, root / BINARIES[1:])
-        _install_flake(root / FLAKE[1:], binaries)
+        _install_flake(root / FLAKE[1:], list((root / BINARIES[1:]).glob("nixfleet-agent*")))
         with (
             mounted(root / "proc", "-t", "proc", "proc"),
             mounted(root / "dev", "--rbind", "/dev"),
@@ -76,18 +77,18 @@ def build(debian: Path, binaries: Path, directory: Path) -> Image:
     return Image([directory / "changes", debian], machines)
 
 
-def _install_binaries(source: Path, target: Path) -> None:
+def _install_binaries(binaries: list[Path], target: Path) -> None:
     target.mkdir(parents=True)
-    for program in PROGRAMS:
-        if not (source / program).is_file():
+    for binary in binaries:
+        if not binary.is_file():
             raise LabError(
-                f"{source / program} is missing. scripts/test builds it;"
+                f"{binary} is missing. scripts/test builds it;"
                 " or set NIXFLEET_TEST_BIN to a directory that has it."
             )
-        shutil.copy(source / program, target)
+        shutil.copy(binary, target)
 
 
-def _install_flake(flake: Path, binaries: Path) -> None:
+def _install_flake(flake: Path, agents: list[Path]) -> None:
     stand_in = flake / "vm-tests/stand-in"
     shutil.copytree(VM_TESTS / "stand-in", stand_in)
     for name in ("common.nix", "scenarios.nix", "systems.nix"):
@@ -100,8 +101,8 @@ def _install_flake(flake: Path, binaries: Path) -> None:
         "system": f"{platform.machine()}-linux",
         "directory": BINARIES,
         "sourceCommits": {
-            agent: json.loads(run(binaries / agent, "version", "--json"))["source_commit"]
-            for agent in AGENTS
+            agent.name: json.loads(run(agent, "version", "--json"))["source_commit"]
+            for agent in agents
         },
     }
     (stand_in / "binaries.nix").write_text(f"builtins.fromJSON ''{json.dumps(facts)}''\n")

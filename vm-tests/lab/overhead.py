@@ -38,6 +38,8 @@ def measure(image: Image, scratch: Path, logs: Path, rounds: int) -> None:
             bare.is_on(system)
             verified.is_on(system)
             samples.append((by_hand, by_fleet, by_fleet - by_hand))
+        # For the transcript, where it shows how the last round's time was spent.
+        fleet.api.text(f"/log?command={verified.history()[0]['id']}")
 
     print(f"{f'seconds, {rounds} rounds':<34} median   least    most")
     titles = ["nix build and activation", "nixfleet pull-switch, to verdict", "added"]

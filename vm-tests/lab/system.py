@@ -63,8 +63,11 @@ class Cgroup:
 
     def wrap(self, command: list[str]) -> list[str]:
         """The command, changed so that it starts in this cgroup."""
-        joins = "".join(f"echo $$ >{path}/cgroup.procs && " for path in self._directories)
-        return ["sh", "-c", f'{joins}exec "$@"', "sh", *command]
+        return _starting_in(self._directories, command)
+
+    def wrap_beside_init(self, command: list[str]) -> list[str]:
+        """The same for a running container, whose services refuse a caller from outside it."""
+        return _starting_in([self._directories[0] / "payload/init.scope"], command)
 
     def kill(self) -> None:
         (self._directories[0] / "cgroup.kill").write_text("1")
@@ -77,3 +80,8 @@ class Cgroup:
         for top in self._directories:
             for directory, _, _ in os.walk(top, topdown=False):
                 Path(directory).rmdir()
+
+
+def _starting_in(cgroups: list[Path], command: list[str]) -> list[str]:
+    joins = "".join(f"echo $$ >{path}/cgroup.procs && " for path in cgroups)
+    return ["sh", "-c", f'{joins}exec "$@"', "sh", *command]

@@ -26,17 +26,18 @@ def run(fleet: Fleet) -> None:
 
     with fleet.subtest("the boot loader step fails, and the profile is put back"):
         fleet.push("failing-boot-loader")
-        fails(guarded, "rolled_back", "activation_failed", "bootloader")
-        guarded.is_on("base")
-        fails(unguarded, "failed", "activation_failed", "bootloader")
+        fails(unguarded, "partial", "partial_git_only", "bootloader")
         unguarded.is_on("base")
+        # Under the guard that step comes last, once the running system has been confirmed.
+        fails(guarded, "failed", "activation_failed", "bootloader")
+        guarded.is_on("failing-boot-loader", profile="base")
 
     with fleet.subtest("a secret will not decrypt, and the guard goes back"):
         fleet.push("undecryptable-secret")
         verdict = fails(guarded, "rolled_back", "activation_failed", "secret_decryption")
         assert "no identity matched" in "\n".join(verdict["error_lines"]), verdict
         guarded.activated_once("undecryptable-secret")
-        guarded.is_on("base")
+        guarded.is_on("failing-boot-loader", profile="base")
 
     with fleet.subtest("without the guard the system link moves, and still it is a failure"):
         fails(unguarded, "failed", "activation_failed", "secret_decryption")

@@ -3,6 +3,8 @@
 from harness import Fleet, Host
 from harness.waiting import PATIENCE, PROMISED_RETURN
 
+HAS_CRASHED = "journalctl --identifier nixfleet-agent --grep 'crashes at start' --lines 1"
+
 
 def is_back_on_base(host: Host) -> None:
     host.is_on("base")
@@ -12,13 +14,20 @@ def is_back_on_base(host: Host) -> None:
 
 
 def run(fleet: Fleet) -> None:
-    cutoff, crashing, unplugged = fleet.enrol("cutoff", "crashing", "unplugged")
+    cutoff, crashing, abandoned, unplugged = fleet.enrol(
+        "cutoff", "crashing", "abandoned", "unplugged"
+    )
 
-    # Both wait out the guard's deadline, so they start together.
+    # These wait out the guard's deadline, so they start together.
     crashing_commit = fleet.push("crashing-agent")
     crashing_switch = crashing.ask("pull-switch")
+    abandoned_switch = abandoned.ask("pull-switch")
     cutoff_commit = fleet.push("closed-firewall")
     cutoff_switch = cutoff.ask("pull-switch")
+
+    abandoned.machine.wait_until_succeeds(HAS_CRASHED, PATIENCE)
+    (unit,) = abandoned.job_units()
+    abandoned.sh(f"systemctl kill --kill-whom=main --signal=KILL {unit}")
 
     with fleet.subtest("a power cut while a bad commit awaits confirmation boots the old system"):
         switch = unplugged.ask("pull-switch")
@@ -37,9 +46,14 @@ def run(fleet: Fleet) -> None:
 
     with fleet.subtest("a commit whose agent crashes at start is rolled back"):
         crashing_switch.ends("rolled_back", "no_contact")
-        crashing.sh("journalctl --unit nixfleet-agent --grep 'crashes at start' --lines 1")
+        crashing.sh(HAS_CRASHED)
         is_back_on_base(crashing)
         assert crashing.view()["blamed_commit"] == crashing_commit
+
+    with fleet.subtest("also when the runner dies, and no agent is there to start another"):
+        abandoned_switch.ends("rolled_back", "no_contact")
+        assert "runner was lost" in fleet.api.text("/log?host=abandoned")
+        is_back_on_base(abandoned)
 
     with fleet.subtest("the next boot is the old system too"):
         cutoff.cut_power()

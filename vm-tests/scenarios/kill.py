@@ -49,6 +49,14 @@ def run(fleet: Fleet) -> None:
         test.ends("failed", "interrupted")
         nothing_is_left(web, test)
 
+    with fleet.subtest("a job that cannot be given a unit of its own is refused"):
+        systemd_run = web.sh("readlink -f $(command -v systemd-run)")
+        web.sh(f"mount --bind /dev/null {systemd_run}")
+        verdict = web.ask("test").ends("failed", "exit_nonzero")
+        assert verdict["cause"] == "launch_failed", verdict
+        web.machine.fail(CHILDREN)
+        web.sh(f"umount {systemd_run}")
+
     with fleet.subtest("killing an activation needs force, and the guard still goes back"):
         fleet.push("third")
         switch = web.switch_halfway("third")

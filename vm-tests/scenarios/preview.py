@@ -1,6 +1,7 @@
 """A build tells what a switch would do, and pre-flight checks stop one that would do harm."""
 
-from harness import Fleet, Host, Json
+from harness import Fleet, Host, Json, until
+from harness.waiting import PATIENCE
 
 APP_PID = "systemctl show --value --property MainPID app"
 
@@ -32,7 +33,7 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("the switch that follows activates exactly that system, and keeps its diff"):
         switch = web.ask("switch").ends("success", "goal_achieved")
         assert web.running_system() == preview["system"]
-        assert switch["diff"]["units"] == units, switch["diff"]
+        assert switch["diff"]["added"] == preview["diff"]["added"] != [], switch["diff"]
         assert web.sh(APP_PID) != app
 
     with fleet.subtest("a build tells that a reboot will be needed"):
@@ -53,6 +54,7 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("so does a system without an agent, unless it is forced"):
         fleet.push("no-agent")
         stopped_before_activation(web, "removes_agent")
-        web.hold_activation()
         web.ask("switch", force=True)
-        web.wait_until_activating("no-agent")
+        web.machine.wait_until_succeeds("grep -x no-agent /etc/fleet-test/system", PATIENCE)
+        until("the job to end", web.job_units, lambda units: not units)
+        web.is_on("no-agent")

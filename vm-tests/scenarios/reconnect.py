@@ -9,7 +9,7 @@ PARTITION_SECONDS = 30
 
 
 def run(fleet: Fleet) -> None:
-    (web,) = fleet.enrol("web")
+    web, frozen = fleet.enrol("web", "frozen")
 
     with fleet.subtest("the dashboard restarts"):
         pid = web.agent_pid()
@@ -20,6 +20,10 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("the power is cut"):
         web.cut_power()
         web.comes_back()
+
+    # The watchdog takes as long as the partition, so the two share the wait.
+    frozen_pid = frozen.agent_pid()
+    frozen.sh(f"kill -STOP {frozen_pid}")
 
     with fleet.subtest("the network is gone for 30 s in the middle of a switch"):
         fleet.push("new-agent")
@@ -35,6 +39,10 @@ def run(fleet: Fleet) -> None:
         web.is_on("new-agent")
         web.activated_once("new-agent")
         assert switch.output().count("activating the configuration") == 1
+
+    with fleet.subtest("an agent has frozen, and systemd's watchdog replaces it"):
+        frozen.wait_for_agent_after(frozen_pid)
+        frozen.comes_back()
 
     with fleet.subtest("the power is cut in the middle of a switch"):
         fleet.push("second")
