@@ -2,7 +2,7 @@
   description = "Three hosts for the NixFleet demo, built with no nixpkgs and no network";
 
   outputs =
-    { self }:
+    _:
     let
       # scripts/demo writes this file: the platform, a PATH, and the agent that it built.
       machine = builtins.fromJSON (builtins.readFile ./machine.json);

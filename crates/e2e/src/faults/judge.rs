@@ -1,6 +1,6 @@
 //! Compares what the dashboard says of a switch with what happened on the host.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Instant};
 
 use nixfleet_core::store_path::StorePath;
 use nixfleet_protocol::api::CommandView;
@@ -51,9 +51,14 @@ impl Target {
 }
 
 /// `view`, `output` and `shown` are the dashboard's word. The rest was read on the host.
-pub struct Evidence<'a> {
+#[derive(Clone)]
+pub struct Evidence {
     pub plan: Plan,
-    pub view: &'a CommandView,
+    /// False if the command had ended, or the victim had, before the fault struck.
+    pub hit: bool,
+    /// When the fault was over.
+    pub healed: Instant,
+    pub view: CommandView,
     pub output: String,
     pub shown: Option<StorePath>,
     pub before: StorePath,
@@ -70,26 +75,26 @@ pub fn label(seed: u64, stage: Stage) -> String {
     format!("switch {seed}, {} line ", stage.name())
 }
 
-pub fn judge(it: &Evidence) -> Vec<Miss> {
-    let summary = &it.view.summary;
-    let said = format!("{} ({}): {}", summary.state, summary.code, summary.message);
-    if !summary.is_final {
-        // Every fault has ended by now, so even a question is the wrong answer.
-        let target =
-            if summary.state.needs_person() { Target::RightVerdict } else { Target::Settled };
-        return vec![target.missed(said)];
+impl Evidence {
+    pub fn judge(&self) -> Vec<Miss> {
+        let summary = &self.view.summary;
+        let said = format!("{} ({}): {}", summary.state, summary.code, summary.message);
+        if !summary.is_final {
+            // Every fault has ended by now, so even a question is the wrong answer.
+            let target =
+                if summary.state.needs_person() { Target::RightVerdict } else { Target::Settled };
+            return vec![target.missed(said)];
+        }
+        let verdict =
+            self.verdict_flaw().map(|flaw| Target::RightVerdict.missed(format!("{flaw}; {said}")));
+        let rollbacks = self.activations.len() - self.new_activations();
+        let twice = self.new_activations() > 1 || rollbacks > 1;
+        let twice = twice.then(|| Target::OneActivation.missed(format!("{:?}", self.activations)));
+        let output = [Stage::Build, Stage::Activate].map(|stage| self.output_flaw(stage));
+        let output = output.into_iter().flatten().map(|flaw| Target::WholeOutput.missed(flaw));
+        verdict.into_iter().chain(twice).chain(output).collect()
     }
-    let verdict =
-        it.verdict_flaw().map(|flaw| Target::RightVerdict.missed(format!("{flaw}; {said}")));
-    let rollbacks = it.activations.len() - it.new_activations();
-    let twice = it.new_activations() > 1 || rollbacks > 1;
-    let twice = twice.then(|| Target::OneActivation.missed(format!("{:?}", it.activations)));
-    let output = [Stage::Build, Stage::Activate].map(|stage| it.output_flaw(stage));
-    let output = output.into_iter().flatten().map(|flaw| Target::WholeOutput.missed(flaw));
-    verdict.into_iter().chain(twice).chain(output).collect()
-}
 
-impl Evidence<'_> {
     fn new_activations(&self) -> usize {
         self.activations.iter().filter(|it| **it != self.before).count()
     }

@@ -15,8 +15,8 @@ use std::{
     thread,
 };
 
-pub use judge::{Miss, Target};
-pub use plan::Plan;
+pub use judge::{Evidence, Miss, Target};
+pub use plan::{Change, Fault, Landmark, Plan};
 pub use tally::Tally;
 pub use trial::Trial;
 

@@ -19,7 +19,6 @@ use crate::{
 #[derive(Debug)]
 pub struct Trial {
     pub plan: Plan,
-    /// False if the command had ended, or the victim had, before the fault struck.
     pub hit: bool,
     pub state: Option<State>,
     /// From the fault's end until the agent had answered another command.
@@ -29,20 +28,41 @@ pub struct Trial {
 
 impl Trial {
     pub(super) fn run(fleet: &Fleet, plan: Plan) -> Self {
+        let evidence = Evidence::gather(fleet, plan);
+        let mut misses = evidence.judge();
+        let summary = &evidence.view.summary;
+        let gone = summary.is_final && !answers(fleet, &fleet.hosts[0]);
+        let back_after = evidence.healed.elapsed();
+        if summary.is_final && (gone || back_after > Duration::from_secs(60)) {
+            misses.push(Target::AgentBack.missed(format!("it took {back_after:.0?}")));
+        }
+        Self { plan, hit: evidence.hit, state: Some(summary.state), back_after, misses }
+    }
+
+    /// The harness itself gave up, and has said why.
+    pub(super) fn abandoned(plan: Plan) -> Self {
+        let misses = vec![Target::Settled.missed("the switch could not be followed to its end")];
+        Self { plan, hit: true, state: None, back_after: Duration::ZERO, misses }
+    }
+}
+
+impl Evidence {
+    /// Carries a plan out on the fleet's first host.
+    pub fn gather(fleet: &Fleet, plan: Plan) -> Self {
         let host = &fleet.hosts[0];
         let (before, activations_before) = (host.running_system(), host.count(Stage::Activate));
         let agent = agent_for(fleet, plan.change);
         push(fleet, plan, agent);
-        let stage = match plan.landmark {
+        let gate = match plan.landmark {
             Landmark::Accepted => None,
-            Landmark::Reached(stage) => Some(stage),
-            Landmark::Activated => Some(Stage::Test),
+            Landmark::Reached(stage) => Some(host.hold(stage)),
+            Landmark::Activated => Some(host.hold(Stage::Test)),
         };
-        let gate = stage.map(|stage| host.hold(stage));
 
         let run = host.run(CommandKind::PullSwitch);
         if let Some(gate) = gate {
             gate.reached();
+            gate.open();
         }
         thread::sleep(plan.delay);
         let struck_at = Moment::from(SystemTime::now());
@@ -52,32 +72,20 @@ impl Trial {
         let settled = |it: &CommandView| it.summary.is_final || it.summary.state.needs_person();
         let view = poll(PATIENCE, || Some(run.view()).filter(settled));
         let view = view.unwrap_or_else(|| run.view());
-        let mut misses = judge::judge(&Evidence {
+        Self {
             plan,
-            view: &view,
+            hit: struck && view.summary.finished_at.is_none_or(|ended| ended > struck_at),
+            healed,
+            view,
             output: run.output(),
+            shown: host.view().host.running_system,
             before,
             running: host.running_system(),
             boot: host.boot_system(),
-            shown: host.view().host.running_system,
             activations: host.activations().split_off(activations_before),
             agent: host.agent.pid().and_then(Pid::executable),
             wanted_agent: fleet.sandbox.agent_package(agent),
-        });
-
-        let answered = view.summary.is_final && answers(fleet, host);
-        let back_after = healed.elapsed();
-        if view.summary.is_final && (!answered || back_after > Duration::from_secs(60)) {
-            misses.push(Target::AgentBack.missed(format!("it took {back_after:.0?}")));
         }
-        let hit = struck && view.summary.finished_at.is_none_or(|ended| ended > struck_at);
-        Self { plan, hit, state: Some(view.summary.state), back_after, misses }
-    }
-
-    /// The harness itself gave up, and has said why.
-    pub(super) fn abandoned(plan: Plan) -> Self {
-        let misses = vec![Target::Settled.missed("the switch could not be followed to its end")];
-        Self { plan, hit: true, state: None, back_after: Duration::ZERO, misses }
     }
 }
 

@@ -42,7 +42,6 @@ fn a_system_that_is_live_but_not_the_boot_profile_is_outdated() {
 
     let view = web.until("the drift", |it| it.boot_system.as_ref() == Some(&old));
     assert_eq!(view.host.status.system.status, Health::Outdated);
-    web.online();
     web.run(CommandKind::Switch).ends(State::Success, Code::GoalAchieved);
     assert_eq!(web.boot_system(), live);
 }

@@ -14,6 +14,7 @@ mod demo;
 mod drift;
 mod enrolment;
 mod failures;
+mod fault_run;
 mod follow;
 mod formats;
 mod host_tests;
