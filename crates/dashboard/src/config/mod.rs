@@ -17,7 +17,7 @@ use nixfleet_support::{
     git::{GitAccess, RepoUrl},
     url::DashboardUrl,
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error as _};
 pub use timeouts::TimeoutTable;
 
 use crate::notify::NotifyConfig;
@@ -27,6 +27,7 @@ const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[serde(deserialize_with = "listen_address")]
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
     pub enrolment_token_file: Option<PathBuf>,
@@ -205,6 +206,16 @@ impl RepoConfig {
             ..GitAccess::new(self.url.clone())
         }
     }
+}
+
+fn listen_address<'de, D: Deserializer<'de>>(from: D) -> Result<SocketAddr, D::Error> {
+    let text = String::deserialize(from)?;
+    text.parse().map_err(|_| {
+        D::Error::custom(format!(
+            "{text:?} is not an IP address and a port; write \"127.0.0.1:8080\" for this machine \
+             alone, or \"[::]:8080\" for every interface"
+        ))
+    })
 }
 
 fn main_branch() -> Branch {
