@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use super::{
-    Effect, Fleet, Follow, Header, Member, Outcome, Plan, Rollout, RolloutAction,
+    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Plan, Rollout, RolloutAction,
     scene::{Grace, Scene},
     waves::Traffic,
 };
@@ -15,6 +15,8 @@ use crate::{
 
 /// How long after the dashboard starts a host may take to redial before it counts as offline.
 pub const RECONNECT_GRACE: Duration = Duration::from_secs(30);
+
+const RESTORED: &str = "the database was restored from a backup";
 
 #[derive(Debug, Clone)]
 pub struct Start {
@@ -70,6 +72,8 @@ pub struct Rollouts {
     follow_at: Option<Moment>,
     /// An [`Effect::Follow`] has yet to be taken.
     follow_asked: bool,
+    /// The database was restored, and the branch has not been seen to move since.
+    restored: bool,
 }
 
 /// The parts of a [`Scene`] that last from one event to the next.
@@ -90,7 +94,7 @@ impl Surroundings {
 impl Rollouts {
     /// `own_host` is the one that the dashboard runs on, and `now` the time that it started.
     pub fn new(own_host: Option<HostName>, follows: Vec<Follow>, now: Moment) -> Self {
-        let grace = Some(Grace { until: now + RECONNECT_GRACE, seen: HashSet::new() });
+        let grace = Some(Grace { until: now + RECONNECT_GRACE, known: HashSet::new() });
         let around = Surroundings { grace, follows, effects: Vec::new() };
         Self {
             live: Vec::new(),
@@ -99,6 +103,7 @@ impl Rollouts {
             target: None,
             follow_at: None,
             follow_asked: false,
+            restored: false,
         }
     }
 
@@ -106,6 +111,10 @@ impl Rollouts {
     /// [`Self::shift`] and [`Self::pause_all`] can come first.
     pub fn insert(&mut self, header: Header, members: Vec<Member>, fleet: &dyn Fleet, now: Moment) {
         if self.get(&header.id).is_none() {
+            if let Some(grace) = &mut self.around.grace {
+                let waiting = members.iter().filter(|it| it.state == MemberState::Waiting);
+                grace.known.extend(waiting.map(|it| it.host.clone()));
+            }
             let at = self.live.partition_point(|it| it.header.created_at <= header.created_at);
             let mut rollout = Rollout::load(header, members, &mut self.around.scene(fleet, now));
             rollout.wake = Some(now);
@@ -120,11 +129,13 @@ impl Rollouts {
         }
     }
 
-    /// For a database that was restored: the fleet may have moved on since the backup.
+    /// For a database that was restored: the fleet may have moved on since the backup. Following
+    /// the branch's present tip starts out paused too, as that may have been halted or undone.
     pub fn pause_all(&mut self, fleet: &dyn Fleet, now: Moment) {
+        self.restored = true;
         let mut scene = self.around.scene(fleet, now);
         for rollout in self.live.iter_mut().filter(|it| it.header.is_moving()) {
-            rollout.pause("the database was restored from a backup", &mut scene);
+            rollout.pause(RESTORED, &mut scene);
         }
     }
 
@@ -153,7 +164,10 @@ impl Rollouts {
 
         let hosts = start.hosts.clone();
         let mut scene = self.around.scene(fleet, now);
-        let rollout = Rollout::new(start, self.own_host.as_ref(), &mut scene);
+        let mut rollout = Rollout::new(start, self.own_host.as_ref(), &mut scene);
+        if self.restored && rollout.header.followed.is_some() {
+            rollout.pause(RESTORED, &mut scene);
+        }
         for older in &mut self.live {
             older.yield_to(&rollout.name(), &hosts, &mut scene);
         }
@@ -191,7 +205,7 @@ impl Rollouts {
         if let Some(grace) = &mut self.around.grace
             && fleet.host(name).is_some_and(|it| it.online)
         {
-            grace.seen.insert(name.clone());
+            grace.known.insert(name.clone());
         }
         let mut scene = self.around.scene(fleet, now);
         for rollout in &mut self.live {
@@ -222,7 +236,9 @@ impl Rollouts {
 
     /// The tip of the branch is this commit. It may be the same as before.
     pub fn target_moved(&mut self, commit: &CommitId, now: Moment) {
-        if self.target.replace(commit.clone()).as_ref() != Some(commit) {
+        let before = self.target.replace(commit.clone());
+        if before.as_ref() != Some(commit) {
+            self.restored &= before.is_none();
             let Surroundings { follows, effects, .. } = &mut self.around;
             effects.extend(
                 follows.iter().filter_map(|it| it.explain_wait(commit, now)).map(Effect::Log),

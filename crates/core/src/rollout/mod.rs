@@ -21,7 +21,7 @@ pub use collection::{Changes, RECONNECT_GRACE, Refusal, Rollouts, Start};
 pub use follow::Follow;
 pub use plan::{MemberState, Plan, RolloutAction, RolloutState};
 pub use record::{Header, Member};
-pub use scene::{Effect, Fleet, HostFacts};
+pub use scene::{Effect, Fleet, HostState};
 pub use steps::Outcome;
 pub use window::{Day, Window};
 

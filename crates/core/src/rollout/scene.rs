@@ -17,11 +17,11 @@ use crate::{
 
 pub trait Fleet {
     /// `None` for a host that has been removed.
-    fn host(&self, name: &HostName) -> Option<HostFacts<'_>>;
+    fn host(&self, name: &HostName) -> Option<HostState<'_>>;
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct HostFacts<'a> {
+pub struct HostState<'a> {
     pub online: bool,
     /// It has an active command.
     pub busy: bool,
@@ -31,7 +31,7 @@ pub struct HostFacts<'a> {
     pub blamed: Option<&'a CommitId>,
 }
 
-impl HostFacts<'_> {
+impl HostState<'_> {
     pub(super) fn is_at(&self, commit: &CommitId) -> bool {
         self.report.commit.as_ref() == Some(commit)
     }
@@ -76,8 +76,8 @@ pub enum Effect {
 #[derive(Debug, Clone)]
 pub(super) struct Grace {
     pub until: Moment,
-    /// Hosts that have been back, so that their absence means something again.
-    pub seen: HashSet<HostName>,
+    /// Hosts whose absence does mean something: they have been back since, or were gone before.
+    pub known: HashSet<HostName>,
 }
 
 /// The surroundings of one event.
@@ -92,7 +92,7 @@ pub(super) struct Scene<'a> {
 impl Scene<'_> {
     /// Until when this host's being offline says nothing about it.
     pub fn excused_until(&self, host: &HostName) -> Option<Moment> {
-        self.grace.filter(|it| it.until > self.now && !it.seen.contains(host)).map(|it| it.until)
+        self.grace.filter(|it| it.until > self.now && !it.known.contains(host)).map(|it| it.until)
     }
 
     pub fn log(&mut self, level: Level, host: Option<&HostName>, message: String) {

@@ -1,7 +1,7 @@
 //! What happens to one host in a rollout: its switch, its tests, its reboot and its way back.
 
 use super::{
-    Effect, HostFacts, MemberState, Rollout, RolloutState,
+    Effect, HostState, MemberState, Rollout, RolloutState,
     record::{Flight, Step, Trail},
     roster::Queue,
     scene::Scene,
@@ -38,8 +38,7 @@ impl Rollout {
             return self.watch_reboot(at, &host, scene);
         }
 
-        let excused =
-            member.state != MemberState::Waiting && scene.excused_until(&member.host).is_some();
+        let excused = scene.excused_until(&member.host).is_some();
         let (queue, message) = if !host.online && !excused {
             if self.header.state == RolloutState::Halted {
                 // The step stays owed, for a resume to offer it again.
@@ -110,8 +109,11 @@ impl Rollout {
         let passed = state == State::Success || code == Code::AlreadyCurrent;
         let untimely =
             state == State::Blocked && matches!(code, Code::HostOffline | Code::CommandPending);
+        // A backup does not know how the command ended, which is no fault of the host's.
+        let restored = code == Code::Restored;
         match step {
-            _ if untimely && self.is_dropped(at) => self.drop_member(at, scene),
+            _ if (untimely || restored) && self.is_dropped(at) => self.drop_member(at, scene),
+            _ if restored => self.place(at, scene),
             _ if untimely => {
                 // Not placed by the facts: if they disagreed with the refusal, it would loop.
                 self.show(at, MemberState::Pending, message, scene);
@@ -132,7 +134,7 @@ impl Rollout {
         }
     }
 
-    fn switch(&mut self, at: usize, host: &HostFacts, scene: &mut Scene) {
+    fn switch(&mut self, at: usize, host: &HostState, scene: &mut Scene) {
         let commit = self.header.commit.clone();
         if host.is_current(&commit) {
             return self.switched(at, "already current", scene);
@@ -169,7 +171,7 @@ impl Rollout {
     }
 
     /// A held host that is offline keeps holding: it may be the new kernel that does not boot.
-    fn watch_reboot(&mut self, at: usize, host: &HostFacts, scene: &mut Scene) {
+    fn watch_reboot(&mut self, at: usize, host: &HostState, scene: &mut Scene) {
         let commit = &self.header.commit;
         let boot_before = self.roster[at].trail.as_ref().map(|it| &it.boot_id);
         if !host.online || host.busy {
@@ -199,7 +201,7 @@ impl Rollout {
         }
     }
 
-    fn go_back(&mut self, at: usize, host: &HostFacts, scene: &mut Scene) {
+    fn go_back(&mut self, at: usize, host: &HostState, scene: &mut Scene) {
         let Some(Trail { ran: Some(ran), booted, left, .. }) = self.roster[at].trail.clone() else {
             return self.fail(at, "it ran no system before, so there is none to go back to", scene);
         };

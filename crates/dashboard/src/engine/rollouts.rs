@@ -4,7 +4,7 @@ use nixfleet_core::{
     lifecycle::Command,
     names::{CommitId, HostName, RolloutId, Tag},
     rollout::{
-        Effect, Fleet, Header, HostFacts, Member, Outcome, Plan, Refusal, RolloutAction, Rollouts,
+        Effect, Fleet, Header, HostState, Member, Outcome, Plan, Refusal, RolloutAction, Rollouts,
         Start,
     },
     status::Target,
@@ -20,9 +20,9 @@ use crate::{
 };
 
 impl Fleet for Hosts {
-    fn host(&self, name: &HostName) -> Option<HostFacts<'_>> {
+    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
         let host = &self.get(name)?.host;
-        Some(HostFacts {
+        Some(HostState {
             online: host.online(),
             busy: host.active().is_some(),
             report: &host.facts.report,
@@ -186,6 +186,9 @@ impl Problem {
 
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
-        Self::conflict(refusal.code(), &refusal)
+        match refusal {
+            Refusal::BadPlan(flaw) => Self::bad_request(flaw),
+            _ => Self::conflict(refusal.code(), &refusal),
+        }
     }
 }

@@ -62,6 +62,16 @@ fn a_restore_pauses_even_a_catch_up() {
 }
 
 #[test]
+fn a_command_that_a_restore_cut_off_is_no_failure() {
+    let mut world = rolling("a b", Plan::default());
+    world.rollouts.pause_all(&world.fleet, world.now);
+    world.finish("a", State::Ignored, Code::Restored);
+    assert_eq!(world.picture(), "paused: a=pending b=pending");
+    world.act(Resume);
+    assert_eq!(world.busy(), "a");
+}
+
+#[test]
 fn a_rollback_returns_each_touched_host_to_its_own_earlier_system() {
     let mut world = World::of("a b c d e f");
     world.change("b", |it| it.report = report(7, 7));

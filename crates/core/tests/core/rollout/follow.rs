@@ -42,6 +42,16 @@ fn a_new_commit_starts_one_rollout_even_if_that_fails() {
 }
 
 #[test]
+fn after_a_restore_only_a_later_push_is_followed_unasked() {
+    let mut world = World::following("a", vec![follow(None)]);
+    world.rollouts.pause_all(&world.fleet, world.now);
+    world.push(2);
+    assert_eq!(world.picture(), "paused: a=pending");
+    world.push(3);
+    assert_eq!(world.picture(), "running: a=switching");
+}
+
+#[test]
 fn the_newest_commit_waits_for_the_window() {
     let mut world = before_the_window();
     world.push(2);

@@ -274,6 +274,18 @@ fn after_a_restart_a_wave_waits_briefly_for_its_hosts() {
 }
 
 #[test]
+fn a_host_that_was_offline_before_a_restart_gets_no_grace() {
+    let mut world = rolling("a b", Plan::default());
+    world.set_online("b", false);
+    world.pass("a");
+    world.restart(seconds(5));
+    world.set_online("a", true);
+    world.start(3, Plan::default());
+    world.pass("a");
+    assert_eq!(world.picture(), "completed: a=passed b=waiting");
+}
+
+#[test]
 fn the_work_grows_no_faster_than_the_fleet() {
     let names: Vec<_> = (0..10_000).map(|number| format!("h{number}")).collect();
     let plan = Plan { wave_size: Some(1), soak_seconds: 1, ..Plan::default() };

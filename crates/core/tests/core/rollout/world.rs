@@ -44,9 +44,9 @@ pub struct Machines {
 }
 
 impl Fleet for Machines {
-    fn host(&self, name: &HostName) -> Option<HostFacts<'_>> {
+    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
         self.look_ups.set(self.look_ups.get() + 1);
-        self.by_name.get(name).map(|it| HostFacts {
+        self.by_name.get(name).map(|it| HostState {
             online: it.online,
             busy: it.occupied || it.job.is_some(),
             report: &it.report,
