@@ -24,6 +24,9 @@ let
   value = literal: if literal._type == "literalMD" then literal.text else "`${oneLine literal.text}`";
   oneLine = text: lib.concatMapStringsSep " " lib.trim (lib.splitString "\n" (lib.trim text));
 
+  # How lib words a freeform type changes between its versions.
+  type = option: if lib.last option.loc == "settings" then "TOML table" else option.type;
+
   entry = option: ''
 
     ### `${lib.showOption (lib.drop 2 option.loc)}`
@@ -31,7 +34,7 @@ let
     ${lib.trim option.description}
 
     ${lib.concatMapStringsSep "\n" (line: "- ${line}") (
-      [ "Type: ${option.type}" ]
+      [ "Type: ${type option}" ]
       ++ lib.optional (option ? default) "Default: ${value option.default}"
       ++ lib.optional (option ? example && option.type != "boolean") "Example: ${value option.example}"
       ++ lib.optional (!lib.elem option.name onDarwin) "NixOS only"
