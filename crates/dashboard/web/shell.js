@@ -147,13 +147,16 @@ function userMenu() {
 
 /** @param {number} lostAt */
 function lostBanner(lostAt) {
+  const [problem, detail] = live.fleet
+    ? ["Lost the dashboard.", `What you see is ${roughly(Date.now() - lostAt)} old.`]
+    : ["The live feed does not connect.", "A proxy in between must pass WebSockets."];
   return h(
     "p.lost",
     { "data-tone": "warning" },
     icon("busy", "warning"),
-    h("strong", "Lost the dashboard. Reconnecting…"),
-    // Hidden from screen readers, which would repeat the alert each second.
-    h("span", { "aria-hidden": true }, `What you see is ${roughly(Date.now() - lostAt)} old.`),
+    h("strong", `${problem} Trying again…`),
+    // A screen reader would repeat the alert each time the age changes.
+    h("span", { "aria-hidden": live.fleet !== undefined }, detail),
   );
 }
 

@@ -4,6 +4,7 @@
 import { send } from "../api/client.js";
 import { refreshSession, session } from "../api/session.js";
 import { h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
 import { snippet } from "../ui/copy.js";
 import { formDialog } from "../ui/dialog.js";
 import { codeField, field, form, newPassword, submitButton } from "../ui/form.js";
@@ -26,7 +27,7 @@ export function accountPage() {
     const current = { type: "password", autocomplete: "current-password" };
     return h(
       "div.page.narrow",
-      pageHeader({ title: "Account", meta: [user.name, user.role] }),
+      pageHeader({ title: "Account", meta: [`Logged in as ${user.name}`, sentence(user.role)] }),
       card(
         "Password",
         h(

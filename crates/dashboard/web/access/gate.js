@@ -8,6 +8,7 @@ import { h } from "../lib/dom.js";
 import { redraw } from "../lib/redraw.js";
 import { href, replace } from "../lib/route.js";
 import { codeField, field, form, newPassword, submitButton } from "../ui/form.js";
+import { prose } from "../ui/parts.js";
 
 /** @param {string} title @param {Content[]} body */
 function gate(title, ...body) {
@@ -42,7 +43,7 @@ export function loginView(notice) {
     if (session.absence === "setup_required") {
       return gate(
         "There is no account yet",
-        notice && h("p.reason", { role: "alert" }, notice),
+        notice && h("p.refusal", { role: "alert" }, prose(notice)),
         h(
           "p",
           "Open the link that the dashboard printed when it started, to create the first one.",
@@ -57,7 +58,7 @@ export function loginView(notice) {
     }
     return gate(
       "Log in",
-      notice && h("p.reason", { role: "alert" }, notice),
+      notice && h("p.refusal", { role: "alert" }, prose(notice)),
       view(
         [
           username(),

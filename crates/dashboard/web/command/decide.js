@@ -59,11 +59,7 @@ function question(command) {
   /** @param {string} action @param {string} label @param {string} effect @param {() => unknown} choose */
   const option = (action, label, effect, choose) =>
     command.actions.includes(action) &&
-    h(
-      "li",
-      button(label, choose, { kind: /kill|abort/.test(action) ? "danger" : undefined }),
-      effect,
-    );
+    h("li", button(label, choose, { "data-tone": /kill|abort/.test(action) && "bad" }), effect);
   /** @param {number} minutes @param {string} effect */
   const wait = (minutes, effect) =>
     option("wait", `Wait ${minutes} min`, effect, () => act(command, { action: "wait", minutes }));
@@ -89,15 +85,15 @@ function question(command) {
       "ul.options",
       wait(5, "Ask again in five minutes."),
       wait(30, "Ask again in half an hour."),
+      option("mark_offline", "Mark offline", "End the command without a verdict.", () =>
+        act(command, { action: "mark_offline" }),
+      ),
       option("kill", "Kill", "Stop the job.", () => stopJob(command, "kill")),
       option("abort", "Abort", "Stop the job, then choose whether to roll back.", () =>
         stopJob(command, "abort"),
       ),
       option("ignore", "Ignore", "Stop watching. The job may carry on.", () =>
         act(command, { action: "ignore" }),
-      ),
-      option("mark_offline", "Mark offline", "End the command without a verdict.", () =>
-        act(command, { action: "mark_offline" }),
       ),
     ),
   ];
@@ -131,9 +127,9 @@ export async function stopJob(command, action) {
 }
 
 /** @param {Command} command */
-async function offerRollback({ host, alternatives }) {
+async function offerRollback({ host, hint, alternatives }) {
   if (!alternatives.includes("rollback")) return;
-  const effect = "The job was aborted. A rollback activates the system that ran before.";
+  const effect = `The job was aborted. ${hint ?? ""}`;
   if (await confirm(`Roll back ${host}?`, effect, "Roll back")) {
     await start([host], { command: "rollback" });
   }

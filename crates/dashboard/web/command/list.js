@@ -5,6 +5,7 @@
 /** @import { Page } from "../lib/route.js" */
 import { history } from "../api/resource.js";
 import { h } from "../lib/dom.js";
+import { brief } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { duration, since, ticking } from "../lib/time.js";
 import { commit, paged, pageHeader, status, table, when } from "../ui/parts.js";
@@ -35,7 +36,7 @@ function row(command) {
       h("a.name", { href: href.command(command.id) }, named(command.command)),
       h("a", { href: href.host(command.host) }, command.host),
       status(command),
-      h("span.summary", { title: command.message }, command.message),
+      h("span.summary", { title: command.message }, brief(command.message)),
       command.commit && commit(command.commit),
       command.requested_by,
       when(command.created_at),

@@ -6,7 +6,7 @@ import { path } from "../api/client.js";
 import { Resource } from "../api/resource.js";
 import { may } from "../api/session.js";
 import { h } from "../lib/dom.js";
-import { sentence, shortCommit } from "../lib/format.js";
+import { brief, sentence, shortCommit } from "../lib/format.js";
 import { memo } from "../lib/redraw.js";
 import { href } from "../lib/route.js";
 import { dateTime, since, ticking } from "../lib/time.js";
@@ -84,7 +84,7 @@ function header(command) {
       command.boot && "for the next boot",
       rollout && h("a", { href: href.rollout(rollout) }, "part of a rollout"),
     ],
-    actions: [commandButtons(command), copyButton(location.href, "Copy a link to this page")],
+    actions: [commandButtons(command), copyButton(location.href, "Copy link", "worded")],
   });
 }
 
@@ -94,10 +94,10 @@ function verdict(command) {
   return ui.callout(
     command.tone,
     [
-      h("strong", { role: "status" }, command.message),
+      h("strong", { role: "status" }, ui.prose(brief(command.message))),
       command.phase && progressLine(command),
       cause && cause !== "unknown" && h("p", h("b", "Cause: "), sentence(cause)),
-      hint && h("p", h("b", "Hint: "), hint),
+      hint && h("p", h("b", "Hint: "), ui.prose(hint)),
       lines.length > 0 && excerpt(lines),
       command.failed_units.map(({ name, log }) => [
         h("p", h("b", "Failed unit: "), h("code", name)),

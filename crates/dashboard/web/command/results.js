@@ -3,10 +3,10 @@
 /** @import { Content } from "../lib/dom.js" */
 /** @import { Check, Command, LogEntry, TestResult, Tone } from "../api/types.js" */
 import { h } from "../lib/dom.js";
-import { sentence } from "../lib/format.js";
+import { brief, sentence } from "../lib/format.js";
 import { clockTime, dateTime, duration, since, ticking } from "../lib/time.js";
 import { icon, toneIcon } from "../ui/icon.js";
-import { nothing, statusIcon } from "../ui/parts.js";
+import { nothing, prose, statusIcon } from "../ui/parts.js";
 import { levelLook } from "../ui/words.js";
 
 /** Each phase as a bar that starts where the one before it ended. @param {Command} command */
@@ -68,7 +68,13 @@ export function testResults(tests) {
 
 /** @param {Content} mark @param {string} name @param {Content} aside @param {string} [message] */
 function result(mark, name, aside, message) {
-  return h("li", mark, h("strong", name), h("span.soft", aside), message && h("p", message));
+  return h(
+    "li",
+    mark,
+    h("strong", name),
+    h("span.soft", aside),
+    message && h("p", prose(brief(message))),
+  );
 }
 
 /** @param {LogEntry[]} entries Newest first. */
@@ -82,7 +88,7 @@ export function transitions(entries) {
           "li",
           h("time", { datetime: timestamp, title: dateTime(timestamp) }, clockTime(timestamp)),
           statusIcon(levelLook(level)),
-          h("p", h("code", topic), message),
+          h("p", h("code.topic", topic), prose(message)),
         ),
       ),
   );

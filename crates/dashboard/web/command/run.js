@@ -8,6 +8,7 @@ import { counted, listed } from "../lib/format.js";
 import { currentRoute, go, href } from "../lib/route.js";
 import { addTab, openTab } from "../output/tabs.js";
 import { ask } from "../ui/dialog.js";
+import { prose } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
 import { named } from "../ui/words.js";
 
@@ -137,7 +138,7 @@ function offerAlternatives(request, refused, started) {
         h(
           "p.reason",
           hosts.length > 1 && h("strong", listed(alike.map((refusal) => refusal.host))),
-          alike[0]?.message,
+          h("span", prose(alike[0]?.message ?? "")),
         ),
       ),
       offers.map(({ label, effect }) => h("p.soft", h("strong", label), ` ${effect}`)),

@@ -9,7 +9,7 @@ import { may } from "../api/session.js";
 import { decide } from "../command/decide.js";
 import { run } from "../command/run.js";
 import { h } from "../lib/dom.js";
-import { listed, number, shortCommit } from "../lib/format.js";
+import { brief, counted, listed, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { ago } from "../lib/time.js";
 import { startRollout } from "../rollout/start.js";
@@ -19,36 +19,49 @@ import { COMPARTMENTS, standingLook } from "../ui/words.js";
 
 /** More hosts than this with the same kind of trouble share one item. */
 const MOST_APART = 2;
+/** As many as fit in the card without scrolling. */
+const IN_VIEW = 4;
 const ENDED = new Set(["completed", "cancelled", "rolled_back"]);
 
 /** @typedef {Status & { detail: string, action?: Content }} Item */
 
 /** @param {Fleet} fleet @param {Census} census */
 export function attention(fleet, { group, total }) {
+  // A host is named once, for the most pressing reason.
+  const mentioned = new Set([...group("undecided"), ...group("stalled")]);
+  const rest = (/** @type {string} */ name) => group(name).filter((host) => !mentioned.has(host));
   /** @type {Item[]} */
   const items = [
     ...unreadable(fleet),
     ...each(group("undecided"), "wait for a decision", { sort: "activity" }, undecided),
     ...[...live.rollouts.values()].filter((it) => !ENDED.has(it.state)).map(rollout),
-    ...each(group("failing"), "are failing", { show: "failing" }, failing),
+    ...each(rest("failing"), "are failing", { show: "failing" }, failing),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),
     ...behind(group("behind")),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
-    ...each(group("offline"), "are offline", { show: "offline" }, offline),
+    ...each(rest("offline"), "are offline", { show: "offline" }, offline),
   ];
+  const busy = group("busy").length;
   const allCurrent = group("current").length === total;
   return h(
     "section.card.attention",
     { "aria-label": "Needs attention" },
-    h("header", h("h2", "Needs attention"), items.length > 0 && h("span.tally", items.length)),
+    h(
+      "header",
+      h("h2", "Needs attention"),
+      items.length > 0 && h("span.tally", items.length),
+      items.length > IN_VIEW && h("span.overflow", `${items.length - IN_VIEW} more below`),
+    ),
     items.length > 0
       ? h("ul", { tabindex: 0 }, items.map(entry))
       : h(
           "p.all-well",
           icon("good", "good"),
           h("strong", "Nothing needs attention"),
-          allCurrent && "Every host runs the target commit.",
+          busy > 0
+            ? `${counted(busy, "command")} under way.`
+            : allCurrent && "Every host runs the target commit.",
         ),
   );
 }
@@ -59,7 +72,7 @@ function entry(item) {
     "li",
     { key: item.label },
     statusIcon(item),
-    h("p", { title: item.detail }, h("strong", item.label), " ", h("span", item.detail)),
+    h("p", { title: item.detail }, h("strong", item.label), " ", h("span", brief(item.detail))),
     item.action,
   );
 }

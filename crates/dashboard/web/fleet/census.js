@@ -5,7 +5,7 @@ import { awaitsDecision } from "../ui/words.js";
 
 /** Groups the fleet in one pass. @param {Host[]} hosts */
 export function census(hosts) {
-  /** Hosts by standing, and under `reboot`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
+  /** Hosts by standing, and under `reboot`, `busy`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
   const groups = new Map();
   /** How many hosts carry each tag. @type {Map<string, number>} */
   const tags = new Map();
@@ -15,6 +15,7 @@ export function census(hosts) {
   for (const host of hosts) {
     file(host.standing, host);
     if (host.reboot_needed) file("reboot", host);
+    if (host.command?.final === false) file("busy", host);
     if (awaitsDecision(host.command)) file("undecided", host);
     else if (host.command?.stalled_since && !host.command.final) file("stalled", host);
     for (const tag of host.tags) tags.set(tag, (tags.get(tag) ?? 0) + 1);

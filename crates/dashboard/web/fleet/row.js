@@ -91,7 +91,7 @@ function compartment(host, name) {
 
 /** @param {Host} host */
 function activity({ command }) {
-  if (!command) return absent();
+  if (!command) return h("span.soft", "No command yet");
   const kind = named(command.command);
   return h(
     "a.activity",

@@ -26,7 +26,8 @@ export function toolbar(query, census, shown, selection) {
         icon("search"),
         h("input", {
           type: "search",
-          placeholder: "Name, glob, tag or platform",
+          placeholder: "Search",
+          title: "Part of a name, a tag or a platform, or a glob such as web*",
           "aria-label": "Search hosts",
           spellcheck: "false",
           value: query.search,
@@ -84,7 +85,9 @@ function selectionActions(selection) {
     }),
     may("operator") && [
       menuButton("button.button", ["Run", icon("down")], () => commandMenu(hosts())),
-      button("Pull and switch", () => run(hosts(), { command: "pull-switch" })),
+      button("Pull and switch", () => run(hosts(), { command: "pull-switch" }), {
+        "data-shortcut": true,
+      }),
       button([icon("waves"), "Roll out…"], () => startRollout(hosts()), { kind: "primary" }),
     ],
   );

@@ -9,13 +9,14 @@ import { confirm, formDialog, tell } from "../ui/dialog.js";
 import { field } from "../ui/form.js";
 import { toast } from "../ui/toast.js";
 
-/** @param {string} name @returns {Menu} */
-export function credentialMenu(name) {
+/** A host's credential is not on the live feed, so the caller is told when to look again.
+ * @param {string} name @param {() => unknown} changed @returns {Menu} */
+export function credentialMenu(name, changed) {
   return [
     [
-      { label: "Issue a token…", run: () => issueToken(name) },
-      { label: "Re-enrol…", run: () => reEnrol(name) },
-      { label: "Revoke…", run: () => revoke(name), danger: true },
+      { label: "Issue a token…", run: () => issueToken(name).then(changed) },
+      { label: "Re-enrol…", run: () => reEnrol(name).then(changed) },
+      { label: "Revoke…", run: () => revoke(name).then(changed), danger: true },
       { label: "Remove…", run: () => remove(name), danger: true },
     ],
   ];

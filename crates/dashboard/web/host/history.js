@@ -7,6 +7,7 @@ import { history, trackCommand } from "../api/resource.js";
 import { diffView } from "../command/diff.js";
 import { took } from "../command/list.js";
 import { h } from "../lib/dom.js";
+import { brief } from "../lib/format.js";
 import { memo } from "../lib/redraw.js";
 import { href } from "../lib/route.js";
 import { icon } from "../ui/icon.js";
@@ -53,7 +54,7 @@ export function historyCard(signal, name) {
         h(
           "div",
           h("a.name", { href: href.command(id) }, named(command.command)),
-          h("p.summary", { title: command.message }, command.message),
+          h("p.summary", { title: command.message }, brief(command.message)),
           h(
             "p.meta",
             h("span", when(command.created_at), ` by ${command.requested_by}`),

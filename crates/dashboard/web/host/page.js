@@ -12,7 +12,7 @@ import { testResults } from "../command/results.js";
 import { commandMenu, run } from "../command/run.js";
 import { gauge } from "../fleet/row.js";
 import { h } from "../lib/dom.js";
-import { counted } from "../lib/format.js";
+import { brief, counted } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { dateTime, roughly, since } from "../lib/time.js";
 import { icon } from "../ui/icon.js";
@@ -32,14 +32,15 @@ export function hostPage(signal, name) {
     (delta) => delta.hosts?.some((it) => it.name === name) || delta.removed_hosts?.includes(name),
   );
   const history = historyCard(signal, name);
+  const reload = () => detail.reload();
 
   return () => {
     if (!detail.value) return ui.pendingPage(detail);
     const host = { ...detail.value, ...live.hosts.get(name) };
     return h(
       "div.page",
-      header(host),
-      notices(host),
+      header(host, reload),
+      notices(host, reload),
       h("div.compartments", { key: "compartments" }, compartments(host)),
       identityCard(host),
       h(
@@ -52,8 +53,8 @@ export function hostPage(signal, name) {
   };
 }
 
-/** @param {HostDetail} host */
-function header(host) {
+/** @param {HostDetail} host @param {() => unknown} reload */
+function header(host, reload) {
   const { name, last_seen: seen, commands } = host;
   /** @param {string} command @param {"primary"} [kind] */
   const offer = (command, kind) =>
@@ -71,7 +72,7 @@ function header(host) {
     ],
     actions: [
       may("admin") &&
-        menuButton("button.button", ["Manage", icon("down")], () => credentialMenu(name)),
+        menuButton("button.button", ["Manage", icon("down")], () => credentialMenu(name, reload)),
       may("operator") &&
         commands.length > 0 && [
           menuButton("button.button", ["Run", icon("down")], () => commandMenu([name], commands)),
@@ -82,9 +83,10 @@ function header(host) {
   });
 }
 
-/** @param {HostDetail} host */
-function notices({ name, command, revoked, blamed_commit: blamed, reboot_needed, commands }) {
-  const admit = may("admin") && ui.button("Re-enrol…", () => reEnrol(name));
+/** @param {HostDetail} host @param {() => unknown} reload */
+function notices(host, reload) {
+  const { name, command, revoked, blamed_commit: blamed, reboot_needed, commands } = host;
+  const admit = may("admin") && ui.button("Re-enrol…", () => reEnrol(name).then(reload));
   const conflicts = live.fleet?.conflicts.filter((conflict) => conflict.name === name) ?? [];
   const notable = command && (!command.final || ["bad", "warning"].includes(command.tone));
   return [
@@ -109,7 +111,7 @@ function notices({ name, command, revoked, blamed_commit: blamed, reboot_needed,
         command.tone,
         [
           h("strong", `${named(command.command)}: ${command.label}`),
-          progressLine(command) ?? h("p", command.message),
+          progressLine(command) ?? h("p", ui.prose(brief(command.message))),
         ],
         [
           ui.linkButton("Open", href.command(command.id)),
@@ -137,7 +139,11 @@ function notices({ name, command, revoked, blamed_commit: blamed, reboot_needed,
 /** @param {HostDetail} host */
 function compartments(host) {
   return COMPARTMENTS.map((name) =>
-    ui.card(named(name), h("p", host[name].message), ui.status(healthLook(host[name].status))),
+    ui.card(
+      named(name),
+      h("p", ui.prose(brief(host[name].message))),
+      ui.status(healthLook(host[name].status)),
+    ),
   );
 }
 

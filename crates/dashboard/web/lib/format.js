@@ -40,3 +40,8 @@ export function listed(names, most = 6) {
 export function literally(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
+
+/** A message with its store paths shortened, for where there is little room. @param {string} text */
+export function brief(text) {
+  return text.replace(/(?<![\w/.+-])\/[\w/.+-]*\/store\/\w{32}-/g, shortPath);
+}

@@ -68,6 +68,7 @@ export class CommandOutput {
     };
     return this.#viewer.view({
       heading,
+      complete: this.#done,
       ifEmpty: this.#problem || (this.#done ? "There is no output." : "Waiting for output…"),
       tools: [h("a.icon-button", download, icon("download")), tools],
     });

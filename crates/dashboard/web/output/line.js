@@ -20,7 +20,10 @@ export function excerpt(lines) {
   return h(
     "pre.excerpt",
     { tabindex: 0 },
-    lines.map((line) => [coloured(line), "\n"]),
+    h(
+      "span",
+      lines.map((line) => [coloured(line), "\n"]),
+    ),
   );
 }
 

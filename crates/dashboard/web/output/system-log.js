@@ -65,7 +65,7 @@ function identity({ timestamp, host_id, topic, message }) {
 
 /** @param {LogEntry} entry */
 function line({ timestamp, level, state, host_id, topic, message }) {
-  const mark = MARKS[level] ?? (state === "awaiting_reconnect" ? "\x1b[34m⧖" : "\x1b[2m·");
+  const mark = MARKS[level] ?? (state === "awaiting_reconnect" ? "\x1b[34m↻" : "\x1b[2m·");
   // A message cannot start a line of its own, or colour one, and so pass for another entry.
   const text = message.replace(/\p{Cc}+/gu, " ");
   const host = `\x1b[1m${host_id ?? "fleet"}\x1b[0m`;

@@ -29,8 +29,8 @@ export class Viewer {
     this.#find(this.#search?.query ?? "");
   }
 
-  /** @param {{ heading: Content, ifEmpty: string, tools?: Content }} parts */
-  view({ heading, ifEmpty, tools }) {
+  /** @param {{ heading: Content, ifEmpty: string, tools?: Content, complete?: boolean }} parts */
+  view({ heading, ifEmpty, tools, complete }) {
     const scroller = this.#scroller;
     const { rows } = this.buffer;
     this.#continueSearch();
@@ -40,7 +40,11 @@ export class Viewer {
     };
     return h(
       "div.viewer",
-      { "data-rows": rows, style: { "--digits": String(String(rows).length) } },
+      {
+        "data-rows": rows,
+        "data-complete": complete,
+        style: { "--rows": String(rows), "--digits": String(String(rows).length) },
+      },
       h(
         "div.viewer-bar",
         h("div.viewer-heading", heading),

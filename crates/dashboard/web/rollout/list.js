@@ -34,7 +34,11 @@ function row(rollout) {
     cells: [
       h("a.name", { href: href.rollout(id) }, `Rollout of ${shortCommit(rollout.commit)}`),
       status(rollout),
-      h("div.passed", memberBar(counts), `${number(counts.passed ?? 0)} of ${number(total)}`),
+      h(
+        "div.passed",
+        memberBar(counts),
+        `${number(counts.passed ?? 0)} of ${number(total)} passed`,
+      ),
       h("span.summary", { title: rollout.message }, rollout.message),
       rollout.requested_by,
       when(rollout.created_at),

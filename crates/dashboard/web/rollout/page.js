@@ -5,7 +5,7 @@ import { live } from "../api/live.js";
 import { Resource } from "../api/resource.js";
 import { may } from "../api/session.js";
 import { h } from "../lib/dom.js";
-import { counted, number, shortCommit } from "../lib/format.js";
+import { brief, counted, number, shortCommit } from "../lib/format.js";
 import { memo } from "../lib/redraw.js";
 import { href } from "../lib/route.js";
 import { since, ticking } from "../lib/time.js";
@@ -33,7 +33,7 @@ export function rolloutPage(signal, id) {
       "div.page",
       header(rollout),
       ui.callout(rollout.tone, [
-        h("strong", { role: "status" }, rollout.message),
+        h("strong", { role: "status" }, brief(rollout.message)),
         rollout.state === "soaking" &&
           soak &&
           h("p", `The next wave is in ${ticking(-since(soak))}.`),
@@ -112,7 +112,7 @@ function exceptions(members) {
     cells: [
       h("a.name", { href: command ? href.command(command) : href.host(host) }, host),
       ui.status(memberLook(state)),
-      message,
+      ui.prose(brief(message)),
     ],
   }));
   return (

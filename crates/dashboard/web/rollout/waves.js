@@ -19,7 +19,7 @@ const MOST_CHIPS = 48;
 const MOST_OPEN_WAVES = 12;
 
 /** @param {Rollout} rollout */
-export function waves({ members, wave: present, actions, plan }) {
+export function waves({ members, wave: present, actions }) {
   const all = [...Map.groupBy(members, (member) => member.wave)].sort(([a], [b]) => a - b);
   const underWay = actions.includes("cancel");
   return h(
@@ -33,7 +33,7 @@ export function waves({ members, wave: present, actions, plan }) {
         h("span.wave-mark", statusIcon(waveLook(counts))),
         h(
           "div.wave-name",
-          h("h3", index === 0 && plan.canaries > 0 ? "Canaries" : `Wave ${index}`),
+          h("h3", index === 0 ? "Canaries" : `Wave ${index}`),
           h("span.soft", counted(hosts.length, "host")),
         ),
         h(

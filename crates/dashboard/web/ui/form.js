@@ -3,6 +3,7 @@ import { apiError } from "../api/client.js";
 import { h } from "../lib/dom.js";
 import { redraw } from "../lib/redraw.js";
 import { toneIcon } from "./icon.js";
+import { prose } from "./parts.js";
 
 /** Reads a field by its name. An unchecked box is the empty string. @typedef {(name: string) => string} Fields */
 
@@ -37,7 +38,7 @@ export function form(submit) {
       "form.form",
       { onsubmit, "aria-busy": busy },
       fields,
-      refusal && h("p.refusal", { role: "alert" }, toneIcon("bad"), refusal),
+      refusal && h("p.refusal", { role: "alert" }, toneIcon("bad"), prose(refusal)),
       h("div.actions", { key: "buttons" }, buttons),
     );
 }

@@ -28,8 +28,13 @@ export function moreButton(label, menu) {
 /** @param {HTMLElement} anchor @param {Menu} groups */
 function open(anchor, groups) {
   const menu = create("div.menu");
-  const close = () => {
+  const reposition = () => place(menu, anchor.getBoundingClientRect());
+  const remove = () => {
+    removeEventListener("resize", reposition);
     menu.remove();
+  };
+  const close = () => {
+    remove();
     anchor.focus({ preventScroll: true });
   };
   const filled = groups.map((group) => group.filter((item) => !!item)).filter((it) => it.length);
@@ -39,11 +44,12 @@ function open(anchor, groups) {
   );
   menu.role = "menu";
   menu.popover = "auto";
-  menu.addEventListener("toggle", () => menu.matches(":popover-open") || menu.remove());
+  menu.addEventListener("toggle", () => menu.matches(":popover-open") || remove());
   menu.addEventListener("keydown", (event) => navigate(event, menu, close));
   document.body.append(menu);
   menu.showPopover();
-  place(menu, anchor.getBoundingClientRect());
+  reposition();
+  addEventListener("resize", reposition);
   menu.querySelector("button")?.focus();
 }
 

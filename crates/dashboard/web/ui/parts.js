@@ -179,3 +179,8 @@ export function shareBar(shares) {
     ),
   );
 }
+
+/** A message from the server, with what it puts between backticks set as code. @param {string} text */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? h("code", part) : part));
+}

@@ -1,8 +1,9 @@
 /** @import { Tone } from "../api/types.js" */
 import { h } from "../lib/dom.js";
+import { brief } from "../lib/format.js";
 import { redraw } from "../lib/redraw.js";
 import { toneIcon } from "./icon.js";
-import { iconButton } from "./parts.js";
+import { iconButton, prose } from "./parts.js";
 
 /** @typedef {{ tone: Tone, title: string, message?: string, href?: string }} Toast */
 
@@ -36,7 +37,11 @@ export function toasts() {
         "div.toast",
         { key, "data-tone": tone },
         toneIcon(tone),
-        h("div", h("strong", href ? h("a", { href }, title) : title), message && h("p", message)),
+        h(
+          "div",
+          h("strong", href ? h("a", { href }, title) : title),
+          message && h("p", prose(brief(message))),
+        ),
         iconButton("close", "Dismiss", () => void shown.delete(key)),
       ),
     ),

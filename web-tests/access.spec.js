@@ -1,0 +1,232 @@
+import { createHmac } from "node:crypto";
+import fs from "node:fs";
+import jsQR from "jsqr";
+import { startFleet } from "./support/fleet.js";
+import {
+  button,
+  choose,
+  dialog,
+  expect,
+  inspect,
+  open,
+  region,
+  row,
+  state,
+  test,
+  toast,
+  visit,
+} from "./support/test.js";
+
+const PASSWORD = "correct horse battery";
+
+async function logIn(page, name, password = PASSWORD) {
+  await page.getByLabel("Name").fill(name);
+  await page.getByLabel("Password").fill(password);
+  await page.keyboard.press("Enter");
+}
+
+function totp(secret, step) {
+  const bits = [...secret].map((letter) =>
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567".indexOf(letter).toString(2).padStart(5, "0"),
+  );
+  const key = Buffer.from(
+    bits
+      .join("")
+      .match(/.{8}/g)
+      .map((byte) => parseInt(byte, 2)),
+  );
+  const counter = Buffer.from(step.toString(16).padStart(16, "0"), "hex");
+  const digest = createHmac("sha1", key).update(counter).digest();
+  return String((digest.readUInt32BE(digest[19] & 15) & 0x7fffffff) % 1e6).padStart(6, "0");
+}
+
+async function scan(qr) {
+  const size = 245;
+  const pixels = await qr.evaluate((svg, size) => {
+    const pen = new OffscreenCanvas(size, size).getContext("2d");
+    const { x, y, width } = svg.viewBox.baseVal;
+    pen.fillStyle = "white";
+    pen.fillRect(0, 0, size, size);
+    pen.scale(size / width, size / width);
+    pen.translate(-x, -y);
+    pen.fillStyle = "black";
+    pen.fill(new Path2D(svg.firstChild.getAttribute("d")));
+    return pen.getImageData(0, 0, size, size).data.join();
+  }, size);
+  return jsQR(Uint8ClampedArray.from(pixels.split(",")), size, size)?.data;
+}
+
+test("the first account is made from the link, and logs out and in", async ({ page, sandbox }) => {
+  const { dashboard, repo } = await startFleet(sandbox);
+  await page.goto(dashboard.url);
+  await expect(page.getByRole("heading", { name: "There is no account yet" })).toBeVisible();
+
+  await page.goto(await dashboard.setupLink());
+  await page.getByLabel("Name").fill("root");
+  await page.getByLabel("At least 10").fill(PASSWORD);
+  await page.getByLabel("Password again").fill("another password");
+  await button(page, "Create account").click();
+  await expect(page.getByRole("alert")).toHaveText("The two passwords differ.");
+  await inspect(page, "setup");
+  await page.getByLabel("Password again").fill(PASSWORD);
+  await button(page, "Create account").click();
+
+  await test.step("an empty fleet shows a module to copy", async () => {
+    await expect(page.getByRole("heading", { level: 1 })).toHaveText("Add your first host");
+    expect(page.url()).not.toContain("setup");
+    await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
+    await button(page, "nix-darwin").click();
+    await expect(page.getByText("darwin-rebuild")).toBeVisible();
+    await button(page, "Copy the module").click();
+    await expect(button(page, "Copied")).toBeVisible();
+    const module = await page.evaluate(() => navigator.clipboard.readText());
+    const expression = `let inputs.nixfleet.darwinModules.default = 0; in ${module}`;
+    const json = await sandbox.run("nix", "eval", "--json", "--expr", expression);
+    expect(JSON.parse(json).services["nixfleet-agent"]).toMatchObject({
+      url: dashboard.url,
+      repoUrl: repo.url,
+    });
+    await inspect(page, "empty");
+  });
+
+  await choose(page, "Menu for root", "Log out");
+  await expect(page.getByRole("heading", { name: "Log in" })).toBeVisible();
+  await open(page, "rollouts");
+  await logIn(page, "root", "not the password");
+  await expect(page.getByRole("alert")).toContainText("wrong");
+  await inspect(page, "login");
+  await logIn(page, "root");
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Rollouts");
+});
+
+test("a one-time link works once", async ({ page, sandbox, anotherBrowser }) => {
+  const link = await (await startFleet(sandbox)).dashboard.loginLink();
+  await visit(page, link);
+  expect(page.url()).not.toContain("login");
+  const second = await anotherBrowser();
+  await second.goto(link);
+  await expect(second.getByRole("alert")).toContainText("has been used");
+});
+
+test("an account sets a password and a second factor", async ({ page, loggedIn }) => {
+  await loggedIn();
+  await choose(page, "Menu for admin", "Account");
+  await page.getByLabel("New password").fill(PASSWORD);
+  await button(page, "Set password").click();
+  await expect(page.getByLabel("Current password")).toBeVisible();
+  await inspect(page, "account");
+
+  await button(page, "Turn on…").click();
+  const secret = await dialog(page).locator("pre").textContent();
+  expect(new URL(await scan(page.locator(".qr"))).searchParams.get("secret")).toBe(secret);
+  await inspect(page, "totp");
+  const step = Math.floor(Date.now() / 30_000);
+  await page.getByRole("textbox", { name: "Code" }).fill(totp(secret, step));
+  await button(page, "Turn on").click();
+  await expect(button(page, "Turn off…")).toBeVisible();
+
+  await choose(page, "Menu for admin", "Log out");
+  await expect(page.getByRole("heading", { name: "Log in" })).toBeVisible();
+  await logIn(page, "admin");
+  await expect(page.getByLabel("Code")).toBeFocused();
+  await page.keyboard.type(`${totp(secret, step + 1)}\n`);
+  await expect(button(page, "Menu for admin")).toBeVisible();
+});
+
+test("an admin manages users and tokens", async ({ page, loggedIn, anotherBrowser }) => {
+  const { dashboard } = await loggedIn({ hosts: ["web1"] });
+  await page.getByRole("link", { name: "Admin" }).click();
+  await button(page, "Add a user…").click();
+  await page.getByLabel("Name").fill("guest");
+  await page.getByLabel("Password").fill(PASSWORD);
+  await button(page, "Add").click();
+  const guestRow = page.getByRole("row", { name: "guest" });
+  await expect(guestRow).toContainText("Viewer");
+  await inspect(page, "users");
+
+  const guest = await anotherBrowser();
+  await test.step("a viewer is offered nothing that it may not do", async () => {
+    await guest.goto(`${dashboard.url}/#/hosts/web1`);
+    await logIn(guest, "guest");
+    await expect(region(guest, "Agent identity")).toBeVisible();
+    await expect(guest.getByRole("main").getByRole("button")).toHaveCount(0);
+    await expect(guest.getByRole("link", { name: "Admin" })).toHaveCount(0);
+  });
+
+  await test.step("a change of role, and removal, log the account out", async () => {
+    await button(guestRow, "Edit…").click();
+    await page.getByLabel("Role").selectOption("operator");
+    await button(page, "Save").click();
+    await expect(guest.getByRole("heading", { name: "Log in" })).toBeVisible();
+    await logIn(guest, "guest");
+    await expect(button(guest, "Pull and switch")).toBeVisible();
+    await button(guestRow, "Remove…").click();
+    await button(page, "Remove").click();
+    await expect(guestRow).toHaveCount(0);
+    await expect(guest.getByRole("heading", { name: "Log in" })).toBeVisible();
+  });
+
+  await test.step("a token works until it is revoked", async () => {
+    await page.getByRole("link", { name: "API tokens" }).click();
+    await button(page, "Create a token…").click();
+    await page.getByLabel("Name").fill("ci");
+    await button(page, "Create").click();
+    const headers = { authorization: `Bearer ${await dialog(page).locator("pre").textContent()}` };
+    const status = async () => (await fetch(`${dashboard.url}/api/v1/hosts`, { headers })).status;
+    await button(page, "Done").click();
+    expect(await status()).toBe(200);
+    await inspect(page, "tokens");
+    await button(page.getByRole("row", { name: /^ci / }), "Revoke…").click();
+    await button(page, "Revoke").click();
+    await expect.poll(status).toBe(401);
+  });
+
+  await page.getByRole("link", { name: "Audit log" }).click();
+  await expect(page.getByRole("row", { name: "admin token.revoke ci" })).toBeVisible();
+  await inspect(page, "audit");
+});
+
+test("an admin settles a name conflict, and manages a host", async ({ page, loggedIn }) => {
+  const { hosts, dashboard } = await loggedIn({ hosts: ["web1"] });
+  const [web1] = hosts;
+  await web1.stop();
+  fs.rmSync(web1.path("state"), { recursive: true });
+  void web1.start();
+  await expect(region(page, "Needs attention")).toContainText("Another machine claims to be web1");
+  await open(page, "admin/hosts");
+  await expect(row(page, "web1")).toContainText("127.0.0.1");
+  await inspect(page, "enrolment");
+  await button(page, "Re-enrol…").click();
+  await button(page, "Re-enrol").click();
+  await expect(row(page, "web1")).toHaveCount(0);
+
+  await open(page, "hosts/web1");
+  const restart = async () => {
+    await web1.stop();
+    void web1.start();
+    await expect(page.getByText("online", { exact: true })).toBeVisible();
+  };
+  await restart();
+  await choose(page, "Manage", "Revoke…");
+  await button(page, "Revoke").click();
+  await expect(state(page)).toHaveText("Offline");
+  await expect(page.getByText("This host is revoked")).toBeVisible();
+
+  await choose(page, "Manage", "Issue a token…");
+  await button(page, "Issue").click();
+  const token = await dialog(page, "Token for web1").locator("pre").textContent();
+  await button(page, "Done").click();
+  await expect(page.getByText("This host is revoked")).toBeHidden();
+  fs.writeFileSync(web1.path("token"), token, { mode: 0o600 });
+  const config = fs.readFileSync(web1.path("agent.toml"), "utf8");
+  fs.writeFileSync(
+    web1.path("agent.toml"),
+    config.replace(dashboard.enrolmentTokenFile, web1.path("token")),
+  );
+  await restart();
+
+  await choose(page, "Manage", "Remove…");
+  await button(page, "Remove").click();
+  await expect(toast(page, "web1 is removed")).toBeVisible();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Add your first host");
+});

@@ -1,0 +1,31 @@
+// Takes the README's picture of a running demo. scripts/screenshot starts the demo and calls this.
+//
+//   node web-tests/screenshot.js LOGIN_LINK FILE     from inside the demo's repository
+
+import { execFileSync } from "node:child_process";
+import fs from "node:fs";
+import { chromium } from "@playwright/test";
+import { launchOptions } from "./support/programs.js";
+
+const [link = "", file = ""] = process.argv.slice(2);
+const browser = await chromium.launch(launchOptions());
+const page = await browser.newPage({
+  viewport: { width: 1320, height: 800 },
+  deviceScaleFactor: 2,
+});
+page.setDefaultTimeout(120_000);
+
+execFileSync("nixfleet", ["test", "--all"]);
+fs.writeFileSync("version", "2.0\n");
+execFileSync("git", ["commit", "--quiet", "--all", "--message", "Upgrade every service to 2.0"]);
+execFileSync("git", ["push", "--quiet"]);
+execFileSync("nixfleet", ["pull-switch", "web1"]);
+execFileSync("nixfleet", ["test", "web1"]);
+
+await page.goto(link);
+await page.getByRole("button", { name: "Actions for web2" }).click();
+await page.getByRole("menuitem", { name: /^Pull and switch/ }).click();
+await page.getByRole("heading", { name: "Needs attention" }).click();
+await page.getByRole("row", { name: "web2" }).getByText("1/3").waitFor();
+await page.screenshot({ path: file });
+await browser.close();

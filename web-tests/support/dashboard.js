@@ -1,0 +1,70 @@
+/** @import { Sandbox } from "./sandbox.js" */
+import { program } from "./programs.js";
+import { kill, until } from "./sandbox.js";
+
+export class Dashboard {
+  /** Where it listens, with no slash at the end. */
+  url = "";
+  #sandbox;
+  #settings;
+  #token = "";
+  #starts = 0;
+  /** @type {import("node:child_process").ChildProcess | undefined} */
+  #process;
+
+  /** @param {Sandbox} sandbox @param {string} settings TOML. */
+  constructor(sandbox, settings) {
+    this.#sandbox = sandbox;
+    this.#settings = settings;
+    this.enrolmentTokenFile = sandbox.path("dashboard/enrolment-token");
+  }
+
+  /** A second start takes the port of the first. */
+  async start() {
+    const sandbox = this.#sandbox;
+    const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
+    const config = sandbox.write(
+      "dashboard.toml",
+      `listen = "${listen}"\ndata_dir = "${sandbox.path("dashboard")}"\n${this.#settings}\n`,
+    );
+    const log = `dashboard-${++this.#starts}`;
+    const child = sandbox.start(log, program("nixfleet-dashboard"), "--config", config);
+    this.#process = child;
+    this.url = await until("the dashboard to listen", () => {
+      if (child.exitCode !== null) throw new Error(`the dashboard ended: ${sandbox.log(log)}`);
+      return /^listening on (http:\/\/[\d.:]+).*\n/m.exec(sandbox.log(log))?.[1];
+    });
+    this.#token ||= await this.#shell("token", "create", "tests", "--role", "admin");
+  }
+
+  kill() {
+    return kill(this.#process);
+  }
+
+  async setupLink() {
+    const find = () => /#\/setup\/\S+/.exec(this.#sandbox.log("dashboard-1"))?.[0];
+    return `${this.url}/${await until("the setup link", find)}`;
+  }
+
+  async loginLink(user = "admin", base = this.url) {
+    return `${base}/#${(await this.#shell("login-link", user)).split("#")[1]}`;
+  }
+
+  /** @param {string} method @param {string} route @param {object} [body] */
+  async api(method, route, body) {
+    const response = await fetch(`${this.url}/api/v1/${route}`, {
+      method,
+      headers: { authorization: `Bearer ${this.#token}`, "content-type": "application/json" },
+      body: body && JSON.stringify(body),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${route}: ${response.status} ${text}`);
+    return text && JSON.parse(text);
+  }
+
+  /** @param {string[]} args */
+  #shell(...args) {
+    const config = this.#sandbox.path("dashboard.toml");
+    return this.#sandbox.run(program("nixfleet-dashboard"), "--config", config, ...args);
+  }
+}

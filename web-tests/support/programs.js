@@ -1,0 +1,21 @@
+import { existsSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+
+export const PROJECT = resolve(import.meta.dirname, "../..");
+
+/** One of the binaries under test. @param {string} name */
+export function program(name) {
+  const path = resolve(PROJECT, process.env.NIXFLEET_TEST_BIN ?? "target/test-bin", name);
+  if (!existsSync(path)) throw new Error(`there is no ${path}; run scripts/test build`);
+  return path;
+}
+
+/** For the machine's own Chromium: `$CHROMIUM`, or the one on `PATH`. */
+export function launchOptions() {
+  const candidates = (process.env.PATH ?? "")
+    .split(delimiter)
+    .flatMap((directory) => ["chromium", "chromium-browser"].map((name) => join(directory, name)));
+  const executablePath = process.env.CHROMIUM ?? candidates.find((path) => existsSync(path));
+  if (!executablePath) throw new Error("install Chromium, or name its program in $CHROMIUM");
+  return { executablePath };
+}
