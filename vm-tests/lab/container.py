@@ -168,7 +168,9 @@ class Container:
                 raise LabError(f"{self.name} did not boot:\n{self.console.read_text()}")
             pid = boot.nspawn.pid
             for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-                if Path(f"/proc/{child}/root/run/systemd/private").exists():
+                # nspawn's helpers are its children too, and still see this machine's root.
+                root = Path(f"/proc/{child}/root")
+                if (root / BOOT[1:]).exists() and (root / "run/systemd/private").exists():
                     boot.init_pid = int(child)
             return boot.init_pid is not None
 

@@ -68,7 +68,7 @@ def build(debian: Path, binaries: list[Path], directory: Path) -> Image:
         _install_flake(root / FLAKE[1:], list((root / BINARIES[1:]).glob("nixfleet-agent*")))
         with (
             mounted(root / "proc", "-t", "proc", "proc"),
-            mounted(root / "dev", "--rbind", "/dev"),
+            mounted(root / "dev", "--rbind", "--make-rslave", "/dev"),
         ):
             variables = [f"{name}={value}" for name, value in ENVIRONMENT.items()]
             run("chroot", root, "env", "-i", *variables, "bash", "-euc", PREPARE)
