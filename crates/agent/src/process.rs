@@ -166,7 +166,8 @@ fn ps(selection: &[&str]) -> Vec<Process> {
     text.lines().filter_map(parse::ps_line).filter_map(with_session).collect()
 }
 
-#[cfg(all(test, target_os = "linux"))]
+#[cfg(test)]
+#[cfg(target_os = "linux")]
 mod tests {
     use std::{
         io::{BufRead, BufReader},

@@ -10,9 +10,8 @@ use crate::store_path::StorePath;
 /// Every path that a system refers to, with its size in bytes.
 pub type Closure = BTreeMap<StorePath, u64>;
 
-/// The longest list of packages in a diff, which has to fit in one message.
-const MOST_PACKAGES: usize = 1500;
-const MOST_VERSIONS: usize = 8;
+/// About how much JSON the lists of packages may take, since a diff has to fit in one message.
+const LISTED_BYTES: usize = 192 << 10;
 /// Outputs that nixpkgs appends to the version, as in `openssl-3.0.1-bin`.
 const OUTPUTS: [&str; 9] = ["bin", "debug", "dev", "devdoc", "doc", "info", "lib", "man", "out"];
 
@@ -70,6 +69,7 @@ impl SystemDiff {
             }
         }
 
+        let mut room = LISTED_BYTES;
         for (name, [before, after]) in packages {
             let list = if before.versions == after.versions {
                 diff.rebuilt += u32::from(before.paths != after.paths);
@@ -81,14 +81,24 @@ impl SystemDiff {
             } else {
                 &mut diff.changed
             };
-            if list.len() < MOST_PACKAGES {
-                let name = name.to_owned();
-                list.push(PackageChange { name, before: before.listed(), after: after.listed() });
-            } else {
-                diff.omitted += 1;
+            let name = name.to_owned();
+            let change = PackageChange { name, before: before.listed(), after: after.listed() };
+            match room.checked_sub(change.json_bytes()) {
+                Some(left) => {
+                    room = left;
+                    list.push(change);
+                }
+                None => diff.omitted += 1,
             }
         }
         diff
+    }
+}
+
+impl PackageChange {
+    fn json_bytes(&self) -> usize {
+        let versions = self.before.iter().chain(&self.after).map(|it| it.len() + r#""","#.len());
+        r#"{"name":"","before":[],"after":[]},"#.len() + self.name.len() + versions.sum::<usize>()
     }
 }
 
@@ -101,7 +111,7 @@ struct Side<'a> {
 
 impl Side<'_> {
     fn listed(&self) -> Vec<String> {
-        self.versions.iter().take(MOST_VERSIONS).map(|&it| it.to_owned()).collect()
+        self.versions.iter().map(|&it| it.to_owned()).collect()
     }
 }
 
@@ -146,8 +156,10 @@ mod tests {
 
     #[test]
     fn a_huge_diff_says_what_it_left_out() {
-        let after = closure('a', (0..MOST_PACKAGES + 7).map(|n| format!("p{n}-1.0")));
+        let after = closure('a', (0..10_000).map(|n| format!("p{n}-1.0")));
         let diff = SystemDiff::between(&Closure::new(), &after);
-        assert_eq!((diff.added.len(), diff.omitted), (MOST_PACKAGES, 7));
+        assert_eq!(diff.added.len() + diff.omitted as usize, 10_000);
+        let bytes = serde_json::to_string(&diff.added).unwrap().len();
+        assert!((LISTED_BYTES / 2..=LISTED_BYTES).contains(&bytes), "{bytes}");
     }
 }

@@ -63,6 +63,8 @@ async fn as_unit(job: &JobDir, scope: &str) -> io::Result<()> {
         // An activation must outlive its runner, and a runner a build that runs out of memory.
         "KillMode=process".to_owned(),
         "OOMPolicy=continue".to_owned(),
+        // An armed guard is then resumed even if the new agent cannot start.
+        "Restart=on-abnormal".to_owned(),
     ];
     let literal = |path: &std::path::Path| path.to_string_lossy().replace('$', "$$");
     let mut command = tokio::process::Command::new("systemd-run");

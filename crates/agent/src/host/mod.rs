@@ -13,6 +13,7 @@ use nixfleet_core::{
     names::CommitId,
     report::{HostReport, KnownSystem, Platform, Specialisation},
     store_path::StorePath,
+    text::one_line,
     time::Moment,
 };
 
@@ -27,7 +28,7 @@ pub use platform::{Action, Driver};
 const REPORTED_SYSTEMS: usize = 20;
 const BOOTED_SYSTEM: &str = "/run/booted-system";
 /// The parts of a NixOS system that only a reboot replaces.
-pub const BOOT_PARTS: [&str; 3] = ["kernel", "initrd", "kernel-modules"];
+const BOOT_PARTS: [&str; 3] = ["kernel", "initrd", "kernel-modules"];
 
 pub struct Host {
     pub driver: Driver,
@@ -69,6 +70,7 @@ impl Host {
             reboot_needed: boot.as_ref().is_some_and(|system| self.needs_reboot_for(system)),
             running_system: running,
             boot_system: boot,
+            failed_activation: None,
             specialisation,
             git_error: facts.git_error.or(damage),
             evaluation: facts.evaluated.map(|it| it.evaluation),
@@ -140,7 +142,10 @@ impl Host {
     }
 
     pub fn expected_agent(&self, system: &StorePath) -> Option<ExpectedAgent> {
-        read_json(&system.as_path().join(self.driver.expected_agent_file())).ok()
+        let file = system.as_path().join(self.driver.expected_agent_file());
+        let expected: ExpectedAgent = read_json(&file).ok()?;
+        // A report that is too large would cost the host its link.
+        Some(ExpectedAgent { source_commit: one_line(&expected.source_commit, 100), ..expected })
     }
 
     /// Whether the machine was booted with another kernel, initrd or modules than `system` has.

@@ -1,16 +1,11 @@
 //! How the four platforms differ: what to build, where it is installed and what activates it.
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{env, fs, path::PathBuf, process::Command};
 
 use nixfleet_core::{report::Platform, store_path::StorePath};
 
 use crate::config::Config;
 
-const SYSTEM_PROFILE: &str = "/nix/var/nix/profiles/system";
 const CURRENT_SYSTEM: &str = "/run/current-system";
 
 /// NixOS's actions. The other platforms have only `Switch`.
@@ -57,7 +52,7 @@ impl Driver {
         match (&self.configured_profile, self.platform) {
             (Some(path), _) => path.clone(),
             (None, Platform::HomeManager) => home_manager_profile(),
-            (None, _) => SYSTEM_PROFILE.into(),
+            (None, _) => nix_profiles().join("system"),
         }
     }
 
@@ -126,6 +121,10 @@ fn has_user_activation(system: &StorePath) -> bool {
         .is_ok_and(|script| !script.contains("# nix-darwin: deprecated"))
 }
 
+fn nix_profiles() -> PathBuf {
+    PathBuf::from(env::var_os("NIX_STATE_DIR").unwrap_or("/nix/var/nix".into())).join("profiles")
+}
+
 fn state_home() -> PathBuf {
     let set = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
     set.unwrap_or_else(|| env::home_dir().unwrap_or_default().join(".local/state"))
@@ -134,7 +133,6 @@ fn state_home() -> PathBuf {
 /// Where home-manager itself would look.
 fn home_manager_profile() -> PathBuf {
     let own = state_home().join("nix/profiles");
-    let shared =
-        env::var_os("USER").map(|user| Path::new("/nix/var/nix/profiles/per-user").join(user));
+    let shared = env::var_os("USER").map(|user| nix_profiles().join("per-user").join(user));
     shared.filter(|shared| !own.is_dir() && shared.is_dir()).unwrap_or(own).join("home-manager")
 }

@@ -2,7 +2,7 @@
 
 use nixfleet_core::diff::UnitChanges;
 
-const MOST_UNITS: usize = 500;
+const MOST_UNITS: usize = 300;
 const LONGEST_UNIT: usize = 256;
 
 /// How one run of `switch-to-configuration` ended.
@@ -31,8 +31,8 @@ pub struct Transcript {
     stopped_early: bool,
     usage: bool,
     failed_units: Vec<String>,
-    /// What `dry-activate` would do.
-    pub planned: UnitChanges,
+    /// What it has done to units, or in a dry run would do.
+    pub units: UnitChanges,
 }
 
 impl Transcript {
@@ -50,10 +50,18 @@ impl Transcript {
         let Some((heading, units)) = line.rsplit_once(": ") else { return };
         let list = match heading {
             "warning: the following units failed" => &mut self.failed_units,
-            "would stop the following units" => &mut self.planned.stop,
-            "would start the following units" => &mut self.planned.start,
-            "would restart the following units" => &mut self.planned.restart,
-            "would reload the following units" => &mut self.planned.reload,
+            "stopping the following units" | "would stop the following units" => {
+                &mut self.units.stop
+            }
+            "starting the following units" | "would start the following units" => {
+                &mut self.units.start
+            }
+            "restarting the following units" | "would restart the following units" => {
+                &mut self.units.restart
+            }
+            "reloading the following units" | "would reload the following units" => {
+                &mut self.units.reload
+            }
             _ => return,
         };
         let names = units.split(',').map(str::trim);

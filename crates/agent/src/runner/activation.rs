@@ -9,6 +9,7 @@ use std::{
 };
 
 use nixfleet_core::{
+    diff::UnitChanges,
     guard::Guard,
     job::JobEvent,
     text::{LineSplitter, plain},
@@ -42,6 +43,7 @@ pub struct Ended {
     pub outcome: Option<Outcome>,
     /// The guard ended it, because it hung with the host out of reach.
     pub abandoned: bool,
+    pub units: UnitChanges,
 }
 
 /// Reads an activation's log as it grows.
@@ -124,7 +126,7 @@ impl Runner {
             _ => Outcome::Failed,
         });
         let ran = Ran { exit, exit_code: exit.unwrap_or(1), tail, stdout: String::new() };
-        Ok(Ended { ran, outcome, abandoned })
+        Ok(Ended { ran, outcome, abandoned, units: transcript.units })
     }
 
     /// For going back and for the boot loader, which must not be left undone: it waits for the

@@ -96,6 +96,7 @@ impl Runner {
             let mut command =
                 nix(&["eval", "--json", "--no-update-lock-file", "--apply", PATHS_OF]);
             command.args(JSON_LOG).arg(&installable).envs(runner.remote_env()?);
+            command.current_dir(runner.host.state.repo());
             let task = Task { command, manner: Manner::NixEvaluate, low_priority };
             let answer = runner.exec(task)?.answer(Step::Evaluate)?;
             serde_json::from_str::<Paths>(&answer).map_err(|error| {
@@ -126,9 +127,10 @@ impl Runner {
 
     /// With `rev`, Nix reads the commit itself, so nothing in the work tree can affect the system.
     fn installable(&self, checkout: &Checkout) -> String {
-        let repo = self.host.state.repo();
-        let mut flake =
-            format!("git+file://{}?rev={}", encode(&repo.to_string_lossy()), checkout.commit);
+        let path = self.host.state.repo().to_string_lossy().into_owned();
+        // Nix 2.8 takes a path neither escaped nor unescaped, and newer ones frown on a relative one.
+        let place = if encode(&path) == path { format!("//{path}") } else { ".".to_owned() };
+        let mut flake = format!("git+file:{place}?rev={}", checkout.commit);
         let parts = self.config.repo.directory.iter().filter(|part| *part != ".");
         let parts: Vec<_> = parts.map(|part| encode(&part.to_string_lossy())).collect();
         if !parts.is_empty() {

@@ -110,7 +110,7 @@ impl Runner {
         let failure = pulled.as_ref().err().and_then(Halt::failure);
         let error =
             failure.filter(|it| !is_refusal(it.cause)).map(|it| self.out.sentence(&it.message));
-        if error != self.host.state.facts().git_error {
+        if error != self.host.state.facts().git_error && !matches!(pulled, Err(Halt::Killed)) {
             // The pull's own failure matters more than one to note it down.
             let noted = self.learn(|facts| facts.git_error = error);
             if pulled.is_ok() {

@@ -44,7 +44,7 @@ impl Runner {
         let (ran, transcript) = self.rehearse(system, Action::DryActivate)?;
         self.out.say(ran.tail.text());
         match (transcript.outcome(ran.exit), &mut self.result.diff) {
-            (Outcome::Done, Some(diff)) => diff.units = Some(transcript.planned),
+            (Outcome::Done, Some(diff)) => diff.units = Some(transcript.units),
             (Outcome::NeedsReboot, Some(diff)) => diff.reboot_needed = true,
             _ => {
                 self.out.notice("the dry run failed, so it is not known which units would restart")

@@ -30,9 +30,10 @@ impl Runner {
 
     pub(super) fn uninstall(&mut self) -> Result<(), Halt> {
         let profile = self.host.driver.profile();
-        fs::remove_file(&profile)
-            .or_else(|error| if profile.is_symlink() { Err(error) } else { Ok(()) })
-            .map_err(|error| Halt::io("remove", &profile, &error))
+        if profile.is_symlink() {
+            fs::remove_file(&profile).map_err(|error| Halt::io("remove", &profile, &error))?;
+        }
+        Ok(())
     }
 
     fn nix_env(&mut self, arguments: &[&str]) -> Result<(), Halt> {

@@ -23,7 +23,7 @@ use crate::{host, keeper::CANNOT_START, state};
 
 /// Each has a line in every status report.
 const MOST_SCRIPTS: usize = 300;
-const NAME_CHARS: usize = 80;
+const NAME_CHARS: usize = 64;
 
 impl Runner {
     /// The `test` command.

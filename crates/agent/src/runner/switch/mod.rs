@@ -171,3 +171,16 @@ impl Runner {
         Ok(Before { running, profile: self.host.boot_system(), generation, failing_units })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::{fixture, read_json};
+
+    #[test]
+    fn a_guard_that_the_first_version_armed_can_be_resumed() {
+        let switch: Switch = read_json(&fixture::switching_job().switch_file()).unwrap();
+        assert_eq!((switch.stage, switch.guarded), (Stage::Deciding { cut_off: false }, true));
+        assert_eq!(switch.before.running.unwrap().name(), "system-web-2");
+    }
+}

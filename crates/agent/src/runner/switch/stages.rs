@@ -49,6 +49,11 @@ impl Runner {
         self.result = switch.result.clone();
         let running = self.host.running(&self.host.state.facts());
         match switch.stage {
+            // The power cut has done all that the guard could do.
+            Stage::Activating | Stage::Deciding { .. } if self.has_booted_previous(&switch) => {
+                (self.result.ending, self.result.exit_code) = (Ending::Interrupted, 1);
+                return Ok(());
+            }
             // The dashboard's go-ahead may be hours old.
             Stage::Activating if Kept::new(&self.job, ACTIVATION).session().is_none() => {
                 (self.result.ending, self.result.exit_code) = (Ending::Interrupted, 1);
@@ -91,10 +96,11 @@ impl Runner {
             self.set_profile(switch)?;
         }
         let guard = switch.guarded.then(|| self.config.guard.rules());
-        let Ended { ran, outcome, abandoned } = match self.activate(ACTIVATION, &command, guard) {
-            Ok(ended) => ended,
-            Err(halt) => return self.put_profile_back(switch).and(Err(halt)),
-        };
+        let Ended { ran, outcome, abandoned, units } =
+            match self.activate(ACTIVATION, &command, guard) {
+                Ok(ended) => ended,
+                Err(halt) => return self.put_profile_back(switch).and(Err(halt)),
+            };
 
         self.result.activation = match outcome.clone() {
             Some(Outcome::NeedsReboot) => return Ok(Some(Stage::Staging)),
@@ -105,8 +111,8 @@ impl Runner {
                 self.note_running(&switch.target);
                 Activation::Activated
             }
-            Some(Outcome::UnitsFailed(units)) => {
-                self.result.failed_units = self.newly_failed(units, &switch.before.failing_units);
+            Some(Outcome::UnitsFailed(failed)) => {
+                self.result.failed_units = self.newly_failed(failed, &switch.before.failing_units);
                 if self.result.failed_units.is_empty() {
                     Activation::Activated
                 } else {
@@ -126,6 +132,9 @@ impl Runner {
                 Activation::Failed
             }
         };
+        if let Some(diff) = self.result.diff.as_mut().filter(|_| self.host.driver.is_nixos()) {
+            diff.units = Some(units);
+        }
         Ok(Some(if abandoned {
             Stage::RollingBack { reason: RollbackReason::NoContact }
         } else {
@@ -213,11 +222,7 @@ impl Runner {
         self.result.exit_code = self.result.exit_code.max(1);
         self.result.rollback = Some(GuardRollback { reason, system: Some(previous.clone()) });
 
-        let running = self.host.running(&self.host.state.facts());
-        if self.boots_only_if_kept(switch)
-            && self.has_rebooted()
-            && running.as_ref() == Some(previous)
-        {
+        if self.has_booted_previous(switch) {
             self.out.say("the host has booted its previous system");
             return Ok(None);
         }
@@ -265,6 +270,12 @@ impl Runner {
     /// On NixOS the guard tries a system out first, so that a power cut boots the last good one.
     fn boots_only_if_kept(&self, switch: &Switch) -> bool {
         switch.guarded && self.host.driver.is_nixos()
+    }
+
+    fn has_booted_previous(&self, switch: &Switch) -> bool {
+        self.boots_only_if_kept(switch)
+            && self.has_rebooted()
+            && self.host.running(&self.host.state.facts()) == switch.before.running
     }
 
     fn has_rebooted(&self) -> bool {

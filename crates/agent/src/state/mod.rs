@@ -1,5 +1,8 @@
 //! The state directory. Earlier and later agents read it too, so its files only ever gain fields.
 
+#[cfg(test)]
+pub mod fixture;
+
 use std::{
     fs, io,
     path::{Path, PathBuf},

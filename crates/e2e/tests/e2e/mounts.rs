@@ -1,0 +1,29 @@
+//! An agent with mounts of its own, which the rest of the machine never sees.
+
+use std::{env, fs, os::unix::fs::symlink, process::Command};
+
+use nixfleet_e2e::*;
+
+const UNSHARE: &str = "unshare --map-root-user --mount";
+
+/// Says why not, if not. In CI that is a failure.
+pub fn can_mount() -> bool {
+    let tried = Command::new("sh").args(["-c", &format!("{UNSHARE} true")]).outcome();
+    if tried.code != Some(0) {
+        assert!(env::var_os("CI").is_none(), "no mount namespaces: {}", tried.stderr);
+        eprintln!("skipped, because there are no mount namespaces here: {}", tried.stderr);
+    }
+    tried.code == Some(0)
+}
+
+/// Starts a stopped host's agent in a mount namespace of its own, after `mount ARGUMENTS` there.
+pub fn start_with_mount(fleet: &Fleet, host: &Host, arguments: &str) {
+    let agent = host.running_system().as_path().join("bin/nixfleet-agent");
+    let inside = format!("mount --no-mtab {arguments} && exec {agent:?} \"$@\"");
+    let wrapper = format!("#!/bin/sh\nexec {UNSHARE} sh -c '{inside}' agent \"$@\"\n");
+    fleet.sandbox.write(host.path("wrapped/bin/nixfleet-agent"), wrapper);
+    fs::remove_file(host.path("current")).unwrap();
+    symlink(host.path("wrapped"), host.path("current")).unwrap();
+    host.agent.start();
+    host.online();
+}
