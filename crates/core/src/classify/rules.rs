@@ -1,6 +1,6 @@
 //! What each known failure looks like, and how to fix it.
 
-use super::{Step, Voice};
+use super::{Step, evidence::Voice};
 use crate::failure::Cause;
 
 pub(super) struct Rule {
@@ -9,6 +9,8 @@ pub(super) struct Rule {
     pub voices: &'static [Voice],
     /// Lower-case text within one line, where `*` stands for anything.
     pub signs: &'static [&'static str],
+    /// A sign that some line, by any voice, must show as well.
+    pub context: Option<&'static str>,
     /// Without one, the line that matched is quoted.
     pub summary: Option<&'static str>,
     pub hint: &'static str,
@@ -16,11 +18,19 @@ pub(super) struct Rule {
 
 impl Rule {
     const fn new(cause: Cause, steps: &'static [Step], signs: &'static [&'static str]) -> Self {
-        Self { cause, steps, voices: &[Voice::Tool], signs, summary: None, hint: "" }
+        Self { cause, steps, voices: &[Voice::Tool], signs, context: None, summary: None, hint: "" }
     }
 
     const fn also_in_build_logs(self) -> Self {
         Self { voices: &[Voice::Tool, Voice::Builder], ..self }
+    }
+
+    const fn also_in_quoted_source(self) -> Self {
+        Self { voices: &[Voice::Tool, Voice::Aside], ..self }
+    }
+
+    const fn along_with(self, sign: &'static str) -> Self {
+        Self { context: Some(sign), ..self }
     }
 
     const fn says(self, summary: &'static str) -> Self {
@@ -65,8 +75,8 @@ pub(super) const RULES: &[Rule] = &[
            larger machine and serve the result from a binary cache."),
 
     Rule::new(Cause::MissingProgram, GIT_OR_NIX, &[
-        "ssh: not found", "ssh: command not found", "cannot run ssh", "git-lfs: *not found",
-        "git-crypt*not found", "executing 'git': no such file", "executing \"git\": no such file",
+        ": 1: *: not found", ": command not found", "cannot run ssh",
+        "executing 'git': no such file", "executing \"git\": no such file",
     ])
     .hint("Put that program on the service's PATH; for the agent, add it to \
            `services.nixfleet-agent.extraPackages`."),
@@ -152,6 +162,14 @@ pub(super) const RULES: &[Rule] = &[
     .hint("Check `repo.url`, or the URL of the submodule or flake input. Many servers also say \
            this of a private repository that the key or token may not read."),
 
+    Rule::new(Cause::MissingRepository, GIT, &["shallow roots are not allowed"])
+    .says("the repository is itself a shallow clone, so its history cannot be checked")
+    .hint("Run `git fetch --unshallow` in it, or set `repo.url` to a whole one."),
+
+    Rule::new(Cause::MissingRepository, GIT, &["mismatched algorithms"])
+    .says("the repository names its commits by SHA-256, and hosts read only SHA-1")
+    .hint("Convert it with `git fast-export` and `git fast-import`."),
+
     Rule::new(Cause::HashMismatch, NIX, &["hash mismatch"])
     .hint("What was downloaded is not what the repository pins. If the change is expected, commit \
            the hash shown as \"got\", or run `nix flake update INPUT` for a flake input."),
@@ -172,6 +190,12 @@ pub(super) const RULES: &[Rule] = &[
     .hint("Check that the server is up, and the host's DNS, route and `HTTPS_PROXY`. \
            `nixfleet-agent doctor` on the host tests each in turn."),
 
+    Rule::new(Cause::Network, NIX, &["curl: (6) ", "curl: (7) ", "curl: (28) ", "curl: (56) "])
+    .also_in_build_logs()
+    .along_with("cannot download * from any mirror")
+    .hint("A source could not be downloaded. Check the host's network, and the `HTTPS_PROXY` of \
+           the Nix daemon."),
+
     Rule::new(Cause::LockFileOutdated, NIX, &[
         "requires lock file changes", "lock file contains unlocked input", "cannot write modified lock file",
     ])
@@ -188,17 +212,40 @@ pub(super) const RULES: &[Rule] = &[
     .hint("Add this host to the flake, or set `configuration` (`profile.attribute` on the profile \
            platform) to a name that `nix flake show` lists."),
 
-    Rule::new(Cause::DerivationFailed, NIX, &[
-        "builder for '*' failed", "cannot build '", "is required to build",
-    ])
+    Rule::new(Cause::DerivationFailed, NIX, &["is required to build", "required system or feature"])
+    .hint("This host cannot build that. Check `nixpkgs.hostPlatform` and the agent's \
+           `configuration`, or give the host a remote builder or a binary cache."),
+
+    Rule::new(Cause::DerivationFailed, NIX, &["builder for '*' failed", "cannot build '"])
     .hint("`nix log DERIVATION` on the host shows the whole log. Push a fix and run the command again."),
 
     Rule::new(Cause::DerivationFailed, NIX, &["dependencies of derivation", "build of '*' failed"])
     .hint("The command's output names the first derivation that failed."),
 
-    Rule::new(Cause::EvaluationError, NIX, &["/nix/store/*' does not exist", "getting status of '/nix/store/"])
+    Rule::new(Cause::EvaluationError, NIX, &["gitcrypt"])
+    .also_in_quoted_source()
+    .says("it reads a file that git-crypt has encrypted")
+    .hint("Hosts build the commit as it is stored, never unlocked. Keep secrets with sops-nix or \
+           agenix, or in a private flake input."),
+
+    Rule::new(Cause::EvaluationError, NIX, &["syntax error, unexpected end of file"])
+    .along_with(".nix:1:1:")
+    .hint("That file is empty or binary. If git-crypt encrypts it, note that hosts build the commit \
+           as it is stored: keep secrets with sops-nix or agenix, or in a private flake input."),
+
+    Rule::new(Cause::EvaluationError, NIX, &["cannot be represented as a nix string"])
+    .hint("That file is binary. If git-crypt encrypts it, note that hosts build the commit as it \
+           is stored: keep secrets with sops-nix or agenix, or in a private flake input."),
+
+    Rule::new(Cause::EvaluationError, NIX, &["version https://git-lfs"])
+    .also_in_quoted_source()
+    .says("it reads a Git LFS pointer in place of the file")
+    .hint("Hosts do not download LFS objects. Commit that file to git itself, or fetch it by its \
+           hash with `fetchurl`."),
+
+    Rule::new(Cause::EvaluationError, NIX, &["-source/*' does not exist", "getting status of '*-source/"])
     .hint("Nix sees only committed files. Commit that one; if it is in a submodule, set \
-           `repo.submodules = true`."),
+           `repo.submodules = true`; if it is the flake's own directory, correct `repo.directory`."),
 
     Rule::new(Cause::EvaluationError, NIX, &["error:"])
     .hint("Fix the configuration and push. `nix build --show-trace` on that commit shows where \

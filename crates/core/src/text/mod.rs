@@ -2,6 +2,8 @@
 
 mod lines;
 mod redact;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::borrow::Cow;
 

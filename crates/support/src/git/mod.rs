@@ -63,6 +63,15 @@ impl GitAccess {
     ///
     /// The values hold secrets: keep them from argument lists, activation scripts and tests.
     pub fn env(&self) -> Result<Vec<(OsString, OsString)>, SecretError> {
+        self.env_with(&[])
+    }
+
+    /// Like [`env`](Self::env), with git settings that also reach the git that Nix runs.
+    pub fn env_with(
+        &self,
+        settings: &[(String, String)],
+    ) -> Result<Vec<(OsString, OsString)>, SecretError> {
+        let mut settings = settings.to_vec();
         let mut vars = Vec::new();
         let mut set = |name: &str, value: &str| vars.push((name.into(), value.into()));
         for (name, value) in FIXED {
@@ -73,15 +82,18 @@ impl GitAccess {
         if let (Some(origin), Some(login)) = (&self.url.http_origin, self.login()?) {
             set("NIXFLEET_GIT_USER", login.user.expose());
             set("NIXFLEET_GIT_PASSWORD", login.password.expose());
-            let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse::<u16>().ok());
-            let first = u32::from(inherited.unwrap_or(0));
             // The empty value unsets the user's own helpers, which would store the token.
-            for (index, helper) in (first..).zip(["", CREDENTIAL_HELPER]) {
-                set(&format!("GIT_CONFIG_KEY_{index}"), &format!("credential.{origin}.helper"));
-                set(&format!("GIT_CONFIG_VALUE_{index}"), helper);
-            }
-            set("GIT_CONFIG_COUNT", &(first + 2).to_string());
+            let key = format!("credential.{origin}.helper");
+            settings.extend(["", CREDENTIAL_HELPER].map(|helper| (key.clone(), helper.to_owned())));
         }
+
+        let inherited = env::var("GIT_CONFIG_COUNT").ok().and_then(|it| it.parse::<u16>().ok());
+        let first = usize::from(inherited.unwrap_or(0));
+        for (index, (key, value)) in (first..).zip(&settings) {
+            set(&format!("GIT_CONFIG_KEY_{index}"), key);
+            set(&format!("GIT_CONFIG_VALUE_{index}"), value);
+        }
+        set("GIT_CONFIG_COUNT", &(first + settings.len()).to_string());
 
         if let Some(path) = &self.access_tokens_file {
             let inherited = env::var("NIX_CONFIG").unwrap_or_default();
