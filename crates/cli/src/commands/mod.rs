@@ -11,11 +11,13 @@ pub mod manual;
 pub mod rollout;
 pub mod start;
 
+use serde::{Serialize, de::DeserializeOwned};
+
 use crate::{
     Context,
     args::Remote,
-    error::{Exit, Result},
-    top,
+    error::{Error, Exit, Result},
+    top, ui,
 };
 
 pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
@@ -41,4 +43,19 @@ pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
         Remote::Account(command) => account::run(cx, command).await,
     };
     printed.map(|()| Exit::Success)
+}
+
+/// Starts something. This is never retried: an answer that was lost does not mean that the request
+/// was. `to_check` is the subcommand that shows whether it arrived.
+async fn ask_once<T: DeserializeOwned>(
+    cx: &Context,
+    path: &str,
+    body: &impl Serialize,
+    to_check: &str,
+) -> Result<T> {
+    cx.client.post(path, body).await.inspect_err(|error| {
+        if matches!(error, Error::Unreachable { .. }) {
+            ui::aside(format!("The request may have arrived; `nixfleet {to_check}` will tell."));
+        }
+    })
 }

@@ -8,7 +8,7 @@ use nixfleet_core::{
 use nixfleet_protocol::api::{RolloutActionRequest, RolloutRequest, RolloutSummary, RolloutView};
 use nixfleet_support::{clock, config::Span};
 
-use super::history::Limit;
+use super::{ask_once, history::Limit};
 use crate::{
     Context,
     error::{Exit, Result},
@@ -121,5 +121,6 @@ async fn start(cx: &Context, args: StartArgs) -> Result<RolloutView> {
         max_failures: args.max_failures,
     };
     let selection = args.hosts.checked(&cx.client).await?;
-    cx.client.post("/rollouts", &RolloutRequest { selection, commit: args.commit, plan }).await
+    let request = RolloutRequest { selection, commit: args.commit, plan };
+    ask_once(cx, "/rollouts", &request, "rollout list").await
 }

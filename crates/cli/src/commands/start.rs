@@ -8,6 +8,7 @@ use nixfleet_core::{
 };
 use nixfleet_protocol::api::{BulkRequest, CommandView};
 
+use super::ask_once;
 use crate::{
     Context,
     error::{Exit, Result},
@@ -96,8 +97,7 @@ pub async fn run(cx: &Context, command: Start) -> Result<Exit> {
     let (Common { hosts, force, detach }, request) = command.into_request();
     let selection = hosts.checked(&cx.client).await?;
     let body = BulkRequest { selection, request: Request { force, ..request } };
-    // Never retried: an answer that was lost does not mean that the request was.
-    let views: Vec<CommandView> = cx.client.post("/commands", &body).await?;
+    let views: Vec<CommandView> = ask_once(cx, "/commands", &body, "history").await?;
     if !detach {
         return follow::commands(cx, views, Following::ToVerdict).await;
     }

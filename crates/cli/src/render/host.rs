@@ -137,14 +137,16 @@ pub fn fleet(fleet: &FleetView, counts: &Counts, now: Moment) -> Table {
 }
 
 pub fn table(hosts: &[HostView], now: Moment) -> Table {
-    let heading =
-        ["HOST", "STANDING", "PLATFORM", "COMMIT", "GIT", "SYSTEM", "AGENT", "TESTS", "COMMAND"];
-    let mut table = Table::with_heading(&heading);
+    let mut table = Table::with_heading(&[
+        "HOST", "STANDING", "PLATFORM", "TAGS", "COMMIT", "GIT", "SYSTEM", "AGENT", "TESTS",
+        "COMMAND",
+    ]);
     for host in hosts {
         let start = [
             host.name.to_string(),
             painted(standing(host, now)),
             host.platform.to_string(),
+            or_none((!host.tags.is_empty()).then(|| list(&host.tags))),
             or_none(host.commit.as_ref().map(|it| it.short())),
         ];
         let status = compartments(&host.status).map(|(_, it)| painted(health(it.status)));

@@ -131,9 +131,26 @@ fn a_timeout_is_undecided_until_the_operator_acts() {
 }
 
 #[test]
+fn a_command_whose_host_has_gone_can_be_given_up() {
+    let timeouts = "timeouts.reconnect = { warn = '1s', hard = '2s' }";
+    let fleet = Fleet::builder().dashboard(timeouts).start();
+    let mut agent = AgentLogin::new("web").connect(&fleet.api);
+    let mut asked = in_background(&fleet, "asked", &["restart-agent", "web"]);
+    let (id, _) = agent.accept();
+    agent.emit(&id, [JobEvent::Started { grace_seconds: 90 }, JobEvent::Activated]);
+    drop(agent);
+    assert_eq!(asked.exits().code(), Some(4));
+    for advice in ["web: No contact", "likely: ", "on the host: ", "nixfleet mark-offline"] {
+        assert_contains(asked.log(), advice);
+    }
+    fleet.cli(["mark-offline", "web"]).exits(0);
+    assert_contains(fleet.cli(["follow", "web"]).exits(1).stdout, "(marked_offline)");
+}
+
+#[test]
 fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     let fleet = Fleet::builder().start();
-    let _agents = [("web1", "prod"), ("web2", "dev"), ("database", "prod")].map(|(name, tag)| {
+    let agents = [("web1", "prod"), ("web2", "dev"), ("database", "prod")].map(|(name, tag)| {
         let mut login = AgentLogin::new(name);
         login.register.tags = vec![tag.parse().unwrap()];
         login.connect(&fleet.api)
@@ -157,6 +174,10 @@ fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     let started = fleet.cli(["test", "--tag", "prod", "--detach", "--json"]).exits(0);
     assert_eq!(column(&started, "host"), ["database", "web1"]);
     assert_contains(fleet.cli(["test", "web1"]).exits(3).stdout, "(command_pending)");
+
+    fleet.cli(["switch", "web2", "--boot", "--force", "--detach"]).exits(0);
+    let (_, request) = agents[1].accept();
+    assert_eq!((request.command, request.boot, request.force), (CommandKind::Switch, true, true));
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! The command line's logins, and what an admin does with it.
 
-use std::{fs, os::unix::fs::PermissionsExt};
+use std::{fs, io::Write, os::unix::fs::PermissionsExt, time::SystemTime};
 
 use nixfleet_e2e::*;
+use totp_rs::{Algorithm, Secret, TOTP};
 
 /// `nixfleet` with only what `login` has saved, and `input` on stdin.
 fn nixfleet(fleet: &Fleet, arguments: &[&str], input: &str) -> Outcome {
@@ -59,6 +60,35 @@ fn an_account_is_made_used_changed_and_removed() {
 
     as_admin(&["user", "remove", "ada"], "").exits(0);
     assert_eq!(as_admin(&["user", "list", "--json"], "").exits(0).stdout, "[]\n");
+}
+
+#[test]
+fn a_second_factor_is_turned_on_and_then_asked_for() {
+    let fleet = Fleet::builder().start();
+    let ada = json!({ "name": "ada", "role": "viewer", "password": "the only password" });
+    fleet.api.post("/users", &ada).expect(201);
+    let login = ["login", &fleet.dashboard.url(), "--user", "ada"];
+    nixfleet(&fleet, &login, "the only password\n").exits(0);
+
+    let (stdin, mut keyboard) = std::io::pipe().unwrap();
+    let mut command = fleet.sandbox.command(program("nixfleet"));
+    let mut enable =
+        fleet.sandbox.spawn("totp", command.args(["account", "enable-totp"]).stdin(stdin));
+    enable.prints("otpauth://");
+    let offer = enable.log();
+    let secret = offer.split_once("the secret ").unwrap().1.split_once(',').unwrap().0;
+    let secret = Secret::Encoded(secret.to_owned()).to_bytes().unwrap();
+    let app = TOTP::new(Algorithm::SHA1, 6, 0, 30, secret).unwrap();
+    let code =
+        |ahead: u64| app.generate(SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs() + ahead);
+    writeln!(keyboard, "{}", code(0)).unwrap();
+    assert_eq!(enable.exits().code(), Some(0), "{}", enable.log());
+
+    assert_contains(
+        nixfleet(&fleet, &login, "the only password\n").exits(2).stderr,
+        "One-time code",
+    );
+    nixfleet(&fleet, &login, &format!("the only password\n{}\n", code(30))).exits(0);
 }
 
 #[test]
