@@ -39,6 +39,8 @@ pub struct HostReport {
     pub running_system: Option<StorePath>,
     /// Where the profile points: what the host would boot.
     pub boot_system: Option<StorePath>,
+    /// The last system whose activation failed, until any activation succeeds.
+    pub failed_activation: Option<StorePath>,
     /// Set when the running system is a specialisation.
     pub specialisation: Option<Specialisation>,
     /// What ran before the last activation, and so where a plain rollback goes.

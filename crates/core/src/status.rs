@@ -120,6 +120,11 @@ fn git(report: &HostReport, target: &Target) -> Compartment {
 }
 
 pub(crate) fn system(report: &HostReport) -> Compartment {
+    // The system link moves even when the activation script fails.
+    if let Some(broken) = report.failed_activation.as_ref().filter(|it| report.runs(it)) {
+        return Health::Error
+            .because(format!("the activation of {} failed; switch again", broken.short()));
+    }
     let Some(evaluation) = report.current_evaluation() else {
         return Health::Unknown.because(match &report.commit {
             Some(commit) => format!("{} has not been evaluated", commit.short()),

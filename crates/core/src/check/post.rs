@@ -213,6 +213,8 @@ fn troubled_activation(it: &Evidence) -> Option<Verdict> {
         Activation::NotAttempted => None,
         Activation::Activated => (it.result.exit_code != 0).then(failed),
         Activation::Failed | Activation::Unknown => Some(failed()),
+        // A later step, such as the boot loader's, has failed as well.
+        Activation::UnitsFailed if it.result.failure.is_some() => Some(failed()),
         Activation::UnitsFailed => Some(
             Verdict::new(State::Partial, Code::UnitsFailed, failed_units(it.result))
                 .hint("Fix the units, or list those that may fail in the agent's `ignore_units`."),

@@ -40,8 +40,8 @@ fn list(actions: &[Action]) -> String {
 /// A kill that the host has yet to confirm.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Kill {
-    force: bool,
-    abort: bool,
+    pub force: bool,
+    pub abort: bool,
 }
 
 impl Command {

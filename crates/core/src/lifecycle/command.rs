@@ -16,6 +16,9 @@ use crate::{
     time::Moment,
 };
 
+/// A real command logs a few dozen. The bound keeps a faulty agent from filling the disk.
+const MAX_LOG_ENTRIES: u32 = 2000;
+
 /// A request, with who made it.
 #[derive(Debug, Clone)]
 pub struct Order {
@@ -76,6 +79,9 @@ pub struct JobView {
     pub activated: bool,
     /// The agent no longer knows the job.
     pub orphaned: bool,
+    /// A network step has succeeded on a later try.
+    pub(super) recovered: bool,
+    pub(super) log_entries: u32,
     /// The guard's deadline, for as long as the guard is armed.
     pub(super) guard: Option<Duration>,
     pub(super) grace: Option<Duration>,
@@ -154,6 +160,7 @@ impl Command {
             _ if running && self.job.stalled_since.is_some() => ("Stalled", Tone::Warning),
             Code::Retrying if running => ("Retrying", Tone::Warning),
             Code::Recovered if running => ("Recovered", Tone::Busy),
+            Code::Running if self.job.recovered => ("Recovered", Tone::Busy),
             _ if self.state == State::AwaitingReconnect && !self.job.cleared => {
                 ("Reconnecting", Tone::Busy)
             }
@@ -206,7 +213,15 @@ impl Command {
         if !self.state.needs_person() {
             (self.code, self.message, self.hint) = (code, message.clone(), None);
         }
-        self.log(level, topic, code, message, cx);
+        if self.has_said_too_much() {
+            self.revision += 1;
+        } else {
+            self.log(level, topic, code, message, cx);
+        }
+    }
+
+    pub(super) fn has_said_too_much(&self) -> bool {
+        self.job.log_entries >= MAX_LOG_ENTRIES
     }
 
     pub(super) fn log<'a>(
@@ -218,6 +233,7 @@ impl Command {
         cx: &'a mut Context,
     ) -> &'a mut LogEntry {
         self.revision += 1;
+        self.job.log_entries = self.job.log_entries.saturating_add(1);
         let index = cx.step.log.len();
         cx.step.log.push(LogEntry {
             command_id: Some(self.id.clone()),

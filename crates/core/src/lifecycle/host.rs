@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Step};
+use super::{
+    ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Step,
+    unwatched::Unwatched,
+};
 use crate::{
     check::pre::{self, Situation},
     facts::HostFacts,
@@ -11,7 +14,7 @@ use crate::{
     names::{CommandId, CommitId, HostName},
     report::HostReport,
     request::CommandKind,
-    state::{Code, State},
+    state::{Action, Code, State},
     status::{Target, named},
     time::Moment,
 };
@@ -23,9 +26,7 @@ pub struct Host {
     pub facts: HostFacts,
     /// A commit that the guard had to undo here.
     pub blamed_commit: Option<CommitId>,
-    /// A job whose command was ignored, and the next event wanted from it. Its events are still
-    /// answered, so that it can finish.
-    unwatched: Option<(CommandId, u64)>,
+    unwatched: Option<Unwatched>,
     #[serde(skip)]
     online: bool,
     #[serde(skip)]
@@ -48,6 +49,14 @@ impl Host {
 
     pub fn active(&self) -> Option<&Command> {
         self.active.as_deref()
+    }
+
+    /// What an operator may do about one of its commands, and whether a kill needs `force`.
+    pub fn actions_on(&self, command: &Command) -> (Vec<Action>, bool) {
+        match self.unwatched.as_ref().filter(|it| it.id == command.id) {
+            Some(job) => (vec![Action::Kill], job.cleared),
+            None => (command.actions(self.online), command.kill_needs_force()),
+        }
     }
 
     /// When it next needs an [`Event::Tick`].
@@ -92,6 +101,14 @@ impl Host {
         now: Moment,
     ) -> Result<Step, ActionRefused> {
         let mut step = Step::default();
+        let unwatched = self.unwatched.as_mut().filter(|it| it.id == *id);
+        if let (Some(job), Action::Kill) = (unwatched, decision.action) {
+            job.ask_to_kill(decision.force)?;
+            step.effects.extend(job.pending_kill().filter(|_| self.online));
+            let message = format!("{} asked to kill the ignored job", decision.by);
+            step.log.push(self.about_ignored(id, Code::KillRequested, message, now));
+            return Ok(step);
+        }
         let outcome = self.with_command(id, now, &mut step, |it, cx| it.act(decision, cx));
         outcome.unwrap_or(Err(ActionRefused::Ended)).map(|()| step)
     }
@@ -133,11 +150,13 @@ impl Host {
     fn register(&mut self, facts: HostFacts, jobs: &[CommandId], now: Moment, step: &mut Step) {
         self.notice_drift(&facts.report, now, step);
         (self.facts, self.online) = (facts, true);
-        self.unwatched.take_if(|(id, _)| !jobs.contains(id));
+        self.unwatched.take_if(|it| !jobs.contains(&it.id));
         let active = self.active().map(|it| (it.id.clone(), it.job.next_seq));
-        let resume = active.into_iter().chain(self.unwatched.clone());
+        let unwatched = self.unwatched.as_ref().map(|it| (it.id.clone(), it.next_seq));
+        let resume = active.into_iter().chain(unwatched);
         let resume = resume.filter(|(id, _)| jobs.contains(id)).collect();
         step.effects.push(Effect::Welcome { resume });
+        step.effects.extend(self.unwatched.as_ref().and_then(Unwatched::pending_kill));
         self.with_active(now, step, |it, cx| it.registered(jobs.contains(&it.id), cx));
     }
 
@@ -167,14 +186,10 @@ impl Host {
         now: Moment,
         step: &mut Step,
     ) {
-        let after_last = events.last().map_or(0, |last| last.seq.saturating_add(1));
+        let unwatched = self.unwatched.as_mut().filter(|it| it.id == id).map(|it| it.skip(&events));
         let stored = self.with_command(&id, now, step, |it, cx| {
             it.take_events(events, cx);
             it.job.next_seq
-        });
-        let unwatched = self.unwatched.as_mut().filter(|(it, _)| *it == id).map(|(_, next_seq)| {
-            *next_seq = after_last.max(*next_seq);
-            *next_seq
         });
         step.effects.push(match stored.or(unwatched) {
             Some(next_seq) => Effect::Stored { id, next_seq },
@@ -189,19 +204,23 @@ impl Host {
             self.with_active(now, step, |it, cx| it.completed(result, restarted, cx));
             return;
         }
-        if self.unwatched.take_if(|(it, _)| *it == id).is_some() {
+        if self.unwatched.take_if(|it| it.id == id).is_some() {
             let message = format!(
                 "the ignored job has ended with exit code {}; {} is running",
                 result.exit_code,
                 named(&self.facts.report.running_system)
             );
-            step.log.push(LogEntry {
-                command_id: Some(id.clone()),
-                state: Some(State::Ignored),
-                ..LogEntry::new(now, Level::Info, "JOB", Code::LateResult, message).on(&self.name)
-            });
+            step.log.push(self.about_ignored(&id, Code::LateResult, message, now));
         }
         step.effects.push(Effect::Close { id });
+    }
+
+    fn about_ignored(&self, id: &CommandId, code: Code, message: String, now: Moment) -> LogEntry {
+        LogEntry {
+            command_id: Some(id.clone()),
+            state: Some(State::Ignored),
+            ..LogEntry::new(now, Level::Info, "JOB", code, message).on(&self.name)
+        }
     }
 
     /// Like [`Self::with_active`], if `id` is the active command. An agent can touch no other.
@@ -234,7 +253,7 @@ impl Host {
 
     fn learn_from(&mut self, ended: &Command) {
         if ended.state == State::Ignored && !ended.job.orphaned {
-            self.unwatched = Some((ended.id.clone(), ended.job.next_seq));
+            self.unwatched = Some(Unwatched::of(ended));
         }
         if let Some(commit) = ended.blamed_commit() {
             self.blamed_commit = Some(commit);

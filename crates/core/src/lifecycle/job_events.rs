@@ -26,7 +26,9 @@ impl Command {
         for NumberedEvent { seq, at, event } in events {
             if seq == self.job.next_seq {
                 self.job.next_seq += 1;
-                self.take_event(event, at, cx);
+                if !self.has_said_too_much() || matches!(event, JobEvent::Output { .. }) {
+                    self.take_event(event, at, cx);
+                }
             }
         }
     }
@@ -59,6 +61,7 @@ impl Command {
                 self.say(Level::Warning, "WATCHDOG", Code::Retrying, message, cx);
             }
             JobEvent::Recovered { attempts } => {
+                self.job.recovered = true;
                 let message = format!("recovered after retry {attempts}; carrying on");
                 self.say(Level::Success, "WATCHDOG", Code::Recovered, message, cx);
             }

@@ -12,6 +12,7 @@ mod host;
 mod job_events;
 mod link;
 mod timeouts;
+mod unwatched;
 mod verdict;
 
 pub use actions::{ActionRefused, Decision};

@@ -47,10 +47,9 @@ impl Throttle {
     fn attempt_at(&self, key: &Attempts, now: Instant) -> std::result::Result<(), Duration> {
         let mut counts = self.counts();
         if counts.len() >= MAX_TRACKED && !counts.contains_key(key) {
-            counts.retain(|_, (since, _)| now - *since < WINDOW);
-            if counts.len() >= MAX_TRACKED {
-                return Err(WINDOW);
-            }
+            // Whoever has this many addresses is not held back by a limit on each, and refusing
+            // new ones would let them lock everyone out.
+            counts.retain(|key, _| matches!(key, Attempts::On(_)));
         }
         let (since, count) = counts.entry(key.clone()).or_insert((now, 0));
         if now - *since >= WINDOW {
@@ -80,5 +79,16 @@ mod tests {
         assert_eq!(allowed, 10);
         assert_eq!(throttle.attempt_at(&key, start + WINDOW / 5), Err(WINDOW * 4 / 5));
         assert_eq!(throttle.attempt_at(&key, start + WINDOW), Ok(()));
+    }
+
+    #[test]
+    fn many_addresses_lock_nobody_out_and_free_no_account() {
+        let throttle = Throttle::default();
+        let account = Attempts::On("ada".parse().unwrap());
+        (0..ATTEMPTS).for_each(|_| throttle.attempt(&account).unwrap());
+        for n in 0..2 * MAX_TRACKED as u32 {
+            throttle.attempt(&Attempts::From(n.to_be_bytes().into())).unwrap();
+        }
+        assert!(throttle.counts().len() <= MAX_TRACKED && throttle.attempt(&account).is_err());
     }
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use nixfleet_core::{
     log::LogEntry,
     names::{CommandId, HostName},
+    state::Code,
 };
 use nixfleet_protocol::agent::ToAgent;
 
@@ -26,6 +27,13 @@ pub(super) struct Batch {
 
 impl Engine {
     pub(super) fn record(&mut self, entry: LogEntry) -> Result<()> {
+        // A host decides how often these happen, with no command to bound them.
+        if matches!(entry.code, Code::Connected | Code::Disconnected | Code::Drift)
+            && let Some(host) = entry.host_id.as_ref().and_then(|name| self.hosts.get_mut(name))
+            && !host.may_log(self.now)
+        {
+            return Ok(());
+        }
         self.store.append_log(&entry)?;
         self.batch.changes.log.push(entry);
         Ok(())

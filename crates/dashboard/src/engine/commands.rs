@@ -70,8 +70,8 @@ impl Engine {
             force: request.force,
             by: actor.name.clone(),
         };
-        let Command { host, state, .. } = self.stored_command(id)?;
-        if state.is_final() {
+        let host = self.stored_command(id)?.host;
+        if self.hosts.get(&host).is_none() {
             return Err(ActionRefused::Ended.into());
         }
         self.change(&host, |host, now| host.act(id, decision, now).map_err(Problem::from))?;

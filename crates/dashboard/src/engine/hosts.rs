@@ -1,6 +1,9 @@
 //! The hosts in memory, and the one path by which a host's state changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use nixfleet_core::{
     lifecycle::{Command, Event, Host, Step},
@@ -19,6 +22,9 @@ use crate::{
     store::{Result, StoreError, StoredHost},
 };
 
+/// For a host's comings, goings and drift.
+const LOG_ENTRIES_PER_HOUR: u32 = 240;
+
 pub(super) struct Entry {
     pub host: Host,
     pub link: Option<Link>,
@@ -29,6 +35,19 @@ pub(super) struct Entry {
     pub last: Option<LastCommand>,
     /// Its key in [`Hosts::alarms`].
     alarm: Option<Moment>,
+    /// When its current hour began, and how often it has logged in it.
+    logged: (Moment, u32),
+}
+
+impl Entry {
+    pub fn may_log(&mut self, now: Moment) -> bool {
+        let (since, count) = &mut self.logged;
+        if now.since(*since) >= Duration::from_hours(1) {
+            (*since, *count) = (now, 0);
+        }
+        *count = count.saturating_add(1);
+        *count <= LOG_ENTRIES_PER_HOUR
+    }
 }
 
 pub(super) struct LastCommand {
@@ -76,6 +95,7 @@ impl Hosts {
                 vitals: Vitals::default(),
                 last: None,
                 alarm: None,
+                logged: Default::default(),
             })
         })
     }

@@ -95,6 +95,7 @@ impl Engine {
         let host = self.hosts.get(&command.host).map(|entry| &entry.host);
         let lost = host.filter(|_| command.state == State::Timeout);
         let owned = |lines: Vec<&str>| lines.into_iter().map(str::to_owned).collect();
+        let (actions, kill_needs_force) = host.map(|it| it.actions_on(command)).unwrap_or_default();
         let JobResult { system, failure, tests, failed_units, .. } =
             command.result.clone().unwrap_or_default();
         CommandView {
@@ -121,8 +122,8 @@ impl Engine {
             started_at: command.started_at,
             deadline: command.question_at(),
             guard_deadline: command.guard_deadline(),
-            actions: command.actions(host.is_some_and(|host| host.online())),
-            kill_needs_force: command.kill_needs_force(),
+            actions,
+            kill_needs_force,
             alternatives: command.alternatives.clone(),
             likely_causes: lost.map(|_| owned(likely_causes(command))).unwrap_or_default(),
             host_commands: lost

@@ -139,17 +139,30 @@ fn a_browser_that_does_not_read_holds_nobody_up() {
     let mut web = AgentLogin::new("web").connect(&fleet.api);
     let _asleep = LiveFeed::open(&fleet.api);
     let mut awake = LiveFeed::open(&fleet.api);
-    fleet.api.run("web", &Request::new(CommandKind::Test));
-    let (id, _) = web.accept();
     // Far more than the sleeping browser's socket can hold.
     for round in 1..=10 {
+        fleet.api.run("web", &Request::new(CommandKind::Test));
+        let (id, _) = web.accept();
         web.emit(&id, (0..1000).map(|_| JobEvent::Notice { message: "n".repeat(900) }));
-        awake.until("the notices", |it| {
-            it.log().filter(|it| it.code == Code::Notice).count() == round * 1000
+        web.complete(&id, JobResult::default(), false);
+        awake.until("the verdict", |it| {
+            it.commands().any(|it| it.summary.id == id && it.summary.is_final)
         });
+        assert_eq!(awake.log().filter(|it| it.code == Code::Notice).count(), round * 1000);
     }
-    web.complete(&id, JobResult::default(), false);
-    awake.until("the verdict", |it| it.commands().any(|it| it.summary.is_final));
+}
+
+#[test]
+fn a_host_cannot_fill_the_log() {
+    let fleet = dashboard();
+    let mut web = AgentLogin::new("web").connect(&fleet.api);
+    let system = |n| format!("/nix/store/{}-system-{n}", "0".repeat(32)).parse().ok();
+    for n in 0..=300 {
+        web.report.running_system = system(n);
+        web.heartbeat();
+    }
+    wait_until("the last report", || fleet.api.host("web").host.running_system == system(300));
+    assert_eq!(fleet.api.log("host=web").len(), 240);
     still_serves(&fleet, &mut web);
 }
 

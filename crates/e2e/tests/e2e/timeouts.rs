@@ -70,6 +70,18 @@ fn ignore_frees_the_host_but_the_agent_runs_no_second_job() {
 }
 
 #[test]
+fn an_ignored_job_that_hangs_can_still_be_killed() {
+    let (fleet, _build, run) = out_of_time();
+    assert_eq!(run.act(Action::Ignore).actions, [Action::Kill]);
+
+    run.act(Action::Kill);
+
+    run.logs(Code::LateResult);
+    assert_eq!(run.ends(State::Ignored, Code::Ignored).actions, []);
+    fleet.host("web").run(CommandKind::Test).ends(State::Partial, Code::NoTests);
+}
+
+#[test]
 fn abort_kills_and_offers_a_rollback() {
     let (fleet, _build, run) = out_of_time();
 

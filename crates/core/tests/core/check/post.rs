@@ -153,10 +153,28 @@ fn units_newly_failed() {
     for command in ACTIVATIONS {
         let verdict = after(command, |it| {
             it.fails(Activation::UnitsFailed);
+            it.result.failure = None;
             it.result.failed_units = vec![FailedUnit { name: "db.service".into(), log: vec![] }];
         });
         is(verdict, State::Partial, Code::UnitsFailed, "db.service");
     }
+}
+
+#[test]
+fn failed_units_do_not_hide_a_later_error() {
+    for command in ACTIVATIONS {
+        let verdict = after(command, |it| it.fails(Activation::UnitsFailed));
+        is(verdict, State::Failed, Code::ActivationFailed, "it broke");
+    }
+}
+
+#[test]
+fn a_system_whose_activation_failed_is_never_a_success() {
+    let verdict = |broken| {
+        after(CommandKind::Switch, |it| it.report.failed_activation = Some(system(broken)))
+    };
+    is(verdict(2), State::Partial, Code::GoalNotAchieved, "switch again");
+    assert_eq!(verdict(1).state, State::Success);
 }
 
 #[test]

@@ -161,10 +161,36 @@ fn of_two_browsers_the_second_is_told_that_it_is_too_late() {
     bench.act(Action::Wait, false).unwrap();
     assert!(matches!(bench.act(Action::Wait, false), Err(ActionRefused::NotNow { .. })));
     bench.act(Action::Ignore, false).unwrap();
-    assert_eq!(bench.act(Action::Kill, true), Err(ActionRefused::Ended));
+    assert_eq!(bench.act(Action::Abort, true), Err(ActionRefused::Ended));
 
     let stale = bench.id.clone();
     bench.request(Request::new(Test));
     bench.id = stale;
+    assert_eq!(bench.act(Action::Ignore, true), Err(ActionRefused::Ended));
+}
+
+#[test]
+fn an_ignored_job_can_be_killed_until_it_ends() {
+    let mut bench = timed_out();
+    bench.act(Action::Ignore, false).unwrap();
+    assert_eq!(bench.host.actions_on(bench.command()), (vec![Action::Kill], false));
+    bench.emit([JobEvent::Ready { guard_seconds: None }]);
+    assert_eq!(bench.act(Action::Kill, false), Err(ActionRefused::NeedsForce));
+    bench.act(Action::Kill, true).unwrap();
+    assert_eq!(bench.effects, [Effect::Kill { id: bench.id.clone(), force: true }]);
+
+    bench.complete(killed(), report(1, 1), true);
+    bench.is(State::Ignored, Code::Ignored);
     assert_eq!(bench.act(Action::Kill, true), Err(ActionRefused::Ended));
+}
+
+#[test]
+fn a_kill_still_holds_after_the_host_was_marked_offline() {
+    let mut bench = Bench::running(PullSwitch);
+    bench.handle(Event::Disconnected);
+    bench.act(Action::Kill, false).unwrap();
+    bench.act(Action::MarkOffline, false).unwrap();
+    bench.restart_dashboard(seconds(86_400));
+    bench.reconnect();
+    assert_eq!(bench.effects.last(), Some(&Effect::Kill { id: bench.id.clone(), force: false }));
 }

@@ -82,3 +82,22 @@ fn a_question_for_the_operator_stays_on_top() {
     let building = &bench.command().job.phases[0];
     assert_eq!(building.ended_at, Some(building.started_at + seconds(30 * 60)));
 }
+
+#[test]
+fn a_job_that_recovered_says_so_in_its_next_phase() {
+    let mut bench = Bench::running(Build);
+    let phase = JobEvent::Phase { phase: Phase::Evaluating, detail: String::new() };
+    bench.emit([JobEvent::Recovered { attempts: 1 }, phase]);
+    assert_eq!(bench.command().wording().0, "Recovered");
+}
+
+#[test]
+fn a_job_cannot_fill_the_log() {
+    let mut bench = Bench::running(Build);
+    let noise =
+        [JobEvent::Notice { message: "n".into() }, JobEvent::Activated, JobEvent::Confirmed];
+    bench.emit(noise.iter().cycle().take(30_000).cloned());
+    bench.emit([JobEvent::Output { text: "kept\n".into() }]);
+    assert!(bench.log.len() < 2010, "{} entries", bench.log.len());
+    assert_eq!(bench.output, "kept\n");
+}
