@@ -50,7 +50,10 @@ async fn climb(endpoint: &Endpoint, report: &mut Report) -> Result<(), DialError
     let route = Route::to(&endpoint.url)?;
     let addresses = route.resolve().await?;
     let listed: Vec<_> = addresses.iter().map(|address| address.ip().to_string()).collect();
-    report.pass(Layer::Dns.name(), format!("{} is {}", route.first_hop().0, listed.join(", ")));
+    match route.first_hop() {
+        (host, _) if listed == [host] => report.skip(Layer::Dns.name(), "an address needs none"),
+        (host, _) => report.pass(Layer::Dns.name(), format!("{host} is {}", listed.join(", "))),
+    }
 
     let mut tcp = connect(&route, &addresses, report).await?;
     route.tunnel(&mut tcp).await?;

@@ -7,6 +7,7 @@ use crate::text;
 const TELLING_LOG_LINES: usize = 25;
 const QUOTE_CHARS: usize = 300;
 const QUOTE_LINES: usize = 3;
+const ERROR_LABELS: [&str; 2] = ["error:", "fatal:"];
 const NIX_REMARKS: [&str; 5] =
     ["warning:", "evaluation warning:", "trace:", "…", "(use '--show-trace'"];
 /// How home-manager ends its warnings about files that are in the way but do no harm.
@@ -53,6 +54,12 @@ impl<'a> Evidence<'a> {
         })
     }
 
+    /// The index of the last line that is labelled as an error, or else of the last line.
+    pub fn last_word(&self) -> Option<usize> {
+        let is_error = |line: &Line<'_>| ERROR_LABELS.iter().any(|it| line.lower.starts_with(it));
+        self.0.iter().rposition(is_error).or(self.0.len().checked_sub(1))
+    }
+
     /// That line without its label, with the lines that it introduces or the place that it names.
     pub fn quote(&self, index: usize) -> String {
         let mut quoted = self.0[index].text.to_owned();
@@ -69,9 +76,7 @@ impl<'a> Evidence<'a> {
             }
         }
         let mut said = quoted.as_str();
-        while let Some(rest) =
-            ["error:", "fatal:"].iter().find_map(|label| said.strip_prefix(label))
-        {
+        while let Some(rest) = ERROR_LABELS.iter().find_map(|label| said.strip_prefix(label)) {
             said = rest.trim_start();
         }
         text::one_line(&within_repository(said.trim_end_matches([';', ':'])), QUOTE_CHARS)

@@ -60,7 +60,7 @@ pub fn classify(step: Step, exit: Option<i32>, stderr: &str) -> Failure {
             (Cause::Unknown, "a signal ended it".to_owned(), Some(rules::KILLED_HINT))
         }
         (None, Some(code)) => {
-            let last = lines.len().checked_sub(1);
+            let last = evidence.last_word();
             let last = last.map_or_else(|| "no output".to_owned(), |line| evidence.quote(line));
             (Cause::Unknown, format!("{last} (exit code {code})"), None)
         }

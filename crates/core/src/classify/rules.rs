@@ -196,6 +196,12 @@ pub(super) const RULES: &[Rule] = &[
     .hint("A source could not be downloaded. Check the host's network, and the `HTTPS_PROXY` of \
            the Nix daemon."),
 
+    // Git ends most failures with this, so it counts only when nothing above has said more.
+    Rule::new(Cause::Network, GIT_OR_NIX, &["could not read from remote repository"])
+    .says("the git server closed the connection without an answer")
+    .hint("Check that the server is up, and `repo.url`. `nixfleet-agent doctor` on the host \
+           tries it again."),
+
     Rule::new(Cause::LockFileOutdated, NIX, &[
         "requires lock file changes", "lock file contains unlocked input", "cannot write modified lock file",
     ])
@@ -243,7 +249,9 @@ pub(super) const RULES: &[Rule] = &[
     .hint("Hosts do not download LFS objects. Commit that file to git itself, or fetch it by its \
            hash with `fetchurl`."),
 
-    Rule::new(Cause::EvaluationError, NIX, &["-source/*' does not exist", "getting status of '*-source/"])
+    Rule::new(Cause::EvaluationError, NIX, &[
+        "-source/*' does not exist", "getting status of '*-source/", "opening file '*': no such file",
+    ])
     .hint("Nix sees only committed files. Commit that one; if it is in a submodule, set \
            `repo.submodules = true`; if it is the flake's own directory, correct `repo.directory`."),
 

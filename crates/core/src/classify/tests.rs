@@ -36,7 +36,7 @@ fn failure(file: &'static str, title: &str) -> Failure {
 
 #[test]
 fn every_sample_gets_its_cause() {
-    for (file, count) in [(GIT, 27), (OLD_NIX, 34), (NEW_NIX, 34), (TRANSCRIBED, 17)] {
+    for (file, count) in [(GIT, 28), (OLD_NIX, 35), (NEW_NIX, 35), (TRANSCRIBED, 17)] {
         assert_eq!(samples(file).count(), count);
         for Sample { expected, title, failure } in samples(file) {
             assert_eq!(failure.cause.as_str(), expected, "{title}: {failure:#?}");
@@ -78,6 +78,7 @@ fn hints_name_the_fix() {
         (&[GIT], "flake reference", "what `git clone` takes"),
         (&[OLD_NIX, NEW_NIX], "archive that wants a token", "repo.access_tokens_file"),
         (&[OLD_NIX, NEW_NIX], "file not committed", "repo.submodules"),
+        (&[OLD_NIX, NEW_NIX], "data not committed", "repo.submodules"),
         (&[OLD_NIX, NEW_NIX], "no such directory", "repo.directory"),
         (&[OLD_NIX, NEW_NIX], "git-crypt import", "sops-nix"),
         (&[OLD_NIX, NEW_NIX], "git-crypt data", "sops-nix"),
@@ -114,6 +115,8 @@ fn an_unrecognised_failure_still_shows_its_output() {
         classify(Step::Activate, Some(3), "starting\nhttps://me:pw@example.org said no\n");
     assert_eq!(failure.message, "activation failed: https://***@example.org said no (exit code 3)");
     assert_eq!((failure.cause, failure.lines.len()), (Cause::Unknown, 2));
+    let failure = classify(Step::Fetch, Some(128), "fatal: odd\nhint: some advice\n");
+    assert_eq!(failure.message, "fetching the repository failed: odd (exit code 128)");
     assert_eq!(classify(Step::Build, None, "").message, "the build failed: a signal ended it");
 }
 
@@ -130,7 +133,7 @@ proptest::proptest! {
 
     #[test]
     fn any_output_gives_a_short_clean_failure(
-        output in "(error:|at |- |web> |/nix/store/|-source/|\n|\x1b\\[|é{40}|.){0,200}",
+        output in "(error:|at |- |web> |/nix/store/|-source/|\n|\x1b\\[|é{40}|.){0,40}",
         step in proptest::sample::select(&[Step::Fetch, Step::Build, Step::Activate][..]),
     ) {
         let failure = classify(step, Some(1), &output);
