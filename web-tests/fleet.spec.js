@@ -67,16 +67,21 @@ test("only the visible rows of a large fleet are drawn", async ({ page, loggedIn
   const all = (await fleet.dashboard.api("GET", "hosts")).map((host) => host.name);
   all.sort(new Intl.Collator("en", { numeric: true }).compare);
   await expect(names(page).first()).toHaveText(all[0]);
-  expect(await names(page).count()).toBeLessThan(30);
+  expect(await names(page).count()).toBeLessThan(40);
 
   await page.getByLabel(`Select ${all[1]}`, { exact: true }).click();
   await page.keyboard.press("End");
   await expect(names(page).last()).toHaveText(all.at(-1));
   await expect(names(page).last()).toBeFocused();
   await expect(names(page).last()).toBeInViewport();
-  expect(await names(page).count()).toBeLessThan(30);
+  expect(await names(page).count()).toBeLessThan(40);
   await page.getByLabel(`Select ${all.at(-2)}`, { exact: true }).click({ modifiers: ["Shift"] });
   await expect(button(page, "498 selected")).toBeVisible();
+
+  await names(page).last().click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(all.at(-1));
+  await page.goBack();
+  await expect(row(page, all.at(-1))).toBeInViewport();
 });
 
 test("the keyboard alone finds a host and switches it", async ({ page, loggedIn }) => {

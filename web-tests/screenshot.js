@@ -10,12 +10,17 @@ import { launchOptions } from "./support/programs.js";
 const [link = "", file = ""] = process.argv.slice(2);
 const browser = await chromium.launch(launchOptions());
 const page = await browser.newPage({
-  viewport: { width: 1320, height: 800 },
+  viewport: { width: 1360, height: 890 },
   deviceScaleFactor: 2,
 });
 page.setDefaultTimeout(120_000);
 
-execFileSync("nixfleet", ["test", "--all"]);
+execFileSync("nixfleet", ["test", "*"]);
+// A slower build holds still for its picture.
+fs.writeFileSync(
+  "host.nix",
+  fs.readFileSync("host.nix", "utf8").replace(/sleep [\d.]+/, "sleep 2"),
+);
 fs.writeFileSync("version", "2.0\n");
 execFileSync("git", ["commit", "--quiet", "--all", "--message", "Upgrade every service to 2.0"]);
 execFileSync("git", ["push", "--quiet"]);
@@ -26,6 +31,9 @@ await page.goto(link);
 await page.getByRole("button", { name: "Actions for web2" }).click();
 await page.getByRole("menuitem", { name: /^Pull and switch/ }).click();
 await page.getByRole("heading", { name: "Needs attention" }).click();
-await page.getByRole("row", { name: "web2" }).getByText("1/3").waitFor();
+await page
+  .getByRole("row", { name: "web2" })
+  .getByText(/^[12]\/3$/)
+  .waitFor();
 await page.screenshot({ path: file });
 await browser.close();

@@ -10,6 +10,7 @@ import { refreshSession } from "./session.js";
 const SILENCE_MS = 25_000;
 const RETRY_MS = { first: 200, most: 3000 };
 
+/** Hosts and the map of rollouts are replaced, never changed, so views can compare identities. */
 export const live = {
   /** @type {Fleet | undefined} */
   fleet: undefined,
@@ -106,7 +107,7 @@ function applySnapshot(snapshot) {
   setClock(snapshot.now);
   live.fleet = snapshot.fleet;
   live.hosts = new Map(snapshot.hosts.map((host) => [host.name, host]));
-  live.rollouts = new Map(snapshot.rollouts.map((rollout) => [rollout.id, rollout]));
+  live.rollouts = byId(snapshot.rollouts);
   live.lostAt = undefined;
   revisions.names++;
   revisions.hosts++;
@@ -126,9 +127,14 @@ function applyDelta(delta) {
   }
   for (const [name, vitals] of delta.vitals ?? []) {
     const host = live.hosts.get(name);
-    if (host) host.vitals = vitals;
+    if (host) live.hosts.set(name, { ...host, vitals });
   }
   if (delta.hosts || delta.removed_hosts || delta.vitals) revisions.hosts++;
-  for (const rollout of delta.rollouts ?? []) live.rollouts.set(rollout.id, rollout);
+  if (delta.rollouts) live.rollouts = new Map([...live.rollouts, ...byId(delta.rollouts)]);
   for (const listener of listeners) listener.delta?.(delta);
+}
+
+/** @param {RolloutSummary[]} rollouts */
+function byId(rollouts) {
+  return new Map(rollouts.map((rollout) => [rollout.id, rollout]));
 }

@@ -4,7 +4,6 @@
 /** @import { Fleet, Host, RolloutSummary } from "../api/types.js" */
 /** @import { Status } from "../ui/parts.js" */
 /** @import { Census } from "./census.js" */
-import { live } from "../api/live.js";
 import { may } from "../api/session.js";
 import { decide } from "../command/decide.js";
 import { run } from "../command/run.js";
@@ -25,8 +24,8 @@ const ENDED = new Set(["completed", "cancelled", "rolled_back"]);
 
 /** @typedef {Status & { detail: string, action?: Content }} Item */
 
-/** @param {Fleet} fleet @param {Census} census */
-export function attention(fleet, { group, total }) {
+/** @param {Fleet} fleet @param {Census} census @param {Map<string, RolloutSummary>} rollouts */
+export function attention(fleet, { group, total }, rollouts) {
   // A host is named once, for the most pressing reason.
   const mentioned = new Set([...group("undecided"), ...group("stalled")]);
   const rest = (/** @type {string} */ name) => group(name).filter((host) => !mentioned.has(host));
@@ -34,7 +33,7 @@ export function attention(fleet, { group, total }) {
   const items = [
     ...unreadable(fleet),
     ...each(group("undecided"), "wait for a decision", { sort: "activity" }, undecided),
-    ...[...live.rollouts.values()].filter((it) => !ENDED.has(it.state)).map(rollout),
+    ...[...rollouts.values()].filter((it) => !ENDED.has(it.state)).map(rollout),
     ...each(rest("failing"), "are failing", { show: "failing" }, failing),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),

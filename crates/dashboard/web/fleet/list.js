@@ -1,17 +1,23 @@
 // The table of hosts. Only the rows in view, and a few around them, are in the document.
 
 /** @import { Host } from "../api/types.js" */
+/** @import { Markup } from "../lib/dom.js" */
 import { h } from "../lib/dom.js";
-import { redraw } from "../lib/redraw.js";
+import { memo, redraw } from "../lib/redraw.js";
+import { tick } from "../lib/time.js";
 import { icon } from "../ui/icon.js";
 import { isShortcut } from "../ui/shortcuts.js";
 import { changeQuery } from "./query.js";
-import { COLUMNS, hostRow } from "./row.js";
+import { COLUMNS, hostCells } from "./row.js";
 
-const SPARE_ROWS = 4;
+const SPARE_ROWS = 3;
+/** Any change costs a repaint of the list, so rows come and go a few at a time. */
+const STEP_ROWS = 4;
 /** Matches the point at which fleet.css turns rows into cards. */
 const NARROW = matchMedia("(width < 900px)");
 const ROW_HEIGHT = { wide: 52, narrow: 148 };
+
+/** @typedef {(host: Host, index: number, selected: boolean, height: number, tick: number) => Markup} Slot */
 
 /** @param {AbortSignal} signal @param {HTMLElement} main @param {Set<string>} selection */
 export function hostList(signal, main, selection) {
@@ -20,6 +26,9 @@ export function hostList(signal, main, selection) {
   let hosts = [];
   /** Where a Shift-click starts its range. */
   let anchor = "";
+  /** @type {Map<string, Slot>} */
+  let slots = new Map();
+  let drawnAt = 0;
 
   /** @param {number} index @param {boolean} range */
   function toggle(index, range) {
@@ -41,6 +50,10 @@ export function hostList(signal, main, selection) {
     return body ? main.getBoundingClientRect().top - body.getBoundingClientRect().top : 0;
   }
 
+  function step() {
+    return Math.floor(scrolledPast() / rowHeight() / STEP_ROWS);
+  }
+
   /** @param {number} wanted */
   function focusRow(wanted) {
     const index = Math.max(0, Math.min(wanted, hosts.length - 1));
@@ -54,7 +67,7 @@ export function hostList(signal, main, selection) {
   /** @param {KeyboardEvent} event */
   function onKey(event) {
     if (!isShortcut(event)) return;
-    const row = document.activeElement?.closest(".rows > .row");
+    const row = focusedRow();
     const at = row ? Number(row.ariaRowIndex) - 2 : -1;
     const arrows = row && { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: Infinity };
     /** @type {Record<string, number>} */
@@ -66,16 +79,43 @@ export function hostList(signal, main, selection) {
     event.preventDefault();
   }
 
-  main.addEventListener("scroll", () => redraw(), { signal, passive: true });
+  /** A slot owns one row's elements, and repeats its markup until something about it changes.
+   * @returns {Slot} */
+  function newSlot() {
+    const key = Symbol();
+    return memo((host, index, selected, height) => {
+      const style = { top: `${index * height}px`, height: `${height}px` };
+      return h(
+        "div.row",
+        { key, role: "row", "aria-rowindex": index + 2, "data-selected": selected, style },
+        hostCells(host, selected, (event) => toggle(index, event.shiftKey)),
+      );
+    });
+  }
+
+  /** A host keeps its slot while it is in view. After a jump, as when the scroll bar is dragged,
+   * the slots are refilled in place, which is far cheaper than making their elements again.
+   * @param {Host[]} visible */
+  function assignSlots(visible) {
+    const jumped = !visible.some(({ name }) => slots.has(name));
+    const spare = jumped && !focusedRow() ? [...slots.values()] : [];
+    slots = new Map(
+      visible.map(({ name }, at) => [name, slots.get(name) ?? spare[at] ?? newSlot()]),
+    );
+  }
+
+  main.addEventListener("scroll", () => step() !== drawnAt && redraw(), { signal, passive: true });
   addEventListener("keydown", onKey, { signal });
 
   /** @param {Host[]} shown @param {string} sort */
   return (shown, sort) => {
     hosts = shown;
     const height = rowHeight();
-    const length = Math.ceil(main.clientHeight / height) + 2 * SPARE_ROWS;
-    const top = Math.floor(scrolledPast() / height) - SPARE_ROWS;
-    const first = Math.max(0, Math.min(top, hosts.length - length));
+    const length = Math.ceil(main.clientHeight / height) + 2 * SPARE_ROWS + STEP_ROWS;
+    drawnAt = step();
+    const first = Math.max(0, Math.min(drawnAt * STEP_ROWS - SPARE_ROWS, hosts.length - length));
+    const visible = hosts.slice(first, first + length);
+    assignSlots(visible);
     const chosen = selection.size && hosts.filter((host) => selection.has(host.name)).length;
     const all = chosen > 0 && chosen === hosts.length;
 
@@ -85,21 +125,17 @@ export function hostList(signal, main, selection) {
       header(sort, { checked: all, indeterminate: chosen > 0 && !all }, () => select(hosts, !all)),
       h(
         "div.rows",
-        {
-          role: "rowgroup",
-          style: {
-            height: `${hosts.length * height}px`,
-            "padding-top": `${first * height}px`,
-            "--row-height": `${height}px`,
-          },
-        },
-        hosts.slice(first, first + length).map((host, offset) => {
-          const index = first + offset;
-          return hostRow(host, index, selection.has(host.name), (it) => toggle(index, it.shiftKey));
-        }),
+        { role: "rowgroup", style: { height: `${hosts.length * height}px` } },
+        visible.map((host, offset) =>
+          slots.get(host.name)?.(host, first + offset, selection.has(host.name), height, tick()),
+        ),
       ),
     );
   };
+}
+
+function focusedRow() {
+  return document.activeElement?.closest(".rows > .row");
 }
 
 /** @param {string} sort @param {{ checked: boolean, indeterminate: boolean }} state

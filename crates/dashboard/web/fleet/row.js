@@ -35,14 +35,11 @@ export const COLUMNS = [
   { name: "seen", label: "Seen", cell: seen },
 ];
 
-/** @param {Host} host @param {number} index @param {boolean} selected
- * @param {(event: MouseEvent) => void} onSelect */
-export function hostRow(host, index, selected, onSelect) {
+/** @param {Host} host @param {boolean} selected @param {(event: MouseEvent) => void} onSelect */
+export function hostCells(host, selected, onSelect) {
   const { name } = host;
   const box = { type: "checkbox", "aria-label": `Select ${name}`, checked: selected };
-  return h(
-    "div.row",
-    { key: name, role: "row", "aria-rowindex": index + 2, "data-selected": selected },
+  return [
     h("div.cell.in-select", { role: "cell" }, h("input", { ...box, onclick: onSelect })),
     COLUMNS.map(({ name, label, cell }) =>
       h(`div.cell.in-${name}`, { role: "cell", "data-column": label }, cell(host)),
@@ -52,7 +49,7 @@ export function hostRow(host, index, selected, onSelect) {
       { role: "cell" },
       (may("operator") || host.command) && moreButton(`Actions for ${name}`, () => menu(host)),
     ),
-  );
+  ];
 }
 
 /** @param {Host} host */

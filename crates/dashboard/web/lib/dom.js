@@ -10,7 +10,7 @@
 /**
  * Attributes, except for the ones named here.
  * @typedef {{
- *   key?: string | number,
+ *   key?: string | number | symbol,
  *   style?: Record<string, string | undefined>,
  *   onclick?: (event: MouseEvent) => unknown,
  *   onkeydown?: (event: KeyboardEvent) => unknown,

@@ -12,6 +12,11 @@ export function since(moment) {
   return Date.now() + skew - Date.parse(moment);
 }
 
+/** Changes once a second. Markup that shows an age is good for as long. */
+export function tick() {
+  return Math.floor(Date.now() / 1000);
+}
+
 /** A span in its one largest unit: `45 s`, `3 h`, `12 d`. @param {number} millis */
 export function roughly(millis) {
   const seconds = Math.max(0, Math.floor(millis / 1000));

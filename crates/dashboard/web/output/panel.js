@@ -17,7 +17,7 @@ import { named } from "../ui/words.js";
 import { systemLog } from "./system-log.js";
 import { SYSTEM_LOG, closeTab, expandPanel, showTab, startTabs, tabs } from "./tabs.js";
 
-const HEIGHT = { least: 120, initial: 280, step: 40, leftForPage: 200 };
+const HEIGHT = { least: 120, share: 0.3, step: 40, leftForPage: 200 };
 
 /** @param {AbortSignal} signal */
 export function panel(signal) {
@@ -134,7 +134,8 @@ async function mayClose(command) {
 
 /** The panel's height, and the edge that changes it by dragging or with the arrow keys. */
 function resizer() {
-  let wanted = Number(recall("localStorage", "panel-height")) || HEIGHT.initial;
+  let wanted =
+    Number(recall("localStorage", "panel-height")) || Math.round(innerHeight * HEIGHT.share);
   const most = () => innerHeight - HEIGHT.leftForPage;
   const height = () => Math.max(HEIGHT.least, Math.min(wanted, most()));
   /** @param {number} pixels */

@@ -26,7 +26,7 @@ export function toast(content, key = content.title) {
 }
 
 export function toasts() {
-  if (!document.querySelector(".toasts:hover, .toasts:focus-within")) {
+  if (shown.size > 0 && !document.querySelector(".toasts:hover, .toasts:focus-within")) {
     for (const [key, { until }] of shown) if (until < Date.now()) shown.delete(key);
   }
   return h(
