@@ -16,15 +16,22 @@ use crate::{
 };
 pub use repo_url::RepoUrl;
 
-const FIXED: [(&str, &str); 6] = [
+const FIXED: [(&str, &str); 5] = [
     ("GIT_TERMINAL_PROMPT", "0"),
     ("GIT_ASKPASS", ""),
     ("SSH_ASKPASS_REQUIRE", "never"),
     ("GCM_INTERACTIVE", "never"),
-    // Nix reads commits, not the work tree, so it would never see what LFS downloads.
-    ("GIT_LFS_SKIP_SMUDGE", "1"),
     // The failure classifier reads English.
     ("LC_ALL", "C"),
+];
+
+/// Nix reads commits, so it would never see what LFS downloads. And a filter that the user has set
+/// up fails wherever git-lfs is not on the service's `PATH`.
+const NO_LFS: [(&str, &str); 4] = [
+    ("filter.lfs.process", ""),
+    ("filter.lfs.smudge", ""),
+    ("filter.lfs.clean", ""),
+    ("filter.lfs.required", "false"),
 ];
 
 const SSH: &str = "ssh -o BatchMode=yes -o StrictHostKeyChecking=yes -o UpdateHostKeys=no \
@@ -72,6 +79,7 @@ impl GitAccess {
         settings: &[(String, String)],
     ) -> Result<Vec<(OsString, OsString)>, SecretError> {
         let mut settings = settings.to_vec();
+        settings.extend(NO_LFS.map(|(key, value)| (key.to_owned(), value.to_owned())));
         let mut vars = Vec::new();
         let mut set = |name: &str, value: &str| vars.push((name.into(), value.into()));
         for (name, value) in FIXED {

@@ -1,0 +1,183 @@
+//! Repositories as people really have them work, or fail with a message that names the cause.
+
+use std::{fs, os::unix::fs::symlink};
+
+use nixfleet_e2e::*;
+
+use crate::{
+    idle_host::{fails, idle_fleet, started},
+    servers::{Forge, private_repository},
+};
+
+const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
+    oid sha256:0000000000000000000000000000000000000000000000000000000000000000\nsize 9\n";
+/// How git-crypt starts a file.
+const ENCRYPTED: &[u8] = b"\0GITCRYPT\0\x93\xf1\x07cipher";
+
+/// Pushes a flake whose systems need the value of a Nix expression.
+fn push_flake_that_needs(fleet: &Fleet, expression: &str) {
+    if !fleet.repo.work_tree().join("systems.nix").exists() {
+        fleet.repo.git(["mv", "flake.nix", "systems.nix"]);
+    }
+    let systems = "(import ./systems.nix).outputs { inherit self; }";
+    fleet.repo.write(
+        "flake.nix",
+        format!("{{ outputs = {{ self }}: builtins.seq ({expression}) ({systems}); }}"),
+    );
+    fleet.repo.bump();
+}
+
+#[track_caller]
+fn switches(web: &Host) {
+    let before = web.running_system();
+    web.run(CommandKind::PullSwitch).succeeds();
+    assert_ne!(web.running_system(), before);
+}
+
+#[test]
+fn a_flake_in_a_subdirectory() {
+    let fleet = idle_fleet();
+    fleet.repo.edit(|_, _| {});
+    fleet.repo.write("my infra/nix/hosts/web/tests/ok", "#!/bin/sh\n");
+    fleet.repo.git(["mv", "flake.nix", "fleet.json", "my infra/nix"]);
+    fleet.repo.push("Move the flake");
+
+    fails(started(&fleet, ""), Cause::MissingFlake, "repo.directory");
+    let web = started(&fleet, "repo.directory = './my infra/nix/'");
+    switches(web);
+    web.run(CommandKind::Test).ends(State::Success, Code::TestPassed);
+}
+
+#[test]
+fn a_private_submodule_with_a_relative_url() {
+    let fleet = idle_fleet();
+    let forge = Forge::start(&fleet.sandbox, None);
+    private_repository(&fleet.sandbox);
+    fleet.repo.git([
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "../private",
+        "secrets",
+    ]);
+    push_flake_that_needs(&fleet, "builtins.readFile ./secrets/value");
+    let url = format!("repo.url = 'http://me:{}@{}/remote.git'", Forge::TOKEN, forge.address);
+
+    fails(started(&fleet, &url), Cause::EvaluationError, "repo.submodules = true");
+    let web = started(&fleet, "repo.submodules = true");
+    switches(web);
+
+    fleet.repo.git(["rm", "secrets"]);
+    fleet.repo.write("secrets/value", "now an ordinary directory");
+    fleet.repo.bump();
+    switches(web);
+}
+
+#[test]
+fn lfs_and_git_crypt_files_do_no_harm_until_nix_reads_one() {
+    let fleet = idle_fleet();
+    fleet.repo.write(".gitattributes", "large.* filter=lfs -text\nsecret.* filter=git-crypt\n");
+    fleet.repo.write("large.nix", LFS_POINTER);
+    fleet.repo.write("secret.nix", ENCRYPTED);
+    fleet.repo.bump();
+    let web = started(&fleet, "");
+    // What `git lfs install` leaves in the user's config, on a service with no git-lfs on its PATH.
+    let lfs = "[filter \"lfs\"]\nprocess = git-lfs-absent filter-process\nrequired = true\n";
+    fleet.sandbox.write(web.path("home/.gitconfig"), lfs);
+    switches(web);
+
+    push_flake_that_needs(&fleet, "import ./large.nix");
+    fails(web, Cause::EvaluationError, "LFS");
+    push_flake_that_needs(&fleet, "import ./secret.nix");
+    fails(web, Cause::EvaluationError, "sops-nix");
+}
+
+#[test]
+fn links_odd_names_and_line_end_rules() {
+    let fleet = idle_fleet();
+    let (work, outside) = (fleet.repo.work_tree(), fleet.sandbox.write("outside/kept", "kept"));
+    fleet.repo.write("größe & co/-rf [1].txt", "text\r\n");
+    fleet.repo.write(".gitattributes", "* text=auto\n*.txt eol=crlf\n");
+    symlink("größe & co/-rf [1].txt", work.join("linked")).unwrap();
+    symlink("/nix/store/gone-result", work.join("result")).unwrap();
+    symlink(outside.parent().unwrap(), work.join("away")).unwrap();
+    fleet.repo.git(["tag", "main-tag"]);
+    push_flake_that_needs(&fleet, "builtins.readFile ./linked");
+    // A tag with the branch's name, on an older commit, must not win over the branch.
+    fleet.repo.git(["push", "origin", "refs/tags/main-tag:refs/tags/main"]);
+    let web = started(&fleet, "");
+    switches(web);
+
+    fs::remove_file(work.join("away")).unwrap();
+    fleet.repo.write("away/kept", "replaced");
+    fleet.repo.bump();
+    switches(web);
+    assert_eq!(fs::read_to_string(outside).unwrap(), "kept");
+}
+
+#[test]
+fn spaces_in_the_url_and_the_state_directory_and_a_slash_in_the_branch() {
+    let fleet = idle_fleet();
+    fleet.repo.bump();
+    let moved = fleet.sandbox.path("my config.git");
+    fleet.repo.git(["clone", "--bare", ".", moved.to_str().unwrap()]);
+    fleet.repo.git(["push", moved.to_str().unwrap(), "HEAD:refs/heads/release/26.05"]);
+    let repo = format!("repo = {{ url = {moved:?}, branch = 'release/26.05' }}");
+    fleet.dashboard.configure(&repo);
+    fleet.dashboard.restart();
+
+    let state = fleet.host("web").path("Application Support");
+    switches(started(&fleet, &format!("state_dir = {state:?}\n{repo}")));
+}
+
+#[test]
+fn a_source_that_is_itself_shallow() {
+    let fleet = idle_fleet();
+    fleet.repo.bump();
+    let url = format!("file://{}", fleet.repo.url());
+    fleet.repo.git(["clone", "--bare", "--depth=1", &url, "../shallow.git"]);
+    let shallow = format!("repo.url = {:?}", fleet.sandbox.path("shallow.git"));
+    fails(started(&fleet, &shallow), Cause::MissingRepository, "--unshallow");
+}
+
+#[test]
+fn a_stale_lock_file_is_named_and_never_updated_on_the_host() {
+    let fleet = idle_fleet();
+    let input = private_repository(&fleet.sandbox);
+    let flake = r#"{ inputs.new = { url = "git+file://URL"; flake = false; }; outputs = _: { }; }"#;
+    fleet.repo.write("flake.nix", flake.replace("URL", input.to_str().unwrap()));
+    fleet.repo.bump();
+    fails(started(&fleet, ""), Cause::LockFileOutdated, "nix flake lock");
+}
+
+#[test]
+fn an_empty_repository_or_another_default_branch() {
+    let fleet = idle_fleet();
+    fleet.repo.git(["init", "--bare", "../empty.git"]);
+    fails(started(&fleet, "repo.branch = 'master'"), Cause::MissingBranch, "repo.branch");
+    let empty =
+        format!("repo = {{ url = {:?}, branch = 'main' }}", fleet.sandbox.path("empty.git"));
+    fails(started(&fleet, &empty), Cause::MissingBranch, "repo.branch");
+}
+
+#[test]
+fn config_and_token_files_saved_on_windows() {
+    let fleet = idle_fleet();
+    let web = fleet.host("web");
+    web.configure(&format!("url = 'http://{}/'", web.link.address()));
+    let windows = |text: String| format!("\u{feff}{}", text.replace('\n', " \r\n"));
+    let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let read = |path| fs::read_to_string(path).unwrap();
+    let token = windows(format!("{}\n", Dashboard::ENROLMENT_TOKEN));
+    fs::write(web.path("agent.toml"), utf16(windows(read(web.path("agent.toml"))))).unwrap();
+    fs::write(fleet.dashboard.config_file(), windows(read(fleet.dashboard.config_file()))).unwrap();
+    fs::write(web.path("token"), &token).unwrap();
+    fs::write(fleet.sandbox.path("dashboard/enrolment-token"), utf16(token)).unwrap();
+
+    fleet.dashboard.restart();
+    web.agent.start();
+    web.online();
+    fleet.repo.bump();
+    switches(web);
+}

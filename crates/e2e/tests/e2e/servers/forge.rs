@@ -1,0 +1,111 @@
+//! A stand-in for a forge: the real `git http-backend` behind a token, and archives as GitHub's.
+
+use std::{
+    io::{self, Read, Write},
+    net::SocketAddr,
+    process::Stdio,
+    sync::{Arc, Mutex, Weak},
+};
+
+use nixfleet_e2e::*;
+use rustls::{
+    ServerConfig, ServerConnection, StreamOwned,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
+
+use super::{
+    Certificate,
+    http::{Head, basic, serve},
+};
+
+/// Serves every repository in a sandbox.
+pub struct Forge {
+    pub address: SocketAddr,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    sandbox: Sandbox,
+    seen: Mutex<String>,
+}
+
+impl Forge {
+    pub const TOKEN: &str = "forge-token-0123456789";
+
+    pub fn start(sandbox: &Sandbox, certificate: Option<&Certificate>) -> Self {
+        let shared = Arc::new(Shared { sandbox: sandbox.clone(), seen: Mutex::default() });
+        // The listener outlives the test, and must not keep its sandbox alive.
+        let forge = Arc::downgrade(&shared);
+        let tls = certificate.map(server_config);
+        let address = serve(move |mut tcp| {
+            let Some(config) = &tls else { return respond(&forge, &mut tcp) };
+            let mut stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), tcp);
+            respond(&forge, &mut stream)?;
+            stream.conn.send_close_notify();
+            stream.flush()
+        });
+        Self { address, shared }
+    }
+
+    /// Each request's method and path, and the sandbox's process list at that moment.
+    pub fn seen(&self) -> String {
+        self.shared.seen.lock().unwrap().clone()
+    }
+}
+
+fn server_config(certificate: &Certificate) -> Arc<ServerConfig> {
+    let chain = vec![CertificateDer::from_pem_file(&certificate.file).unwrap()];
+    let key = PrivateKeyDer::from_pem_file(&certificate.key).unwrap();
+    let config = ServerConfig::builder_with_provider(nixfleet_support::tls::provider());
+    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+    Arc::new(config.with_single_cert(chain, key).unwrap())
+}
+
+fn respond(forge: &Weak<Shared>, stream: &mut (impl Read + Write)) -> io::Result<()> {
+    let head = Head::read(stream)?;
+    let mut body = vec![0; head.header("content-length").parse().unwrap_or(0)];
+    stream.read_exact(&mut body)?;
+    let Some(forge) = forge.upgrade() else { return Ok(()) };
+    let processes: Vec<_> =
+        forge.sandbox.processes().iter().map(|it| it.arguments().join(" ")).collect();
+    *forge.seen.lock().unwrap() +=
+        &format!("{} {}\n{}\n", head.method(), head.target(), processes.join("\n"));
+
+    let logins = [
+        basic(&format!("x-access-token:{}", Forge::TOKEN)),
+        basic(&format!("me:{}", Forge::TOKEN)),
+        format!("token {}", Forge::TOKEN),
+    ];
+    let is_public = head.target() == "/public.tar.gz";
+    let (status, rest) =
+        if !is_public && !logins.iter().any(|it| it == head.header("authorization")) {
+            ("401 Unauthorized", b"WWW-Authenticate: Basic realm=\"forge\"\r\n\r\n".to_vec())
+        } else if is_public || head.target().contains("/tarball/") {
+            let mut git = forge.sandbox.command("git");
+            git.args(["-C", "private", "archive", "--format=tar.gz", "--prefix=private/", "HEAD"]);
+            ("200 OK", [b"\r\n".to_vec(), git.output()?.stdout].concat())
+        } else {
+            ("200 OK", backend(&forge.sandbox, &head, &body)?)
+        };
+    drop(forge);
+    write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n")?;
+    stream.write_all(&rest)
+}
+
+/// The headers and body that git's CGI program answers with.
+fn backend(sandbox: &Sandbox, head: &Head, body: &[u8]) -> io::Result<Vec<u8>> {
+    let (path, query) = head.target().split_once('?').unwrap_or((head.target(), ""));
+    let mut git = sandbox.command("git");
+    git.arg("http-backend").env("GIT_PROJECT_ROOT", sandbox.root()).envs([
+        ("GIT_HTTP_EXPORT_ALL", "1"),
+        ("REQUEST_METHOD", head.method()),
+        ("PATH_INFO", path),
+        ("QUERY_STRING", query),
+        ("CONTENT_TYPE", head.header("content-type")),
+        ("HTTP_CONTENT_ENCODING", head.header("content-encoding")),
+        ("GIT_PROTOCOL", head.header("git-protocol")),
+    ]);
+    let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+    child.stdin.take().unwrap().write_all(body)?;
+    Ok(child.wait_with_output()?.stdout)
+}
