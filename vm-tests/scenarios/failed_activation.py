@@ -42,6 +42,7 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("without the guard the system link moves, and still it is a failure"):
         fails(unguarded, "failed", "activation_failed", "secret_decryption")
         unguarded.is_on("undecryptable-secret")
+        assert unguarded.view()["system"]["status"] == "error", unguarded.view()
 
     with fleet.subtest("a failed unit's exit 4 does not hide the script's failure"):
         fleet.push("undecryptable-secret-and-unit")
