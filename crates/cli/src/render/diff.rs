@@ -24,6 +24,7 @@ pub fn changes(diff: &SystemDiff) -> String {
     let sign = if after < before { '-' } else { '+' };
     let growth = format!("{sign}{}", size(after.abs_diff(before)));
     let mut totals = Table::default();
+    totals.field("not listed", (diff.omitted > 0).then(|| count(diff.omitted as usize, "change")));
     totals.field("rebuilt", (diff.rebuilt > 0).then(|| count(diff.rebuilt as usize, "package")));
     totals.field("size", Some(format!("{} → {} ({growth})", size(before), size(after))));
     if let Some(units) = &diff.units {
@@ -57,6 +58,7 @@ mod tests {
             changed: vec![package("linux", &["6.12"], &["6.18"])],
             added: vec![package("jq", &[], &["1.8"])],
             removed: vec![package("nano", &["8.0"], &[])],
+            omitted: 0,
             rebuilt: 1,
             size_before: 3 << 20,
             size_after: 2 << 20,
