@@ -31,13 +31,15 @@ async function timeToUsable(page) {
   const url = page.url();
   const devtools = await page.context().newCDPSession(page);
   await page.addInitScript(() => {
-    const look = () =>
-      requestAnimationFrame(() =>
+    const usableAt = new Promise((resolve, reject) => {
+      setTimeout(() => reject(new Error("no row appeared")), 60_000);
+      const look = () =>
         document.querySelector(".rows .row")
-          ? setTimeout(() => performance.mark("usable"))
-          : look(),
-      );
-    look();
+          ? setTimeout(() => resolve(performance.now()))
+          : requestAnimationFrame(look);
+      look();
+    });
+    Object.assign(window, { usableAt });
   });
   /** @type {number[]} */
   const times = [];
@@ -45,12 +47,7 @@ async function timeToUsable(page) {
     await page.goto("about:blank");
     await devtools.send("Network.clearBrowserCache");
     await page.goto(url);
-    const mark = await page.waitForFunction(
-      () => performance.getEntriesByName("usable")[0]?.startTime,
-      null,
-      { polling: 250 },
-    );
-    times.push(Number(await mark.jsonValue()));
+    times.push(await page.evaluate(() => Reflect.get(window, "usableAt")));
   }
   return Math.round(times.sort((a, b) => a - b)[LOADS >> 1] ?? NaN);
 }
@@ -80,8 +77,14 @@ async function measureFleet(page) {
 async function measureOutput(page, start) {
   const began = performance.now();
   const id = await start();
-  await page.evaluate((hash) => void (location.hash = hash), `#/commands/${id}`);
-  await page.waitForFunction(() => document.querySelector(".viewer[data-complete]"));
+  await page.evaluate(async (hash) => {
+    location.hash = hash;
+    const deadline = performance.now() + 240_000;
+    while (!document.querySelector(".viewer[data-complete]")) {
+      if (performance.now() > deadline) throw new Error("the output did not end");
+      await new Promise(requestAnimationFrame);
+    }
+  }, `#/commands/${id}`);
   const seconds = (performance.now() - began) / 1000;
   const lines = Number(await page.locator(".viewer").getAttribute("data-rows"));
   return {

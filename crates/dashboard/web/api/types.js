@@ -66,7 +66,7 @@
 /**
  * @typedef {{
  *   added: PackageChange[], removed: PackageChange[], changed: PackageChange[], rebuilt: number,
- *   size_before: number, size_after: number, reboot_needed: boolean,
+ *   size_before: number, size_after: number, reboot_needed: boolean, omitted: number,
  *   units: Record<"stop" | "start" | "restart" | "reload", string[]> | null,
  * }} SystemDiff
  */

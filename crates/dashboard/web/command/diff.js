@@ -25,6 +25,7 @@ export function diffView(diff) {
       tally(added.length, "added"),
       tally(removed.length, "removed"),
       tally(rebuilt, "rebuilt"),
+      diff.omitted > 0 && tally(diff.omitted, "more, too many to list"),
       h(
         "span",
         h("strong", `${growth < 0 ? "−" : "+"}${bytes(Math.abs(growth))}`),
