@@ -7,7 +7,9 @@ conda_packages() {
   prefix=${XDG_CACHE_HOME:-$HOME/.cache}/nixfleet/conda-$(cksum <<<"$*" | cut -d' ' -f1)
   if [[ ! -e $prefix.done ]]; then
     if ! command -v micromamba >/dev/null; then
-      echo "install micromamba, which is needed to fetch: $*" >&2
+      echo "cannot run here: install micromamba, which is needed to fetch $*" >&2
+      # scripts/test counts 77 as skipped, which CI must not do.
+      [[ ${CI-} == true ]] || return 77
       return 1
     fi
     echo "installing $*" >&2
