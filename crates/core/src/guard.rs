@@ -41,6 +41,27 @@ pub enum Decision {
     RollBack(RollbackReason),
 }
 
+/// Which system the host is on when the decision is about to be carried out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    OnNew,
+    OnPrevious,
+    /// Someone else has switched it meanwhile, most likely to repair it.
+    Elsewhere,
+}
+
+impl Standing {
+    /// Keeping installs the system for the next boot, which only a system that runs has earned.
+    pub fn allows_keeping(self) -> bool {
+        self == Self::OnNew
+    }
+
+    /// An activation may have done harm without moving the system link.
+    pub fn allows_rollback(self) -> bool {
+        self != Self::Elsewhere
+    }
+}
+
 impl Guard {
     pub fn decide(&self, evidence: Evidence) -> Decision {
         use Decision::{Keep, RollBack, RunTests, Wait};

@@ -1,9 +1,6 @@
 //! What the dashboard has been told of the host, so that a heartbeat carries only what changed.
 
-use std::{
-    fs::{File, TryLockError},
-    time::Instant,
-};
+use std::time::Instant;
 
 use nixfleet_core::{
     report::{HostReport, Vitals},
@@ -12,11 +9,9 @@ use nixfleet_core::{
 use nixfleet_protocol::agent::Heartbeat;
 
 use crate::{
-    host::{Host, vitals},
+    host::{Host, is_being_switched, vitals},
     pace::{VITALS_EVERY, vitals_differ},
 };
-
-const ACTIVATION_LOCK: &str = "/run/nixos/switch-to-configuration.lock";
 
 pub struct Status {
     report: HostReport,
@@ -65,11 +60,10 @@ impl Status {
     /// could be started from the old one.
     pub fn was_switched_by_hand(&self) -> bool {
         let running = &self.report.running_system;
-        let is_activating = || {
-            File::open(ACTIVATION_LOCK)
-                .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
-        };
-        running.is_some() && *running != self.first_system && self.is_settled && !is_activating()
+        running.is_some()
+            && *running != self.first_system
+            && self.is_settled
+            && !is_being_switched()
     }
 
     fn update(&mut self, report: HostReport) -> bool {

@@ -35,6 +35,7 @@ const SCAN_BYTES: u64 = 8 << 20;
 /// How long a runner may take to show itself, and how old a job may be that is first started late.
 const START_PATIENCE: Duration = Duration::from_secs(30);
 const MOST_LAUNCHES: u32 = 4;
+const BETWEEN_LAUNCHES: Duration = Duration::from_secs(1);
 /// A runner that has not acted on a kill by then is stuck or stopped itself.
 const KILL_PATIENCE: Duration = KILL_GRACE.saturating_add(Duration::from_secs(4));
 
@@ -46,6 +47,7 @@ pub struct Tracked {
     launched_at: Option<Instant>,
     launches: u32,
     launch_error: Option<io::Error>,
+    next_launch: Instant,
     child: Option<Child>,
     kill_asked_at: Option<Instant>,
     /// How far the present link has got.
@@ -70,6 +72,7 @@ impl Tracked {
             launched_at: None,
             launches: 0,
             launch_error: None,
+            next_launch: Instant::now(),
             child: None,
             kill_asked_at: job.is_to_be_killed().then(Instant::now),
             forward: None,
@@ -223,12 +226,26 @@ impl Tracked {
             && self.kill_asked_at.is_none()
             && !self.closed
             && age.is_some_and(|age| age < START_PATIENCE);
-        if (is_switching || never_began) && self.launches < MOST_LAUNCHES {
-            log!("{} has no runner; starting one", self.job.path().display());
-            self.launch_error = self.launch(launcher).await.err();
+        // While systemd shuts down or reloads, nothing starts. That must not cost an armed guard.
+        let must_insist =
+            is_switching && self.launch_error.is_some() && self.kill_asked_at.is_none();
+        if must_insist || ((is_switching || never_began) && self.launches < MOST_LAUNCHES) {
+            if self.next_launch <= Instant::now() {
+                self.relaunch(launcher).await;
+            }
         } else if !self.is_activating() {
             self.record_loss(is_switching);
         }
+    }
+
+    async fn relaunch(&mut self, launcher: &Launcher) {
+        let error = self.launch(launcher).await.err();
+        match (&error, &self.launch_error) {
+            (None, _) => log!("{} had no runner; started one", self.job.path().display()),
+            (Some(error), None) => log!("cannot resume {}: {error}", self.job.path().display()),
+            (Some(_), Some(_)) => {}
+        }
+        (self.launch_error, self.next_launch) = (error, Instant::now() + BETWEEN_LAUNCHES);
     }
 
     fn record_loss(&mut self, was_switching: bool) {

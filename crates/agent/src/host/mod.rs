@@ -4,7 +4,8 @@ mod platform;
 pub mod vitals;
 
 use std::{
-    env, fs,
+    env,
+    fs::{self, File, TryLockError},
     path::{Path, PathBuf},
 };
 
@@ -26,6 +27,7 @@ use crate::{
 pub use platform::{Action, Driver};
 
 const REPORTED_SYSTEMS: usize = 20;
+const ACTIVATION_LOCK: &str = "/run/nixos/switch-to-configuration.lock";
 const BOOTED_SYSTEM: &str = "/run/booted-system";
 /// The parts of a NixOS system that only a reboot replaces.
 const BOOT_PARTS: [&str; 3] = ["kernel", "initrd", "kernel-modules"];
@@ -50,8 +52,11 @@ impl Host {
     pub fn report(&self) -> HostReport {
         let facts = self.state.facts();
         let running = self.running(&facts);
-        let boot = self.boot_system();
         let specialisation = running.as_ref().and_then(|it| self.specialisation(it, &facts));
+        let boot = match (self.boot_system(), &specialisation) {
+            (boot, Some(child)) if boot == running => Some(child.parent.clone()),
+            (boot, _) => boot,
+        };
         let (commit, damage) = match checked_out(&self.state.repo()) {
             Ok(commit) => (commit, None),
             Err(damage) => (None, Some(damage)),
@@ -70,7 +75,7 @@ impl Host {
             reboot_needed: boot.as_ref().is_some_and(|system| self.needs_reboot_for(system)),
             running_system: running,
             boot_system: boot,
-            failed_activation: None,
+            failed_activation: facts.failed_activation.clone(),
             specialisation,
             git_error: facts.git_error.or(damage),
             evaluation: facts.evaluated.map(|it| it.evaluation),
@@ -124,7 +129,8 @@ impl Host {
     /// A specialisation does not name its parent, so this looks through the systems that could be.
     pub fn specialisation(&self, system: &StorePath, facts: &Facts) -> Option<Specialisation> {
         let boot = self.boot_system().filter(|_| self.driver.has_specialisations())?;
-        if boot == *system {
+        // A specialisation of home-manager that is activated by hand puts itself in the profile.
+        if boot == *system && self.driver.is_nixos() {
             return None;
         }
         let evaluated = facts.evaluated.as_ref().and_then(|it| it.evaluation.system.clone());
@@ -167,6 +173,12 @@ impl Host {
 /// The store path that a link leads to.
 pub fn resolve(link: &Path) -> Option<StorePath> {
     StorePath::containing(&link.canonicalize().ok()?)
+}
+
+/// Whether NixOS is being switched at this moment. Until that ends, its links prove nothing.
+pub fn is_being_switched() -> bool {
+    File::open(ACTIVATION_LOCK)
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 pub fn store_dir() -> PathBuf {

@@ -107,6 +107,20 @@ fn switch_to_configuration_is_judged_by_its_words_and_its_code() {
 }
 
 #[test]
+fn a_unit_that_was_failing_anyway_hides_no_other_error() {
+    let after = |line: &str| transcript(&format!("{line}\n{FAILED_UNITS}"));
+    let units = ["nginx.service", "a.service", "b.mount"].map(str::to_owned).to_vec();
+    let reload = after("Failed to reload nginx.service: job failed\nFailed to start a.service");
+    assert_eq!(reload.outcome(Some(4)), Outcome::UnitsFailed(units));
+
+    for error in ["warning: user activation for me failed", "Failed to restart sysinit.target"] {
+        assert_eq!(after(error).outcome(Some(4)), Outcome::Failed);
+        assert!(after(error).took_effect(Some(4)), "as a rollback, it has gone back");
+    }
+    assert!(!after("Failed to run activate script").took_effect(Some(4)));
+}
+
+#[test]
 fn a_dry_run_names_its_units() {
     let units = transcript(
         "would stop the following units: a.service, b.service\n\

@@ -9,9 +9,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    diff::UnitChanges,
     guard::Guard,
-    job::JobEvent,
+    job::{JobEvent, Phase},
     text::{LineSplitter, plain},
 };
 use nixfleet_protocol::limits::LINE_BYTES;
@@ -23,6 +22,7 @@ use super::{
     watchdog::Watch,
 };
 use crate::{
+    host,
     job::{Mark, events::Cursor},
     keeper::Kept,
     parse::nixos::{Outcome, Transcript},
@@ -33,9 +33,17 @@ use crate::{
 const CHUNK: u64 = 256 << 10;
 /// Asking whether another runner's keeper lives takes a subprocess on macOS.
 const LOOK_FOR_KEEPER: Duration = Duration::from_millis(250);
-/// How long a step that puts things right waits for someone else's switch to end.
-const LOCK_TRIES: u32 = 30;
 const LOCK_PAUSE: Duration = Duration::from_secs(1);
+
+/// What may end an activation before its time.
+#[derive(Debug, Clone, Copy)]
+pub enum Urgency {
+    /// A forced kill, or the guard if there is one.
+    Trial(Option<Guard>),
+    /// Only a forced kill that finds it stalled. The dashboard repeats a kill on every new link, and
+    /// it is often the way back that brings the link up.
+    MustFinish,
+}
 
 pub struct Ended {
     pub ran: Ran,
@@ -43,7 +51,7 @@ pub struct Ended {
     pub outcome: Option<Outcome>,
     /// The guard ended it, because it hung with the host out of reach.
     pub abandoned: bool,
-    pub units: UnitChanges,
+    pub transcript: Transcript,
 }
 
 /// Reads an activation's log as it grows.
@@ -95,7 +103,7 @@ impl Runner {
         &mut self,
         name: &str,
         command: &Command,
-        guard: Option<Guard>,
+        urgency: Urgency,
     ) -> Result<Ended, Halt> {
         let kept = Kept::new(&self.job, name);
         let failed = |error| Halt::io("start the activation in", &kept.log(), &error);
@@ -112,7 +120,7 @@ impl Runner {
             heard: Heard { reported, ..Heard::default() },
         };
         let sessions = Vec::from_iter(kept.session());
-        let abandoned = self.follow(&kept, keeper, &sessions, &mut follower, guard);
+        let abandoned = self.follow(&kept, keeper, &sessions, &mut follower, urgency);
         let exit = kept.exit_code();
         if exit.is_none() {
             // Nothing of it may still be at work when the next step begins.
@@ -126,28 +134,48 @@ impl Runner {
             _ => Outcome::Failed,
         });
         let ran = Ran { exit, exit_code: exit.unwrap_or(1), tail, stdout: String::new() };
-        Ok(Ended { ran, outcome, abandoned, units: transcript.units })
+        Ok(Ended { ran, outcome, abandoned, transcript })
     }
 
-    /// For going back and for the boot loader, which must not be left undone: it waits for the
-    /// activation lock, and makes up for an attempt that a crash cut off.
+    /// For going back and for the boot loader, which must not be left undone: it makes up for an
+    /// attempt that a crash cut off. `None` means that someone else's switch got in first, and that
+    /// the caller must look at the host afresh.
     pub(super) fn activate_for_sure(
         &mut self,
         name: &str,
         command: &Command,
-    ) -> Result<Ended, Halt> {
+    ) -> Result<Option<Ended>, Halt> {
         let kept = Kept::new(&self.job, name);
-        let mut is_inherited = kept.session().is_some();
-        for _ in 0..LOCK_TRIES {
-            let ended = self.activate(name, command, None)?;
-            match ended.outcome {
-                None if is_inherited => is_inherited = false,
-                Some(Outcome::LockHeld) => thread::sleep(LOCK_PAUSE),
-                _ => return Ok(ended),
-            }
-            kept.forget().map_err(|error| Halt::io("remove", &kept.log(), &error))?;
+        let forget = || kept.forget().map_err(|error| Halt::io("remove", &kept.log(), &error));
+        let is_inherited = kept.session().is_some();
+        let mut ended = self.activate(name, command, Urgency::MustFinish)?;
+        if is_inherited && ended.outcome.is_none() {
+            forget()?;
+            ended = self.activate(name, command, Urgency::MustFinish)?;
         }
-        self.activate(name, command, None)
+        if ended.outcome != Some(Outcome::LockHeld) {
+            return Ok(Some(ended));
+        }
+        forget()?;
+        thread::sleep(LOCK_PAUSE);
+        if self.is_killed() { Err(Halt::Killed) } else { Ok(None) }
+    }
+
+    /// A person's repair restores the network before it moves the system link, so the guard acts
+    /// only once that is over.
+    pub(super) fn await_other_switch(&mut self) -> Result<(), Halt> {
+        let is_own = Kept::all_of(&self.job).any(|kept| kept.is_running());
+        if !self.host.driver.is_nixos() || is_own || !host::is_being_switched() {
+            return Ok(());
+        }
+        self.out.phase(Phase::Waiting, "for another switch on the host to end");
+        while host::is_being_switched() {
+            if self.is_killed() {
+                return Err(Halt::Killed);
+            }
+            self.pause();
+        }
+        Ok(())
     }
 
     /// Returns when the activation has ended or must be ended, and says whether it was abandoned.
@@ -157,7 +185,7 @@ impl Runner {
         mut keeper: Option<Child>,
         sessions: &[Session],
         follower: &mut Follower,
-        guard: Option<Guard>,
+        urgency: Urgency,
     ) -> bool {
         let mut watch = Watch::new(self.config.watchdog.grace.0);
         let (mut last_contact, mut last_look) = (Instant::now(), Instant::now());
@@ -170,7 +198,8 @@ impl Runner {
                     !kept.is_running()
                 }
             };
-            if is_gone || self.is_killed() {
+            let yields = matches!(urgency, Urgency::Trial(_)) || self.out.is_stalled();
+            if is_gone || (self.is_killed() && yields) {
                 break;
             }
             if follower.read(&mut self.out) {
@@ -183,7 +212,9 @@ impl Runner {
             }
             let quiet = watch.quiet(sessions, false);
             self.out.tick(quiet);
-            if guard.is_some_and(|guard| guard.abandons(quiet, last_contact.elapsed())) {
+            if let Urgency::Trial(Some(guard)) = urgency
+                && guard.abandons(quiet, last_contact.elapsed())
+            {
                 self.out
                     .notice("the activation hangs and the dashboard is out of reach; ending it");
                 return true;

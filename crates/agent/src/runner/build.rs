@@ -59,7 +59,7 @@ impl Runner {
         // `nix build` would name an output of a derivation differently before and after Nix 2.15.
         self.with_retries(|runner| {
             let mut command = realise(&root)?;
-            command.args(JSON_LOG).arg(&wanted).envs(runner.remote_env().unwrap_or_default());
+            command.args(JSON_LOG).arg(&wanted).envs(runner.remote_env(&[]).unwrap_or_default());
             runner.exec(Task::new(command, Manner::NixBuild))?.answer(Step::Build)
         })?;
 
@@ -92,10 +92,11 @@ impl Runner {
         }
 
         self.out.phase(Phase::Evaluating, &self.host.driver.attribute);
+        let submodules = self.submodule_urls()?;
         let paths = self.with_retries(|runner| {
             let mut command =
                 nix(&["eval", "--json", "--no-update-lock-file", "--apply", PATHS_OF]);
-            command.args(JSON_LOG).arg(&installable).envs(runner.remote_env()?);
+            command.args(JSON_LOG).arg(&installable).envs(runner.remote_env(&submodules)?);
             command.current_dir(runner.host.state.repo());
             let task = Task { command, manner: Manner::NixEvaluate, low_priority };
             let answer = runner.exec(task)?.answer(Step::Evaluate)?;

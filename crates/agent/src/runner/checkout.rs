@@ -16,12 +16,17 @@ use super::{
 use crate::{host, state};
 
 /// Settings that neither the user's own git config nor a stray change to the clone may override.
-const SETTINGS: [&str; 7] = [
+const SETTINGS: &[&str] = &[
     "core.hooksPath=/dev/null",
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
     "core.autocrlf=false",
     "fetch.recurseSubmodules=false",
+    // Nix reads commits, so it never sees what LFS downloads, and the filter may not be installed.
+    "filter.lfs.process=",
+    "filter.lfs.smudge=",
+    "filter.lfs.clean=",
+    "filter.lfs.required=false",
     // A collection in the background would outlive the job, and hold locks against the next one.
     "gc.autoDetach=false",
     "maintenance.autoDetach=false",
@@ -50,7 +55,6 @@ impl Repo {
         command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         command.envs([
             ("LC_ALL", "C"),
-            ("GIT_LFS_SKIP_SMUDGE", "1"),
             ("GIT_NO_REPLACE_OBJECTS", "1"),
             // The status reads HEAD without running git.
             ("GIT_DEFAULT_REF_FORMAT", "files"),
@@ -87,8 +91,11 @@ impl Runner {
     }
 
     /// For git and Nix alone: it holds the repository's secrets.
-    pub(super) fn remote_env(&self) -> Result<Vec<(OsString, OsString)>, Halt> {
-        self.config.repo.access().env().map_err(|error| {
+    pub(super) fn remote_env(
+        &self,
+        settings: &[(String, String)],
+    ) -> Result<Vec<(OsString, OsString)>, Halt> {
+        self.config.repo.access().env_with(settings).map_err(|error| {
             let hint = "Put the token in that file on the host, or remove the key.";
             Halt::new(Cause::GitAuthentication, error.to_string(), hint)
         })
@@ -143,6 +150,17 @@ impl Runner {
         }
     }
 
+    /// Nix would resolve a relative URL against the clone, and not against where that came from.
+    pub(super) fn submodule_urls(&mut self) -> Result<Vec<(String, String)>, Halt> {
+        if !self.config.repo.submodules {
+            return Ok(Vec::new());
+        }
+        let query = ["config", "-z", "--get-regexp", r"^submodule\..*\.url$"];
+        let listed = self.ask_git(&self.repo(), &query)?.stdout;
+        let settings = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
+        Ok(settings.map(|(key, url)| (key.to_owned(), url.to_owned())).collect())
+    }
+
     /// Undoes any change to the work tree.
     pub(super) fn restore(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
         repo.tidy()?;
@@ -187,8 +205,8 @@ impl Runner {
         self.fetch(repo, &["fetch", "--progress", "--no-tags", "--", &url, &refspec])?;
 
         // This walks the whole history, as Nix will, and so finds any hole in it.
-        let history = self.git(repo, &["rev-list", "--max-parents=0", &tracking, "--"]);
-        let commit = match history.map(|_| self.order.request.commit.clone())? {
+        self.git(repo, &["rev-list", "--max-parents=0", &tracking, "--"])?;
+        let commit = match self.order.request.commit.clone() {
             Some(pinned) => pinned,
             None => self.git(repo, &["rev-parse", &tracking])?.trim().parse().map_err(|error| {
                 Halt::new(Cause::Unknown, format!("{error}"), "Check the host's version of git.")
@@ -211,8 +229,13 @@ impl Runner {
     fn fetch(&mut self, repo: &Repo, arguments: &[&str]) -> Result<(), Halt> {
         self.with_retries(|runner| {
             let mut command = repo.git(arguments);
-            command.envs(runner.remote_env()?);
-            runner.exec(Task::new(command, Manner::GitFetch))?.answer(Step::Fetch).map(drop)
+            command.envs(runner.remote_env(&[])?);
+            let mut ran = runner.exec(Task::new(command, Manner::GitFetch))?;
+            // Git only warns of a source that is itself shallow, and fetches nothing.
+            if ran.tail.text().contains("shallow roots are not allowed") {
+                (ran.exit, ran.exit_code) = (Some(1), 1);
+            }
+            ran.answer(Step::Fetch).map(drop)
         })
     }
 }

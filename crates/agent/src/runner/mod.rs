@@ -220,13 +220,11 @@ impl Runner {
         if self.job.take(Mark::Kill) {
             self.out.notice("activation has begun, so the job is killed only with force");
         }
-        // The dashboard repeats a kill on every new link. The repeat must not end the rollback.
-        let is_first = self.result.ending != Ending::Killed;
         let asked = self.job.take(Mark::ForceKill);
         if asked {
             self.result.ending = Ending::Killed;
         }
-        asked && (is_first || self.out.is_stalled())
+        asked
     }
 
     fn learn(&mut self, change: impl FnOnce(&mut Facts)) -> Result<(), Halt> {

@@ -61,14 +61,16 @@ impl Runner {
         Err(Halt::new(Cause::MissingProgram, message, hint))
     }
 
-    pub(super) fn check_agent_stays(&mut self, system: &StorePath) -> Result<(), Halt> {
+    /// A system that would remove the agent is an error without `force`.
+    pub(super) fn is_forced_to_remove_agent(&mut self, system: &StorePath) -> Result<bool, Halt> {
         let running = self.host.running(&self.host.state.facts());
         let has_agent = |system: &StorePath| self.host.expected_agent(system).is_some();
         if has_agent(system) || !running.as_ref().is_some_and(has_agent) {
-            Ok(())
+            Ok(false)
         } else if self.order.request.force {
-            self.out.notice("the new system has no NixFleet agent, and is activated by force");
-            Ok(())
+            self.out
+                .notice("the new system has no NixFleet agent, so force activates it unguarded");
+            Ok(true)
         } else {
             let message = "the new system has no NixFleet agent, so the host would be lost";
             let hint = "Enable services.nixfleet-agent in it, or use force to remove the agent.";

@@ -41,6 +41,8 @@ pub struct Facts {
     pub tests: Option<TestRun>,
     /// What ran before the last activation that was kept.
     pub previous: Option<StorePath>,
+    /// The last system whose activation failed, until one succeeds.
+    pub failed_activation: Option<StorePath>,
     /// The system that was last installed without being activated.
     pub staged: Option<StorePath>,
     /// Where each system came from, newest first.

@@ -1,7 +1,10 @@
 //! The guard: a switch that cuts the host off, or breaks it, undoes itself.
 
+use std::fs;
+
 use nixfleet_core::store_path::StorePath;
 use nixfleet_e2e::*;
+use nixfleet_protocol::api::ActionRequest;
 
 fn fleet_with(config: &str) -> Fleet {
     Fleet::of([HostSpec::new("web").config(config)])
@@ -130,6 +133,70 @@ fn an_activation_outlives_its_runner_and_is_seen_through() {
 }
 
 #[test]
+fn a_repair_by_hand_is_neither_undone_nor_taken_for_a_success() {
+    let fleet = fleet_with("guard.deadline = '1h'");
+    let web = fleet.host("web");
+    let run = switch_that_cuts_the_link(&fleet, web);
+    web.agent.has_exited(1);
+    let repair = fleet.repo.build("web", &fleet.repo.bump());
+    web.switch_by_hand(&repair);
+
+    // A new runner with a short deadline stands for the hour running out.
+    web.agent.stop();
+    web.runners()[0].signal(Signal::KILL);
+    web.configure("guard.deadline = '1s'");
+    web.agent.start();
+    let events = web.state_dir().join(format!("jobs/{}/events.jsonl", run.id));
+    wait_until("a result", || fs::read_to_string(&events).unwrap().contains(r#""result""#));
+    web.link.restore();
+
+    run.ends(State::Partial, Code::PartialGitOnly);
+    assert_eq!((web.running_system(), web.boot_system()), (repair.clone(), repair));
+}
+
+#[test]
+fn a_kill_that_arrives_during_the_rollback_does_not_cut_it_off() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    let old = web.running_system();
+    fleet.repo.change(|it| it.activated = format!("{}; exit 1", web.step(Stage::Test)));
+    let failing = web.hold(Stage::Test);
+    let run = web.run(CommandKind::PullSwitch);
+    failing.reached();
+    let rollback = web.hold(Stage::Activate);
+    failing.open();
+    rollback.reached();
+    web.agent.has_exited(1);
+
+    let mark = web.state_dir().join(format!("jobs/{}/force-kill", run.id));
+    let runner = web.runners()[0];
+    runner.signal(Signal::STOP);
+    run.try_act(&ActionRequest { action: Action::Kill, minutes: None, force: true }).expect(200);
+    wait_until("the kill to arrive", || mark.exists());
+    runner.signal(Signal::CONT);
+    wait_until("the runner to see it", || !mark.exists());
+    rollback.open();
+
+    run.reaches(State::Killed);
+    assert_is_back_on(web, &old);
+}
+
+#[test]
+fn a_system_whose_activation_failed_is_not_current() {
+    let fleet = fleet_with("guard.enable = false");
+    let web = fleet.host("web");
+    let broken = web.path("broken");
+    fleet.repo.change(|it| it.activated = format!("[ ! -e {broken:?} ]"));
+    web.run(CommandKind::PullSwitch).succeeds();
+
+    fleet.sandbox.write(&broken, "");
+    web.force(CommandKind::Switch).ends(State::Failed, Code::ActivationFailed);
+    assert_eq!(web.view().host.status.system.status, Health::Error);
+    fs::remove_file(broken).unwrap();
+    web.run(CommandKind::Switch).succeeds();
+}
+
+#[test]
 fn failing_tests_roll_back_and_passing_ones_do_not() {
     let fleet = fleet_with("guard.on_failed_tests = true");
     let web = fleet.host("web");
@@ -174,7 +241,7 @@ fn a_build_carries_on_through_an_outage_and_its_activation_waits() {
     let events = web.state_dir().join(format!("jobs/{}/events.jsonl", run.id));
     let has_waited = r#""type":"heartbeat","phase":"waiting""#;
     wait_until("a heartbeat at the gate", || {
-        std::fs::read_to_string(&events).unwrap().contains(has_waited)
+        fs::read_to_string(&events).unwrap().contains(has_waited)
     });
     assert_eq!(web.count(Stage::Activate), 0);
     web.link.restore();

@@ -84,6 +84,54 @@ fn home_manager_before_and_after_it_left_the_profile_to_its_caller() {
 }
 
 #[test]
+fn a_home_manager_specialisation_counts_as_current_and_is_kept() {
+    let fleet = fleet_on("home-manager");
+    let host = fleet.host(NAME);
+    host.agent.start();
+    host.online();
+    let profile = host.path("home/.local/state/nix/profiles/home-manager");
+    let current = host.path("home/.local/state/home-manager/gcroots/current-home");
+    let flake = format!(
+        r##"{{ outputs = {{ self }}: let
+          fleet = builtins.fromJSON (builtins.readFile ./fleet.json);
+          generation = name: more: derivation {{
+            name = "${{name}}-${{toString fleet.hosts.{NAME:?}.version}}";
+            inherit (fleet) system;
+            builder = "/bin/sh";
+            PATH = fleet.path;
+            args = [ "-ec" ''
+              mkdir -p $out/specialisation; touch $out/gen-version; ${{more}}
+              echo '#!/bin/sh' >$out/activate; chmod +x $out/activate
+              echo '[ $# != 0 ] || nix-env -p {profile:?} --set' $out >>$out/activate
+              echo 'nix-store --add-root {current:?} -r' $out >>$out/activate
+            '' ];
+          }};
+        in {{
+          homeConfigurations.{NAME:?}.activationPackage =
+            generation "plain" "ln -s ${{generation "dark" ""}} $out/specialisation/dark";
+        }}; }}"##
+    );
+    fleet.repo.write("flake.nix", flake);
+    fleet.repo.bump();
+    host.run(CommandKind::PullSwitch).succeeds();
+
+    let dark = profile.join("specialisation/dark").canonicalize().unwrap();
+    host.command(dark.join("activate")).succeeds();
+    assert_same(&profile, &dark);
+    host.agent.kill();
+    let view = host.until("dark", |it| {
+        it.host.running_system.as_ref().is_some_and(|it| it.name() == "dark-2")
+    });
+    assert_eq!(view.host.status.system.status, Health::Ok);
+
+    fleet.repo.bump();
+    host.online();
+    host.run(CommandKind::PullSwitch).succeeds();
+    assert_same(&current, &profile.join("specialisation/dark"));
+    assert_ne!(current.canonicalize().unwrap(), dark);
+}
+
+#[test]
 fn darwin_runs_a_real_user_activation_first_and_skips_the_stub() {
     if !can_mount() {
         return;

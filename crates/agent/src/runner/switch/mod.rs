@@ -1,5 +1,6 @@
 //! A switch up to the point of no return: choosing the system, checking it and holding it.
 
+mod records;
 mod stages;
 
 use nixfleet_core::{
@@ -27,6 +28,9 @@ struct Switch {
     origin: Option<Origin>,
     before: Before,
     guarded: bool,
+    /// No agent will come back to confirm.
+    #[serde(default)]
+    removes_agent: bool,
     result: JobResult,
 }
 
@@ -131,14 +135,14 @@ impl Runner {
         origin: Option<Origin>,
     ) -> Result<(), Halt> {
         self.check_activatable(&target)?;
-        self.check_agent_stays(&target)?;
+        let removes_agent = self.is_forced_to_remove_agent(&target)?;
         self.compare(&system)?;
         let is_nixos = self.host.driver.is_nixos();
         let is_live = !self.order.request.boot && (!is_nixos || self.passes_own_checks(&target)?);
 
         let rules = self.config.guard.rules();
         let can_go_back = self.host.running(&self.host.state.facts()).is_some();
-        let guarded = self.config.guard.enable && is_live && can_go_back;
+        let guarded = self.config.guard.enable && is_live && can_go_back && !removes_agent;
         if self.config.guard.enable && !can_go_back {
             self.out
                 .notice("there is no earlier system to go back to, so the guard is off this once");
@@ -155,7 +159,7 @@ impl Runner {
         }
         let stage = if is_live { Stage::Activating } else { Stage::Staging };
         let result = JobResult::default();
-        self.begin(Switch { stage, system, target, origin, before, guarded, result })
+        self.begin(Switch { stage, system, target, origin, before, guarded, removes_agent, result })
     }
 
     fn observe(&mut self) -> Result<Before, Halt> {

@@ -6,12 +6,12 @@
 //!             └─> Staging
 //! ```
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use nixfleet_core::{
     classify::Step,
     failure::Cause,
-    guard::{Decision, Evidence},
+    guard::{Decision, Evidence, Standing},
     job::{Activation, Ending, GuardRollback, JobEvent, Phase, RollbackReason},
     store_path::StorePath,
     time::spoken,
@@ -23,14 +23,24 @@ use crate::{
     job::Mark,
     keeper::Kept,
     parse::nixos::Outcome,
-    runner::{Halt, Runner, activation::Ended},
-    state::{Activated, read_json},
+    runner::{
+        Halt, Runner,
+        activation::{Ended, Urgency},
+    },
+    state::read_json,
 };
 
 const ACTIVATION: &str = "activation";
 
 /// The next stage, or `None` at the end.
 type Next = Result<Option<Stage>, Halt>;
+
+/// Whether a step got NixOS's activation lock. A stage that has missed its turn starts over.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Turn {
+    Taken,
+    Missed,
+}
 
 impl Runner {
     pub(super) fn begin(&mut self, mut switch: Switch) -> Result<(), Halt> {
@@ -47,7 +57,6 @@ impl Runner {
             Halt::io("read", &file, &error)
         })?;
         self.result = switch.result.clone();
-        let running = self.host.running(&self.host.state.facts());
         match switch.stage {
             // The power cut has done all that the guard could do.
             Stage::Activating | Stage::Deciding { .. } if self.has_booted_previous(&switch) => {
@@ -60,7 +69,7 @@ impl Runner {
                 return self.put_profile_back(&switch);
             }
             Stage::Deciding { .. }
-                if self.has_rebooted() && running.is_some_and(|it| it != switch.target) =>
+                if self.has_rebooted() && self.standing(&switch) == Standing::OnPrevious =>
             {
                 switch.stage = Stage::Deciding { cut_off: true };
             }
@@ -71,12 +80,20 @@ impl Runner {
 
     fn see_through(&mut self, mut switch: Switch) -> Result<(), Halt> {
         loop {
+            if !matches!(switch.stage, Stage::Activating | Stage::Deciding { .. }) {
+                self.await_other_switch()?;
+            }
             let next = match switch.stage {
                 Stage::Activating => self.activating(&switch),
                 Stage::Deciding { cut_off } => self.deciding(&switch, cut_off),
                 Stage::Staging => self.staging(&switch),
-                Stage::Keeping => self.keeping(&switch),
-                Stage::RollingBack { reason } => self.rolling_back(&switch, reason),
+                Stage::Keeping if !switch.guarded || self.standing(&switch).allows_keeping() => {
+                    self.keeping(&switch)
+                }
+                Stage::RollingBack { reason } if self.standing(&switch).allows_rollback() => {
+                    self.rolling_back(&switch, reason)
+                }
+                Stage::Keeping | Stage::RollingBack { .. } => self.standing_down(),
             };
             let Some(stage) = next? else { return Ok(()) };
             switch.stage = stage;
@@ -96,8 +113,8 @@ impl Runner {
             self.set_profile(switch)?;
         }
         let guard = switch.guarded.then(|| self.config.guard.rules());
-        let Ended { ran, outcome, abandoned, units } =
-            match self.activate(ACTIVATION, &command, guard) {
+        let Ended { ran, outcome, abandoned, transcript } =
+            match self.activate(ACTIVATION, &command, Urgency::Trial(guard)) {
                 Ok(ended) => ended,
                 Err(halt) => return self.put_profile_back(switch).and(Err(halt)),
             };
@@ -107,10 +124,7 @@ impl Runner {
             Some(Outcome::LockHeld | Outcome::Untouched | Outcome::UnknownAction) => {
                 return self.put_profile_back(switch).and(Err(ran.halt(Step::Activate)));
             }
-            Some(Outcome::Done) => {
-                self.note_running(&switch.target);
-                Activation::Activated
-            }
+            Some(Outcome::Done) => Activation::Activated,
             Some(Outcome::UnitsFailed(failed)) => {
                 self.result.failed_units = self.newly_failed(failed, &switch.before.failing_units);
                 if self.result.failed_units.is_empty() {
@@ -132,8 +146,9 @@ impl Runner {
                 Activation::Failed
             }
         };
+        self.note_activation(&switch.target, self.result.activation != Activation::Failed);
         if let Some(diff) = self.result.diff.as_mut().filter(|_| self.host.driver.is_nixos()) {
-            diff.units = Some(units);
+            diff.units = Some(transcript.units);
         }
         Ok(Some(if abandoned {
             Stage::RollingBack { reason: RollbackReason::NoContact }
@@ -145,6 +160,9 @@ impl Runner {
     fn deciding(&mut self, switch: &Switch, cut_off: bool) -> Next {
         self.out.activated(1);
         let mut guard = self.config.guard.rules();
+        if switch.removes_agent {
+            guard.deadline = Duration::ZERO;
+        }
         // Without the guard the same wait ends the job, and nothing is tested or undone.
         guard.on_failed_units &= switch.guarded;
         let tested = switch.origin.as_ref().filter(|_| switch.guarded && guard.on_failed_tests);
@@ -195,10 +213,21 @@ impl Runner {
     }
 
     fn keeping(&mut self, switch: &Switch) -> Next {
-        self.note_kept(switch, None);
-        if self.boots_only_if_kept(switch) {
-            self.install_for_boot(switch)?;
+        let installed = if self.boots_only_if_kept(switch) {
+            self.install_for_boot(switch)
+        } else {
+            Ok(Turn::Taken)
+        };
+        if let Ok(Turn::Missed) = installed {
+            return Ok(Some(switch.stage));
         }
+        self.note_kept(switch, None);
+        installed.map(|_| None)
+    }
+
+    fn standing_down(&mut self) -> Next {
+        self.out.activated(1);
+        self.out.notice("the host is not on the new system any more, so the guard leaves it alone");
         Ok(None)
     }
 
@@ -208,7 +237,9 @@ impl Runner {
                 "only a reboot can apply this system, so it is installed for the next boot",
             );
         }
-        self.install_for_boot(switch)?;
+        if self.install_for_boot(switch)? == Turn::Missed {
+            return Ok(Some(switch.stage));
+        }
         self.result.activation = Activation::Staged;
         self.note_kept(switch, Some(switch.system.clone()));
         Ok(None)
@@ -226,7 +257,12 @@ impl Runner {
             self.out.say("the host has booted its previous system");
             return Ok(None);
         }
-        if let Err(halt) = self.go_back(switch, previous) {
+        let went_back = self.go_back(switch, previous);
+        if let Ok(Turn::Missed) = went_back {
+            self.result.rollback = None;
+            return Ok(Some(switch.stage));
+        }
+        if let Err(halt) = went_back {
             self.result.rollback = Some(GuardRollback { reason, system: None });
             let why = halt.failure().map_or("it was killed", |failure| &failure.message);
             self.out.notice(&format!("going back failed too: {why}"));
@@ -239,7 +275,7 @@ impl Runner {
         Ok(None)
     }
 
-    fn go_back(&mut self, switch: &Switch, previous: &StorePath) -> Result<(), Halt> {
+    fn go_back(&mut self, switch: &Switch, previous: &StorePath) -> Result<Turn, Halt> {
         let sets_own_profile = self.host.driver.sets_its_own_profile(previous);
         // A profile that will not move is no reason to leave the bad system running.
         let profile = if sets_own_profile { Ok(()) } else { self.put_profile_back(switch) };
@@ -248,90 +284,32 @@ impl Runner {
             // This system was running minutes ago. No check or inhibitor may veto its return.
             command.env("NIXOS_NO_CHECK", "1");
         }
-        let ended = self.activate_for_sure("rollback", &command)?;
-        if !matches!(ended.outcome, Some(Outcome::Done | Outcome::UnitsFailed(_))) {
+        let Some(ended) = self.activate_for_sure("rollback", &command)? else {
+            return Ok(Turn::Missed);
+        };
+        let is_back = ended.outcome == Some(Outcome::Done)
+            || (self.host.driver.is_nixos() && ended.transcript.took_effect(ended.ran.exit));
+        self.note_activation(previous, is_back);
+        if !is_back {
             return Err(ended.ran.halt(Step::Activate));
         }
-        self.note_running(previous);
-        profile
+        profile.map(|()| Turn::Taken)
     }
 
-    fn install_for_boot(&mut self, switch: &Switch) -> Result<(), Halt> {
+    fn install_for_boot(&mut self, switch: &Switch) -> Result<Turn, Halt> {
         self.out.phase(Phase::Activating, "the boot loader");
         self.set_profile(switch)?;
         let command = self.host.driver.activation(&switch.system, Action::Boot);
-        let installed = self.activate_for_sure("boot-loader", &command);
-        installed.and_then(|ended| ended.ran.answer(Step::Activate)).map(drop).or_else(|halt| {
+        let not_installed = match self.activate_for_sure("boot-loader", &command) {
+            Ok(Some(ended)) if ended.ran.succeeded() => return Ok(Turn::Taken),
+            Ok(Some(ended)) => Err(ended.ran.halt(Step::Activate)),
+            Ok(None) => Ok(Turn::Missed),
+            Err(halt) => Err(halt),
+        };
+        if self.host.boot_system().as_ref() == Some(&switch.system) {
             self.out.notice("the boot loader was not updated, so the profile is put back");
-            self.put_profile_back(switch).and(Err(halt))
-        })
-    }
-
-    /// On NixOS the guard tries a system out first, so that a power cut boots the last good one.
-    fn boots_only_if_kept(&self, switch: &Switch) -> bool {
-        switch.guarded && self.host.driver.is_nixos()
-    }
-
-    fn has_booted_previous(&self, switch: &Switch) -> bool {
-        self.boots_only_if_kept(switch)
-            && self.has_rebooted()
-            && self.host.running(&self.host.state.facts()) == switch.before.running
-    }
-
-    fn has_rebooted(&self) -> bool {
-        self.order.received.elapsed().is_none()
-    }
-
-    fn set_profile(&mut self, switch: &Switch) -> Result<(), Halt> {
-        match switch.origin {
-            Some(_) => self.install(&switch.system),
-            None => self.reinstall(&switch.system, None),
+            self.put_profile_back(switch)?;
         }
-    }
-
-    fn put_profile_back(&mut self, switch: &Switch) -> Result<(), Halt> {
-        match &switch.before.profile {
-            Some(system) => self.reinstall(system, switch.before.generation),
-            None => self.uninstall(),
-        }
-    }
-
-    fn note_running(&mut self, system: &StorePath) {
-        if self.host.driver.running_link().is_none() {
-            let system = Some(system.clone());
-            let noted = self.learn(|facts| facts.activated = Some(Activated { system }));
-            self.mention(noted);
-        }
-    }
-
-    fn note_kept(&mut self, switch: &Switch, staged: Option<StorePath>) {
-        let previous = switch.before.running.as_ref().filter(|&it| *it != switch.target);
-        let noted = self.learn(|facts| {
-            facts.staged = staged;
-            facts.previous = previous.cloned().or(facts.previous.take());
-            if let Some(origin) = &switch.origin {
-                facts.remember(origin.clone());
-            }
-        });
-        self.mention(noted);
-        if let Some(running) = previous {
-            // Always two, so that both links of the last switch are replaced.
-            let both = [running, switch.before.profile.as_ref().unwrap_or(running)];
-            let held = self.hold(&self.host.state.roots().join("previous"), &both);
-            self.mention(held);
-        }
-    }
-
-    /// For bookkeeping, whose failure must not stop a switch halfway.
-    fn mention(&mut self, outcome: Result<(), Halt>) {
-        if let Err(Halt::Failed { failure, .. }) = outcome {
-            self.out.notice(&failure.message);
-        }
-    }
-
-    fn save(&self, switch: &mut Switch) -> Result<(), Halt> {
-        switch.result = self.result.clone();
-        let file = self.job.switch_file();
-        self.job.save(&file, switch).map_err(|error| Halt::io("write", &file, &error))
+        not_installed
     }
 }
