@@ -1,3 +1,4 @@
+PRAGMA journal_mode = OFF; -- The dashboard turns its journal on again when it starts.
 PRAGMA cache_size = -500000;
 BEGIN;
 

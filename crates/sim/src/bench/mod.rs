@@ -26,8 +26,8 @@ pub struct Options {
     /// Hosts in the large fleet
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u16).range(1..))]
     large: u16,
-    /// How long to watch a steady fleet. Vitals come round every 30 s
-    #[arg(long, value_name = "DURATION", default_value = "30s")]
+    /// How long to watch a steady fleet
+    #[arg(long, value_name = "DURATION", default_value = "15s")]
     window: Span,
     /// Lines of output to send through
     #[arg(long, default_value_t = 1_000_000)]
