@@ -185,7 +185,7 @@ pub(super) const RULES: &[Rule] = &[
         "returned error: 5", "returned error: 429", "http error 5", "http error 429",
         "failure when receiving data", "transferred a partial file", "connect tunnel failed",
         "from proxy after connect", "ssl connect error", "gnutls_handshake() failed",
-        "usually happens due to networking issues",
+        "packet write*failed", "unable to write to remote", "usually happens due to networking issues",
     ])
     .hint("Check that the server is up, and the host's DNS, route and `HTTPS_PROXY`. \
            `nixfleet-agent doctor` on the host tests each in turn."),

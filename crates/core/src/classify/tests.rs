@@ -36,7 +36,7 @@ fn failure(file: &'static str, title: &str) -> Failure {
 
 #[test]
 fn every_sample_gets_its_cause() {
-    for (file, count) in [(GIT, 28), (OLD_NIX, 35), (NEW_NIX, 35), (TRANSCRIBED, 17)] {
+    for (file, count) in [(GIT, 28), (OLD_NIX, 35), (NEW_NIX, 35), (TRANSCRIBED, 18)] {
         assert_eq!(samples(file).count(), count);
         for Sample { expected, title, failure } in samples(file) {
             assert_eq!(failure.cause.as_str(), expected, "{title}: {failure:#?}");

@@ -71,15 +71,15 @@ impl LineSplitter {
 
     fn release(&mut self, length: usize, emit: &mut impl FnMut(&str)) {
         let text = String::from_utf8_lossy(&self.pending[..length]);
-        let line = clean(&text);
-        // Each invalid byte has grown into a three-byte replacement character.
-        let mut rest = &*line;
+        // Each invalid byte has grown into a three-byte replacement character. Cleaning comes
+        // last, because a break may cut a colour sequence in two.
+        let mut rest = &*text;
         while rest.len() > self.limit {
             let (head, tail) = rest.split_at(rest.floor_char_boundary(self.limit));
-            emit(head);
+            emit(&clean(head));
             rest = tail;
         }
-        emit(rest);
+        emit(&clean(rest));
         self.pending.drain(..length);
     }
 }

@@ -65,6 +65,11 @@ fn lines_survive_how_programs_write_them() {
 }
 
 #[test]
+fn a_break_leaves_no_half_of_an_escape() {
+    assert_eq!(split(8, [b"\xff\xff\x1b[1mx\n"]), ["\u{fffd}\u{fffd}", "1mx"]);
+}
+
+#[test]
 fn an_endless_line_comes_out_as_it_goes_in() {
     let mut splitter = LineSplitter::new(1000);
     let mut emitted = 0;
