@@ -6,12 +6,16 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nixfleet_core::names::CommandId;
+use nixfleet_core::{
+    names::{CommandId, HostName},
+    report::Vitals,
+};
 use nixfleet_support::clock;
 use tokio::sync::oneshot;
 
 use super::{
     Engine,
+    vitals::VitalsInbox,
     watchers::{Watch, Watchers},
 };
 use crate::problem::{Problem, Result};
@@ -27,15 +31,16 @@ type Answer = Box<dyn FnOnce(Option<&Problem>)>;
 #[derive(Clone)]
 pub struct Handle {
     queue: mpsc::Sender<Work>,
+    vitals: VitalsInbox,
     watchers: Watchers,
 }
 
 impl Handle {
     pub fn spawn(engine: Engine) -> io::Result<Self> {
         let (queue, work) = mpsc::channel();
-        let watchers = engine.watchers.clone();
+        let (vitals, watchers) = (engine.vitals.clone(), engine.watchers.clone());
         std::thread::Builder::new().name("engine".into()).spawn(move || engine.run(&work))?;
-        Ok(Self { queue, watchers })
+        Ok(Self { queue, vitals, watchers })
     }
 
     /// Runs `work` on the engine. When this returns `Ok`, all that it changed is on disk.
@@ -53,6 +58,10 @@ impl Handle {
         });
         self.queue.send(work).map_err(|_| stopped())?;
         answer.await.unwrap_or_else(|_| Err(stopped()))
+    }
+
+    pub fn post_vitals(&self, host: &HostName, vitals: Vitals) {
+        self.vitals.newest().insert(host.clone(), vitals);
     }
 
     /// Watch before reading, so that no change can slip in between.
@@ -82,6 +91,7 @@ impl Engine {
     fn run_batch(&mut self, work: impl Iterator<Item = Work>) {
         self.step(|engine| engine.store.begin());
         self.step(|engine| engine.advance_clock(clock::now()));
+        self.collect_vitals();
         let answers: Vec<_> = work.map(|work| work(self)).collect();
         self.step(Self::keep_up);
         self.step(|engine| engine.store.commit());

@@ -7,7 +7,6 @@ use nixfleet_core::{
     lifecycle::{Effect, Event, Host},
     log::{Level, LogEntry},
     names::{CommandId, HostName},
-    report::Vitals,
     state::Code,
 };
 use nixfleet_protocol::agent::{self, Resume, ToAgent};
@@ -76,7 +75,9 @@ impl Engine {
         let message =
             format!("connected from {}, with agent {}", login.address, facts.identity.version);
 
-        let entry = self.hosts.add(Host::new(name.clone(), facts.clone()));
+        // Unlike what was parsed, a copy has no spare capacity, and it is kept for days.
+        let kept = Box::new(facts.clone());
+        let entry = self.hosts.add(Host::new(name.clone(), facts));
         (entry.link, entry.offline_since, entry.absence_reported) = (Some(link), None, false);
         self.batch.hosts.insert(name.clone());
         if is_news {
@@ -84,20 +85,13 @@ impl Engine {
                 LogEntry::new(self.now, Level::Info, "LINK", Code::Connected, message).on(name),
             )?;
         }
-        Ok(self.handle(name, Event::Registered { facts: Box::new(facts), jobs })?)
+        Ok(self.handle(name, Event::Registered { facts: kept, jobs })?)
     }
 
     /// An event from a host's agent. It can only ever reach that host.
     pub fn heard(&mut self, name: &HostName, link: LinkId, event: Event) -> problem::Result<()> {
         self.current_link(name, link)?;
         Ok(self.handle(name, event)?)
-    }
-
-    pub fn heard_vitals(&mut self, name: &HostName, vitals: Vitals) {
-        if let Some(entry) = self.hosts.get_mut(name).filter(|entry| entry.vitals != vitals) {
-            entry.vitals = vitals;
-            self.feed.add_vitals(name);
-        }
     }
 
     pub fn heard_liveness(

@@ -16,6 +16,7 @@ mod rollouts;
 mod target;
 mod upkeep;
 mod views;
+mod vitals;
 mod watchers;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -30,7 +31,8 @@ pub use rollouts::{rollout_summary, rollout_view};
 pub use target::BranchTip;
 
 use self::{
-    batch::Batch, feed::Feed, hosts::Hosts, target::Branch, upkeep::Upkeep, watchers::Watchers,
+    batch::Batch, feed::Feed, hosts::Hosts, target::Branch, upkeep::Upkeep, vitals::VitalsInbox,
+    watchers::Watchers,
 };
 use crate::{
     access::Actor,
@@ -53,6 +55,7 @@ pub struct Engine {
     batch: Batch,
     upkeep: Upkeep,
     feed: Feed,
+    vitals: VitalsInbox,
     watchers: Watchers,
     notifier: Notifier,
     metrics: Metrics,
@@ -80,6 +83,7 @@ impl Engine {
             batch: Batch::default(),
             upkeep: Upkeep::new(now),
             feed: Feed::new(),
+            vitals: VitalsInbox::default(),
             watchers: Watchers::default(),
             notifier,
             metrics,

@@ -76,44 +76,35 @@ pub async fn pass_on(
     link: LinkId,
     engine: &Handle,
 ) -> Result<(), String> {
-    let (mut vitals, mut liveness) = (None, None);
     let event = match message {
         FromAgent::Register(_) => return Err("an agent registers once on each link".into()),
-        FromAgent::Heartbeat(heartbeat) => {
-            vitals = heartbeat.vitals;
-            let report = heartbeat.report.map(|report| checked_report(*report)).transpose()?;
-            report.map(|report| Event::Reported(Box::new(report)))
+        FromAgent::Heartbeat(Heartbeat { report, vitals }) => {
+            vitals.into_iter().for_each(|vitals| engine.post_vitals(&host, vitals));
+            let Some(report) = report else { return Ok(()) };
+            Event::Reported(Box::new(checked_report(*report)?))
         }
         FromAgent::JobStatus { id, running } => {
-            liveness = Some((id, running));
-            None
+            let heard = engine.call(move |engine| engine.heard_liveness(&host, link, &id, running));
+            return heard.await.map_err(|problem| problem.to_string());
         }
-        FromAgent::CommandAck { id } => Some(Event::Acknowledged(id)),
+        FromAgent::CommandAck { id } => Event::Acknowledged(id),
         FromAgent::CommandRefused { id, mut failure } => {
             clean_failure(&mut failure);
-            Some(Event::Refused(id, failure))
+            Event::Refused(id, failure)
         }
         FromAgent::JobEvents { id, mut events } => {
             events.iter_mut().for_each(clean_event);
-            Some(Event::Job(id, events))
+            Event::Job(id, events)
         }
         FromAgent::CommandComplete(complete) => {
             let (id, mut result, restarted) = (complete.id, complete.result, complete.restarted);
             clean_result(&mut result);
             let report = checked_report(complete.report)?;
-            Some(Event::Completed(Box::new(Completion { id, result, report, restarted })))
+            Event::Completed(Box::new(Completion { id, result, report, restarted }))
         }
-        FromAgent::Unknown => None,
+        FromAgent::Unknown => return Ok(()),
     };
-    let stored = engine.call(move |engine| {
-        if let Some(vitals) = vitals {
-            engine.heard_vitals(&host, vitals);
-        }
-        if let Some((job, running)) = liveness {
-            engine.heard_liveness(&host, link, &job, running)?;
-        }
-        event.map_or(Ok(()), |event| engine.heard(&host, link, event))
-    });
+    let stored = engine.call(move |engine| engine.heard(&host, link, event));
     stored.await.map_err(|problem| problem.to_string())
 }
 

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Nearly every message is a heartbeat, and each of ten thousand links holds this buffer.
-const READ_BUFFER_BYTES: usize = 2048;
+const READ_BUFFER_BYTES: usize = 1024;
 /// A host's own secret is all that protects its name, so a guessable one is refused.
 const SHORTEST_CREDENTIAL: usize = 16;
 

@@ -1,6 +1,8 @@
 //! Starting the server and putting its parts together.
 
 mod listener;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod memory;
 mod tls;
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
@@ -73,6 +75,8 @@ pub async fn run(config: Config) -> Result<(), Error> {
     });
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    tokio::spawn(memory::keep_trimmed());
     tokio::spawn(listener::serve(listener, tls, api::router(&app), Arc::clone(&config)));
 
     say(format_args!("listening on {}", config.socket_url(address)));
