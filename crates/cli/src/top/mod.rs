@@ -39,7 +39,8 @@ pub async fn run(cx: &Context, hosts: Hosts) -> Result<()> {
     if cx.ui.json && selection.is_some() {
         return Err(Error::usage("`top --json` prints the whole feed; leave the hosts out"));
     }
-    if !cx.ui.json && !(stdout().is_terminal() && stdin().is_terminal()) {
+    let on_terminal = stdout().is_terminal() && stdin().is_terminal();
+    if !cx.ui.json && !on_terminal {
         return Err(Error::usage("`top` needs a terminal; use `hosts`, or `top --json`"));
     }
     let (feed, snapshot) = Feed::open(&cx.client).await?;
