@@ -86,6 +86,21 @@ fn a_stalled_fetch_is_retried_and_shown_as_recovered() {
 }
 
 #[test]
+fn a_fetch_that_fails_in_passing_is_retried() {
+    let fleet = with_grace("90s", "");
+    let (remote, _daemon, _port) = silent_remote(&fleet);
+    let run = fleet.host("web").run(CommandKind::Pull);
+    wait_until("the first fetch", || remote.connections() > 0);
+
+    remote.cut();
+    remote.restore();
+
+    run.ends(State::Success, Code::GoalAchieved);
+    run.logs(Code::Retrying);
+    assert_eq!(remote.connections(), 2);
+}
+
+#[test]
 fn the_warn_policy_shows_a_stall_and_retries_nothing() {
     let fleet = with_grace("2s", "stall_policy = 'warn'");
     let (remote, _daemon, _port) = silent_remote(&fleet);
