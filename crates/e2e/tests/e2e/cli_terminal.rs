@@ -79,7 +79,7 @@ fn has_tmux() -> bool {
     if !found {
         assert!(!std::env::var("CI").is_ok_and(|it| it == "true"), "tmux is not installed");
         // The test runner would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "skipped a terminal test: tmux is not installed").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped a terminal test: tmux is not installed");
     }
     found
 }
