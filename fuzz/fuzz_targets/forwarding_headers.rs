@@ -1,12 +1,17 @@
-//! The headers that the dashboard reads itself: forwarding, `Origin` and webhook signatures.
+//! What the dashboard reads of a request itself: forwarding headers, `Origin`, tokens, cookies,
+//! webhook signatures and the path prefix.
 #![no_main]
 
-// The dashboard is no library, so its two files are compiled here. Of axum they use only `http`.
+// The dashboard is no library, so its files are compiled here. Of axum they use only `http`.
 extern crate self as axum;
 pub use ::http;
 #[allow(dead_code)]
 #[path = "../../crates/dashboard/src/access/client.rs"]
 mod client;
+#[path = "../../crates/dashboard/src/access/headers.rs"]
+mod headers;
+#[path = "../../crates/dashboard/src/api/prefix.rs"]
+mod prefix;
 #[path = "../../crates/dashboard/src/webhook.rs"]
 mod webhook;
 
@@ -38,6 +43,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         client::Client::of(peer.parse().unwrap(), headers, &Default::default()).address.to_string()
     };
     address(&headers, "127.0.0.1");
+    assert!(headers::bearer_token(&headers).is_none_or(|token| token == token.trim()));
+    assert!(headers::session_cookie(&headers).is_none_or(|cookie| !cookie.contains(';')));
+    if let Ok(uri) = http::Uri::try_from(bytes) {
+        assert!(prefix::without_prefix(&uri, "/f").is_none_or(|it| it.path().starts_with('/')));
+    }
     assert_eq!(address(&headers, "192.0.2.1"), "192.0.2.1");
     headers.append("x-forwarded-for", HeaderValue::from_static("192.0.2.2"));
     assert_eq!(address(&headers, "127.0.0.1"), "192.0.2.2");

@@ -3,7 +3,7 @@
 use axum::{
     Extension,
     extract::{Request, State},
-    http::{HeaderMap, header},
+    http::HeaderMap,
     middleware::Next,
     response::Response,
 };
@@ -11,14 +11,15 @@ use nixfleet_core::access::Role;
 use nixfleet_protocol::api::{CSRF_HEADER, Session};
 use nixfleet_support::clock;
 
-use super::{Actor, Client, Digest};
+use super::{
+    Actor, Client, Digest,
+    headers::{bearer_token, session_cookie},
+};
 use crate::{
     api::App,
     problem::{Problem, Result},
     store::{self, Account, Reader, Store},
 };
-
-pub const SESSION_COOKIE: &str = "nixfleet_session";
 
 #[derive(Clone)]
 pub enum Proof {
@@ -117,18 +118,5 @@ async fn no_login(reader: &Reader) -> Result<Problem> {
         let message = "there is no account yet; open the link that the dashboard printed when it \
                        started, or send `Authorization: Bearer TOKEN`";
         Problem::unauthorized("setup_required", message)
-    })
-}
-
-pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-/// Works on bytes, since another application on the same host may set cookies that are not ASCII.
-fn session_cookie(headers: &HeaderMap) -> Option<&str> {
-    let cookies = headers.get_all(header::COOKIE).into_iter();
-    cookies.flat_map(|value| value.as_bytes().split(|&byte| byte == b';')).find_map(|cookie| {
-        str::from_utf8(cookie).ok()?.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('=')
     })
 }

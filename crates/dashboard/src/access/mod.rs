@@ -3,15 +3,17 @@
 mod caller;
 mod client;
 mod digest;
+mod headers;
 pub mod password;
 mod throttle;
 pub mod totp;
 
 use std::net::IpAddr;
 
-pub use caller::{Caller, Proof, SESSION_COOKIE, bearer_token, require};
+pub use caller::{Caller, Proof, require};
 pub use client::Client;
 pub use digest::Digest;
+pub use headers::{SESSION_COOKIE, bearer_token};
 use nixfleet_core::{names::HostName, time::Moment};
 use nixfleet_protocol::api::AuditEntry;
 pub use throttle::{Attempts, Throttle};

@@ -10,6 +10,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 
+use super::prefix::without_prefix;
 use crate::{access::Client, config::Config, problem::Problem};
 
 const SECURITY_HEADERS: [(&str, &str); 6] = [
@@ -58,12 +59,6 @@ pub async fn admit(
         }
     }
     response
-}
-
-/// Proxies differ in whether they remove the prefix, so both forms are served.
-fn without_prefix(uri: &Uri, prefix: &str) -> Option<Uri> {
-    let rest = uri.path_and_query()?.as_str().strip_prefix(prefix)?;
-    rest.starts_with('/').then(|| rest.parse().ok())?
 }
 
 pub async fn no_such_route(uri: Uri) -> Problem {

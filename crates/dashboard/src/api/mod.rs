@@ -8,6 +8,7 @@ mod hosts;
 mod live;
 mod output;
 mod page;
+mod prefix;
 mod rollouts;
 mod service;
 mod session;

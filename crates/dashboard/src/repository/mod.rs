@@ -1,5 +1,7 @@
 //! Watching the branch that gives the fleet its target commit.
 
+mod parse;
+
 use std::{
     io,
     path::{Path, PathBuf},
@@ -13,9 +15,8 @@ use nixfleet_core::{
     failure::Cause,
     names::{Branch, CommitId},
     text,
-    time::{Moment, spoken},
+    time::spoken,
 };
-use nixfleet_protocol::api::CommitView;
 use nixfleet_support::git::GitAccess;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::{
@@ -128,15 +129,9 @@ impl Mirror {
         let wanted = format!("refs/heads/{}", self.branch);
         let refs =
             self.git(&["ls-remote", "--", self.access.url.for_git(), &wanted], ASK_TIME).await?;
-        let mut refs = refs.lines().filter_map(|line| line.split_once('\t'));
-        refs.find(|&(_, name)| name == wanted).and_then(|(id, _)| id.parse().ok()).ok_or_else(
-            || {
-                format!(
-                    "it has no branch {}; push that branch, or correct `repo.branch`",
-                    self.branch
-                )
-            },
-        )
+        parse::remote_ref(&refs, &wanted).ok_or_else(|| {
+            format!("it has no branch {}; push that branch, or correct `repo.branch`", self.branch)
+        })
     }
 
     async fn fetch(&self, remote: &CommitId) -> Result<BranchTip, String> {
@@ -154,9 +149,8 @@ impl Mirror {
         )
         .await?;
 
-        let described =
-            ["log", "-1", "--no-show-signature", "--format=%H%x00%ct%x00%an%x00%s", LOCAL_REF];
-        let commit = parse_commit(&self.git(&described, ASK_TIME).await?)
+        let described = ["log", "-1", "--no-show-signature", parse::COMMIT_FORMAT, LOCAL_REF];
+        let commit = parse::commit(&self.git(&described, ASK_TIME).await?)
             .ok_or("git described the branch's tip in an unexpected way")?;
         let history =
             self.git(&["rev-list", "--topo-order", HISTORY_DEPTH, LOCAL_REF], ASK_TIME).await?;
@@ -204,14 +198,4 @@ async fn run(command: &mut Command, limit: Duration) -> io::Result<Option<Output
             Ok(None)
         }
     }
-}
-
-fn parse_commit(described: &str) -> Option<CommitView> {
-    let mut fields = described.trim_end_matches('\n').splitn(4, '\0');
-    Some(CommitView {
-        id: fields.next()?.parse().ok()?,
-        committed_at: Moment::from_seconds(fields.next()?.parse().unwrap_or(0)),
-        author: text::one_line(fields.next()?, 100),
-        subject: text::one_line(fields.next()?, 200),
-    })
 }
