@@ -18,6 +18,7 @@ mod host;
 mod identity;
 mod job;
 mod keeper;
+pub mod outgoing;
 pub mod pace;
 pub mod parse;
 mod pipe;

@@ -4,10 +4,8 @@ use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use nixfleet_core::report::Vitals;
-use nixfleet_protocol::limits::HEARTBEAT_EVERY;
 use nixfleet_support::secret::random;
 
-pub const PING_EVERY: Duration = HEARTBEAT_EVERY;
 /// The least time between two reports of vitals.
 pub const VITALS_EVERY: Duration = Duration::from_secs(30);
 /// A link that ends sooner does not reset the back-off, so two agents with one name cannot spin.

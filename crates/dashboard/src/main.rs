@@ -12,6 +12,7 @@ mod problem;
 mod repository;
 mod server;
 mod shell;
+mod socket;
 mod store;
 mod webhook;
 
@@ -68,7 +69,7 @@ enum TokenTask {
         role: Role,
         /// How long it lasts, such as 90d. Without this it does not expire.
         #[arg(long, value_name = "SPAN")]
-        expires: Option<Span>,
+        expires_in: Option<Span>,
     },
 }
 
@@ -99,12 +100,9 @@ fn run(arguments: Arguments) -> Result<(), Error> {
     let config = Config::load(arguments.config.as_deref())?;
     match arguments.task {
         None => tokio::runtime::Runtime::new()?.block_on(server::run(config)),
-        Some(Task::Check) => {
-            shell::say("the settings are valid");
-            Ok(())
-        }
-        Some(Task::Token(TokenTask::Create { name, role, expires })) => {
-            let expires_in_seconds = expires.map(|span| span.0.as_secs());
+        Some(Task::Check) => shell::say("the settings are valid"),
+        Some(Task::Token(TokenTask::Create { name, role, expires_in })) => {
+            let expires_in_seconds = expires_in.map(|span| span.0.as_secs());
             shell::create_token(&config, NewToken { name, role, expires_in_seconds })
         }
         Some(Task::LoginLink { user }) => shell::login_link(&config, &user),

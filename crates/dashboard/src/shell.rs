@@ -20,9 +20,10 @@ use crate::{
 
 const LOGIN_LINK_TIME: Duration = Duration::from_hours(1);
 
-/// Prints a line. Unlike `println!`, it does not panic when nobody is reading.
-pub fn say(line: impl Display) {
-    let _ = writeln!(std::io::stdout(), "{line}");
+/// Prints a result. Unlike `println!`, it does not panic when that cannot be done.
+pub fn say(line: impl Display) -> Result<(), Error> {
+    writeln!(std::io::stdout(), "{line}")
+        .map_err(|error| format!("cannot print the result: {error}").into())
 }
 
 pub fn prepare_data_dir(config: &Config) -> Result<(), Error> {
@@ -38,14 +39,20 @@ pub fn prepare_data_dir(config: &Config) -> Result<(), Error> {
 
 fn open(config: &Config) -> Result<Store, Error> {
     prepare_data_dir(config)?;
+    if !Store::exists(&config.data_dir) {
+        tracing::warn!(
+            "starting a new database in {}; for another dashboard's, give its --config (the modules' \
+             `sudo nixfleet-admin` does)",
+            config.data_dir.display()
+        );
+    }
     Ok(Store::open(&config.data_dir)?)
 }
 
 pub fn create_token(config: &Config, token: NewToken) -> Result<(), Error> {
     let secret = open(config)?
         .atomically(|store| api::create_token(store, token, &Actor::shell(), clock::now()))?;
-    say(secret.expose());
-    Ok(())
+    say(secret.expose())
 }
 
 pub fn login_link(config: &Config, name: &Handle) -> Result<(), Error> {
@@ -61,8 +68,7 @@ pub fn login_link(config: &Config, name: &Handle) -> Result<(), Error> {
         }
         one_time_link(store, config, name, "login.link")
     })?;
-    say(link);
-    Ok(())
+    say(link)
 }
 
 /// Makes `name` an admin with no password, code or session, whatever it was before.
@@ -75,8 +81,7 @@ pub fn recover(config: &Config, name: &Handle) -> Result<(), Error> {
     tracing::info!(
         "{name} is an admin with no password; open this link within an hour, and set one"
     );
-    say(link);
-    Ok(())
+    say(link)
 }
 
 pub fn backup(config: &Config, file: &Path) -> Result<(), Error> {

@@ -5,6 +5,7 @@ use std::{
     net::{Ipv4Addr, Shutdown, SocketAddr, TcpListener, TcpStream},
     sync::{Arc, Condvar, Mutex, PoisonError},
     thread,
+    time::Duration,
 };
 
 use crate::process::lock;
@@ -45,6 +46,7 @@ struct RelayState {
     accepted: usize,
     /// Connections numbered below this stay silent.
     forgotten: usize,
+    bytes_per_second: Option<usize>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -91,6 +93,11 @@ impl Relay {
         state.forgotten = state.accepted;
         drop(state);
         self.restore();
+    }
+
+    /// Slows each direction down, from its next read on.
+    pub fn throttle(&self, bytes_per_second: usize) {
+        lock(&self.shared.state).bytes_per_second = Some(bytes_per_second);
     }
 
     /// How many connections have been tried.
@@ -146,7 +153,12 @@ impl Shared {
         let _ = to.set_nodelay(true);
         let mut buffer = vec![0; 64 << 10];
         loop {
-            let count = from.read(&mut buffer).unwrap_or(0);
+            let rate = lock(&self.state).bytes_per_second;
+            let room = rate.map_or(buffer.len(), |rate| buffer.len().min(rate / 10));
+            let count = from.read(&mut buffer[..room]).unwrap_or(0);
+            if let Some(rate) = rate {
+                thread::sleep(Duration::from_secs_f64(count as f64 / rate as f64));
+            }
             let held = |state: &mut RelayState| match state.mode {
                 Mode::Silent => true,
                 Mode::Open => number < state.forgotten,

@@ -6,7 +6,9 @@
 pub mod agent;
 pub mod api;
 mod envelope;
+mod frames;
 pub mod limits;
 pub mod live;
 
 pub use envelope::{decode, encode};
+pub use frames::fragments;

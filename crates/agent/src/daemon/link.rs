@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use nixfleet_core::text::one_line;
 use nixfleet_protocol::{
     agent::{FromAgent, ToAgent},
@@ -12,14 +12,15 @@ use nixfleet_protocol::{
 use nixfleet_support::secret::Secret;
 use tokio::{
     sync::mpsc,
-    time::{self, Instant, MissedTickBehavior},
+    time::{self, Instant},
 };
 use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     config::Config,
     dial::{Endpoint, Socket, dial},
-    pace::{PING_EVERY, STEADY_LINK, back_off},
+    outgoing::Outgoing,
+    pace::{STEADY_LINK, back_off},
 };
 
 const TOKEN_POLL: Duration = Duration::from_millis(500);
@@ -109,18 +110,14 @@ impl Link {
 
         // Each direction runs by itself, so a write that blocks cannot hide a dead link.
         let write = async {
-            let mut pings = time::interval_at(Instant::now() + PING_EVERY, PING_EVERY);
-            pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-            loop {
-                let message = tokio::select! {
-                    biased;
-                    Some(message) = outbox.recv() => message,
-                    _ = pings.tick() => Message::Ping(Default::default()),
-                };
-                if let Err(error) = sink.send(message).await {
+            let mut outgoing = Outgoing::starting_now();
+            while let Some(message) = outbox.recv().await {
+                if let Err(error) = outgoing.send(&mut sink, message).await {
                     return error.to_string();
                 }
             }
+            // The daemon is leaving, and the dashboard's answer to its close ends the link.
+            std::future::pending().await
         };
         let read = async {
             let register_by = Instant::now() + SILENCE;

@@ -1,5 +1,6 @@
 //! The long-running process: one thread that joins the link to the jobs on disk.
 
+mod forward;
 mod jobs;
 mod launch;
 mod link;

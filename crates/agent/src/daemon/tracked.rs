@@ -1,7 +1,6 @@
 //! One job as the daemon sees it: whether its runner lives, and how much the dashboard has heard.
 
 use std::{
-    collections::VecDeque,
     fs, io,
     process::Child,
     thread,
@@ -17,19 +16,17 @@ use nixfleet_core::{
 };
 use nixfleet_protocol::agent::{CommandComplete, FromAgent};
 
-use super::{jobs::cannot_start, launch::Launcher, link::Sender};
+use super::{forward::Forward, jobs::cannot_start, launch::Launcher, link::Sender};
 use crate::{
     clock::Uptime,
     job::{
         JobDir, Mark,
-        events::{Cursor, Journal, Milestones},
+        events::{Journal, Milestones},
     },
     keeper::Kept,
     process::{self, KILL_GRACE},
 };
 
-const BATCH_BYTES: usize = 256 << 10;
-const BATCHES_IN_FLIGHT: usize = 4;
 /// How much of an event file is read before the link gets its turn.
 const SCAN_BYTES: u64 = 8 << 20;
 /// How long a runner may take to show itself, and how old a job may be that is first started late.
@@ -52,16 +49,6 @@ pub struct Tracked {
     kill_asked_at: Option<Instant>,
     /// How far the present link has got.
     forward: Option<Forward>,
-}
-
-#[derive(Default)]
-struct Forward {
-    cursor: Cursor,
-    /// The dashboard has every event before this one.
-    stored: u64,
-    /// Where each batch ends that it has yet to answer.
-    in_flight: VecDeque<u64>,
-    completed: bool,
 }
 
 impl Tracked {
@@ -110,7 +97,7 @@ impl Tracked {
     }
 
     pub fn forward_from(&mut self, stored: u64) {
-        self.forward = Some(Forward { stored, ..Forward::default() }).filter(|_| !self.closed);
+        self.forward = (!self.closed).then(|| Forward::resuming_at(stored));
     }
 
     pub fn forward_unless_forwarding(&mut self) {
@@ -120,9 +107,9 @@ impl Tracked {
     }
 
     pub fn stored(&mut self, next_seq: u64) {
-        let Some(forward) = &mut self.forward else { return };
-        forward.stored = forward.stored.max(next_seq);
-        forward.in_flight.retain(|&end| end > next_seq);
+        if let Some(forward) = &mut self.forward {
+            forward.answered(next_seq);
+        }
     }
 
     pub fn kill(&mut self, force: bool) {
@@ -167,10 +154,7 @@ impl Tracked {
 
     pub fn forward(&mut self, id: &CommandId, link: &Sender) {
         let Some(forward) = &mut self.forward else { return };
-        while forward.in_flight.len() < BATCHES_IN_FLIGHT {
-            let events = forward.cursor.read(&self.job.events(), forward.stored, BATCH_BYTES);
-            let Some(events) = events.ok().filter(|events| !events.is_empty()) else { break };
-            forward.in_flight.push_back(forward.cursor.seq);
+        while let Some(events) = forward.next_batch(&self.job.events()) {
             link.send(&FromAgent::JobEvents { id: id.clone(), events });
         }
     }
@@ -187,7 +171,7 @@ impl Tracked {
             return;
         };
         let Some(forward) = self.forward.as_mut().filter(|it| !it.completed) else { return };
-        if forward.cursor.seq.max(stored) >= self.seen.count() || !self.job.events().exists() {
+        if forward.sent() >= self.seen.count() || !self.job.events().exists() {
             forward.completed = true;
             let (id, result) = (id.clone(), result.clone());
             let complete = CommandComplete { id, result, report: report(), restarted: true };

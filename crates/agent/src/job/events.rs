@@ -103,6 +103,10 @@ impl Cursor {
         Ok(events)
     }
 
+    pub fn bytes_since(&self, earlier: Self) -> u64 {
+        self.offset - earlier.offset
+    }
+
     fn each_line(
         &mut self,
         path: &Path,

@@ -90,7 +90,7 @@ pub async fn require(
             Proof::Session(_) => no_login(&app.reader).await?,
             Proof::Token(_) => Problem::unauthorized(
                 "unauthorized",
-                "the token is unknown, expired or revoked; make one with `nixfleet-dashboard token create`",
+                "the token is unknown, expired or revoked; make one on the page, or with `sudo nixfleet-admin token create`",
             ),
         });
     };

@@ -2,21 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use axum::{
-    Extension,
-    extract::{
-        State, WebSocketUpgrade,
-        ws::{Message, WebSocket, rejection::WebSocketUpgradeRejection},
-    },
-    response::Response,
-};
-use nixfleet_protocol::{encode, live::LiveMessage};
+use axum::{Extension, extract::State, response::Response};
+use futures_util::{SinkExt, StreamExt};
+use nixfleet_protocol::{encode, fragments, live::LiveMessage};
 use tokio::time::{interval, timeout};
+use tokio_tungstenite::tungstenite::{self, Utf8Bytes, protocol::WebSocketConfig};
 
 use super::{App, Services};
 use crate::{
     access::{Caller, Proof},
     problem::{Problem, Result},
+    socket::{Socket, Upgrade},
 };
 
 /// Catches a login that has expired, or that was ended from the server's shell.
@@ -25,13 +21,14 @@ const RECHECK_EVERY: Duration = Duration::from_secs(5);
 const WRITE_TIME: Duration = Duration::from_secs(60);
 /// Clients have nothing to say.
 const INCOMING_BYTES: usize = 1024;
+const FRAME_BYTES: usize = 64 << 10;
 
 /// A WebSocket with a snapshot of the fleet, and then numbered deltas.
 #[utoipa::path(get, path = "/api/v1/live", responses((status = 101)))]
 pub async fn live(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
-    upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    upgrade: Upgrade,
 ) -> Result<Response> {
     let seat = Arc::clone(&app.live_clients).try_acquire_owned().map_err(|_| {
         let limit = Services::MAX_LIVE_CLIENTS;
@@ -40,32 +37,39 @@ pub async fn live(
             format!("{limit} live clients are connected; close one"),
         )
     })?;
-    Ok(upgrade?
+    let config = WebSocketConfig::default()
         .read_buffer_size(INCOMING_BYTES)
-        .max_frame_size(INCOMING_BYTES)
-        .max_message_size(INCOMING_BYTES)
-        .on_upgrade(async move |socket| {
-            feed(socket, &app, &caller.proof).await;
-            drop(seat);
-        }))
+        .max_frame_size(Some(INCOMING_BYTES))
+        .max_message_size(Some(INCOMING_BYTES));
+    Ok(upgrade.accept(config, async move |mut socket| {
+        feed(&mut socket, &app, &caller.proof).await;
+        drop(seat);
+    }))
 }
 
 /// Returns when anything goes wrong. The client's remedy is always the same: connect again.
-async fn feed(mut socket: WebSocket, app: &App, proof: &Proof) -> Option<()> {
+async fn feed(socket: &mut Socket, app: &App, proof: &Proof) -> Option<()> {
     let mut revocations = app.revocations.subscribe();
     let mut recheck = interval(RECHECK_EVERY);
     let (snapshot, mut deltas) = app.engine.call(|engine| Ok(engine.subscribe()?)).await.ok()?;
     let mut outgoing = Some(encode(&LiveMessage::Snapshot(Box::new(snapshot))).into());
     loop {
         if let Some(text) = outgoing.take() {
-            timeout(WRITE_TIME, socket.send(Message::Text(text))).await.ok()?.ok()?;
+            timeout(WRITE_TIME, send(socket, text)).await.ok()?.ok()?;
         }
         tokio::select! {
             biased;
             _ = revocations.changed() => drop(proof.check(&app.reader).await.ok()??),
             _ = recheck.tick() => drop(proof.check(&app.reader).await.ok()??),
             delta = deltas.recv() => outgoing = Some(delta.ok()?),
-            incoming = socket.recv() => drop(incoming?.ok()?),
+            incoming = socket.next() => drop(incoming?.ok()?),
         }
     }
+}
+
+async fn send(socket: &mut Socket, text: Utf8Bytes) -> tungstenite::Result<()> {
+    for frame in fragments(text, FRAME_BYTES) {
+        socket.send(frame).await?;
+    }
+    Ok(())
 }

@@ -208,7 +208,6 @@ fn bad_login() -> Problem {
 }
 
 fn bad_link() -> Problem {
-    let message =
-        "this link has been used or has expired; make another with `nixfleet-dashboard login-link`";
+    let message = "this link has been used or has expired; make another with `sudo nixfleet-admin login-link`";
     Problem::unauthorized("bad_link", message)
 }

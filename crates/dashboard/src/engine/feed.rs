@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::extract::ws::Utf8Bytes;
 use nixfleet_core::{
     log::LogEntry,
     names::{CommandId, HostName, RolloutId},
@@ -17,6 +16,7 @@ use nixfleet_protocol::{
     live::{Delta, LiveMessage, Snapshot},
 };
 use tokio::sync::broadcast;
+use tokio_tungstenite::tungstenite::Utf8Bytes;
 
 use super::{Engine, rollout_summary};
 use crate::store::Result;

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use axum::extract::ws::{Message, WebSocket};
+use futures_util::{SinkExt, StreamExt};
 use nixfleet_core::{names::HostName, text};
 use nixfleet_protocol::{
     agent::{FromAgent, ToAgent},
@@ -14,9 +14,13 @@ use tokio::{
     sync::mpsc,
     time::{Instant, sleep, timeout},
 };
+use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::inbound;
-use crate::engine::{AgentLogin, Handle, Link, LinkId};
+use crate::{
+    engine::{AgentLogin, Handle, Link, LinkId},
+    socket::Socket,
+};
 
 const REGISTER_TIME: Duration = Duration::from_secs(15);
 const WRITE_TIME: Duration = Duration::from_secs(15);
@@ -28,7 +32,7 @@ const WINDOW: Duration = Duration::from_secs(10);
 type Ending = String;
 
 /// The rare, large futures in here are boxed, to keep the task of an idle link small.
-pub async fn serve(mut socket: Box<WebSocket>, login: Box<AgentLogin>, engine: Handle) {
+pub async fn serve(mut socket: Box<Socket>, login: Box<AgentLogin>, engine: Handle) {
     let name = login.name.clone();
     let (link, id, mut outbox) = Link::open();
     let why = match Box::pin(register(&mut socket, *login, link, &engine)).await {
@@ -46,14 +50,14 @@ pub async fn serve(mut socket: Box<WebSocket>, login: Box<AgentLogin>, engine: H
 }
 
 async fn register(
-    socket: &mut WebSocket,
+    socket: &mut Socket,
     login: AgentLogin,
     link: Link,
     engine: &Handle,
 ) -> Result<(), Ending> {
     let first = async {
         loop {
-            if let Some(message) = read(socket.recv().await)? {
+            if let Some(message) = read(socket.next().await)? {
                 return Ok::<_, Ending>(message);
             }
         }
@@ -74,7 +78,7 @@ async fn register(
 }
 
 async fn exchange(
-    socket: &mut WebSocket,
+    socket: &mut Socket,
     outbox: &mut mpsc::Receiver<Box<ToAgent>>,
     name: &HostName,
     id: LinkId,
@@ -91,7 +95,7 @@ async fn exchange(
                 Some(message) => Box::pin(async { send(socket, &message).await }).await,
                 None => Err("the dashboard has closed this link".into()),
             },
-            incoming = socket.recv() => {
+            incoming = socket.next() => {
                 let now = Instant::now();
                 silence.as_mut().reset(now + SILENCE);
                 match rate.admit(now).and_then(|()| read(incoming)) {
@@ -110,14 +114,14 @@ async fn exchange(
 }
 
 /// `None` for a frame that only shows the link to be alive.
-fn read(frame: Option<Result<Message, axum::Error>>) -> Result<Option<FromAgent>, Ending> {
+fn read(frame: Option<Result<Message, Error>>) -> Result<Option<FromAgent>, Ending> {
     match frame {
         Some(Ok(Message::Text(json))) => decode(&json)
             .map(Some)
             .map_err(|error| text::one_line(&format!("a message was malformed: {error}"), 300)),
-        Some(Ok(Message::Ping(_) | Message::Pong(_))) => Ok(None),
+        Some(Ok(Message::Ping(_) | Message::Pong(_) | Message::Frame(_))) => Ok(None),
         Some(Ok(Message::Binary(_))) => Err("messages must be JSON text, not binary".into()),
-        Some(Err(error)) if error.to_string().contains("too long") => {
+        Some(Err(Error::Capacity(_))) => {
             Err(format!("a message was over the limit of {MESSAGE_BYTES} bytes"))
         }
         Some(Ok(Message::Close(_))) => Err("the agent closed the connection".into()),
@@ -125,7 +129,7 @@ fn read(frame: Option<Result<Message, axum::Error>>) -> Result<Option<FromAgent>
     }
 }
 
-async fn send(socket: &mut WebSocket, message: &ToAgent) -> Result<(), Ending> {
+async fn send(socket: &mut Socket, message: &ToAgent) -> Result<(), Ending> {
     match timeout(WRITE_TIME, socket.send(Message::text(encode(message)))).await {
         Ok(Ok(())) => Ok(()),
         Ok(Err(_)) => Err("the connection was lost".into()),

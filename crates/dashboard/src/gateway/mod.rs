@@ -3,26 +3,21 @@
 mod inbound;
 mod link;
 
-use axum::{
-    Extension,
-    extract::{State, WebSocketUpgrade, ws::rejection::WebSocketUpgradeRejection},
-    http::{HeaderMap, StatusCode},
-    response::Response,
-};
+use axum::{Extension, extract::State, http::HeaderMap, response::Response};
 use nixfleet_protocol::{
     agent::{CREDENTIAL_HEADER, HOST_HEADER},
-    limits::MESSAGE_BYTES,
+    limits::{AGENT_FRAME_BYTES, MESSAGE_BYTES},
 };
+use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use crate::{
     access::{Client, Digest, bearer_token},
     api::App,
     engine::AgentLogin,
     problem::{Problem, Result},
+    socket::Upgrade,
 };
 
-/// Nearly every message is a heartbeat, and each of ten thousand links holds this buffer.
-const READ_BUFFER_BYTES: usize = 1024;
 /// A host's own secret is all that protects its name, so a guessable one is refused.
 const SHORTEST_CREDENTIAL: usize = 16;
 
@@ -32,23 +27,19 @@ pub async fn connect(
     State(app): State<App>,
     Extension(client): Extension<Client>,
     headers: HeaderMap,
-    upgrade: std::result::Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    upgrade: Upgrade,
 ) -> Result<Response> {
-    let upgrade = upgrade?;
     let login = login(&headers, &client)?;
     let checked = login.clone();
     app.engine.call(move |engine| engine.check_login(&checked)).await?;
     let engine = app.engine.clone();
-    Ok(upgrade
-        .read_buffer_size(READ_BUFFER_BYTES)
+    let config = WebSocketConfig::default()
+        .read_buffer_size(AGENT_FRAME_BYTES)
         .write_buffer_size(0)
         .max_write_buffer_size(MESSAGE_BYTES)
-        .max_frame_size(MESSAGE_BYTES)
-        .max_message_size(MESSAGE_BYTES)
-        .on_upgrade(move |socket| async move {
-            // A task of its own lets go of the upgrade's state, which would stay for the link's life.
-            tokio::spawn(link::serve(Box::new(socket), Box::new(login), engine));
-        }))
+        .max_frame_size(Some(MESSAGE_BYTES))
+        .max_message_size(Some(MESSAGE_BYTES));
+    Ok(upgrade.accept(config, |socket| link::serve(socket, Box::new(login), engine)))
 }
 
 fn login(headers: &HeaderMap, client: &Client) -> Result<AgentLogin> {
@@ -69,12 +60,4 @@ fn login(headers: &HeaderMap, client: &Client) -> Result<AgentLogin> {
         credential: Digest::of(credential),
         address: client.address,
     })
-}
-
-impl From<WebSocketUpgradeRejection> for Problem {
-    fn from(_: WebSocketUpgradeRejection) -> Self {
-        let message =
-            "this is a WebSocket; a reverse proxy must pass on the Upgrade and Connection headers";
-        Self::new(StatusCode::UPGRADE_REQUIRED, "upgrade_required", message)
-    }
 }

@@ -79,9 +79,10 @@ pub async fn run(config: Config) -> Result<(), Error> {
     tokio::spawn(memory::keep_trimmed());
     tokio::spawn(listener::serve(listener, tls, api::router(&app), Arc::clone(&config)));
 
-    say(format_args!("listening on {}", config.socket_url(address)));
+    // A server whose output nobody reads still serves.
+    let _ = say(format_args!("listening on {}", config.socket_url(address)));
     if let Some(link) = setup_link {
-        say(format_args!("create the first account: {link}"));
+        let _ = say(format_args!("create the first account: {link}"));
     }
     if let Err(error) = sd_notify::notify(false, &[sd_notify::NotifyState::Ready]) {
         tracing::warn!("cannot tell systemd that the dashboard is ready: {error}");

@@ -89,6 +89,21 @@ fn dns_and_tcp() {
 }
 
 #[test]
+fn a_dashboard_on_ipv6_alone_is_reached() {
+    let fleet = idle_fleet();
+    let web = fleet.host("web");
+    let address = format!("[::1]:{}", fleet.dashboard.address().port());
+    fleet.dashboard.configure(&format!("listen = '{address}'"));
+    fleet.dashboard.kill();
+    let _dashboard = fleet.sandbox.spawn("ipv6-dashboard", &mut fleet.dashboard.command());
+    web.configure(&format!("url = 'ws://{address}'"));
+
+    web.agent.start();
+    wait_until("the agent to connect", || web.agent.log().contains("connected to"));
+    assert_contains(doctor(web).exits(0).stdout, "IPv6 connects");
+}
+
+#[test]
 fn the_proxy() {
     let fleet = idle_fleet();
     let web = fleet.host("web");

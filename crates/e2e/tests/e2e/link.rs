@@ -65,6 +65,46 @@ fn a_connection_that_dies_silently_is_replaced_within_a_minute() {
 }
 
 #[test]
+fn a_slow_link_carries_a_burst_of_output_without_being_taken_for_dead() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    fleet.repo.write("hosts/web/tests/talk", "#!/bin/sh\nseq -f '%099.0f' 3000\n");
+    fleet.repo.bump();
+    web.run(CommandKind::Pull).succeeds();
+
+    // As one message, the output would take longer than a link may be silent.
+    web.link.throttle(10_000);
+    let run = web.run(CommandKind::Test);
+    run.ends(State::Success, Code::TestPassed);
+
+    assert_eq!(run.output().lines().filter(|line| line.len() == 99).count(), 3000);
+    assert_eq!(web.link.connections(), 1);
+}
+
+/// libfaketime stands in for sleep: the date jumps, and the timers do not.
+#[test]
+fn a_laptop_that_wakes_reconnects_without_waiting_for_its_old_link() {
+    let fleet = Fleet::of([HostSpec::new("web").stopped()]);
+    let web = fleet.host("web");
+    let date = fleet.sandbox.write("date", "+0");
+    let mut agent = web.command("faketime");
+    // The wrapper only finds the library. Its own offset would override the file's.
+    agent.args(["-m", "--exclude-monotonic", "-f", "+0", "env", "-u", "FAKETIME"]);
+    agent.arg(web.path("current/bin/nixfleet-agent")).arg("--config").arg(web.path("agent.toml"));
+    agent.env("FAKETIME_TIMESTAMP_FILE", &date).env("FAKETIME_NO_CACHE", "1");
+    let _agent = fleet.sandbox.spawn("laptop", &mut agent);
+    web.online();
+
+    web.link.forget();
+    let woke = Instant::now();
+    fleet.sandbox.write("date", "+8h");
+    wait_until("a new connection", || web.link.connections() == 2);
+
+    assert!(woke.elapsed() < Duration::from_secs(10), "it took {:?}", woke.elapsed());
+    web.run(CommandKind::Pull).succeeds();
+}
+
+#[test]
 fn a_failed_attempt_to_connect_logs_its_cause_once() {
     let fleet = Fleet::of([HostSpec::new("web").stopped()]);
     let web = fleet.host("web");

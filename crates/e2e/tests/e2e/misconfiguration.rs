@@ -62,6 +62,18 @@ fn the_dashboard_names_the_key_and_the_fix() {
 }
 
 #[test]
+fn the_servers_shell_says_when_its_database_is_new_and_fails_when_its_token_is_lost() {
+    let dashboard = Dashboard::new(&Sandbox::create());
+    let warns = || dashboard.command().arg("login-link").outcome().stderr.contains("--config");
+    assert_eq!((warns(), warns()), (true, false));
+
+    let mut create = dashboard.command();
+    create.args(["token", "create", "ci", "--role=viewer", "--expires-in=1h"]);
+    let status = create.stdout(fs::File::create("/dev/full").unwrap()).status().unwrap();
+    assert_eq!(status.code(), Some(1));
+}
+
+#[test]
 fn a_wrong_token_is_named_once_and_the_right_one_needs_no_restart() {
     let fleet = idle_fleet();
     let web = fleet.host("web");

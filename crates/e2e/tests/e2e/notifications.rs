@@ -8,22 +8,40 @@ use std::{
 };
 
 use nixfleet_e2e::*;
+use rustls::{ServerConnection, StreamOwned};
 
-use crate::rollouts::Rollout;
+use crate::{
+    rollouts::Rollout,
+    servers::{Authority, Certificate},
+};
+
+/// A request's head and body.
+type Post = (String, String);
 
 /// Stands in for a webhook's, ntfy's or Slack's server.
 struct Receiver {
     url: String,
-    requests: mpsc::Receiver<(String, String)>,
+    requests: mpsc::Receiver<Post>,
 }
 
 impl Receiver {
     fn start() -> Self {
+        Self::serving("http", answer)
+    }
+
+    fn with_tls(certificate: &Certificate) -> Self {
+        let config = certificate.server_config();
+        Self::serving("https", move |tcp| {
+            answer(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), tcp))
+        })
+    }
+
+    fn serving(scheme: &str, answer: impl Fn(TcpStream) -> Option<Post> + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let url = format!("http://{}/s3cret-path", listener.local_addr().unwrap());
+        let url = format!("{scheme}://{}/s3cret-path", listener.local_addr().unwrap());
         let (sender, requests) = mpsc::channel();
         thread::spawn(move || {
-            listener.incoming().flatten().try_for_each(|it| sender.send(answer(it)))
+            listener.incoming().flatten().filter_map(answer).try_for_each(|it| sender.send(it))
         });
         Self { url, requests }
     }
@@ -32,8 +50,8 @@ impl Receiver {
         format!("[[notify]]\nkind = '{kind}'\nurl = '{}'\n", self.url)
     }
 
-    /// The next request's head and body. They come in order, so a repeat fails the next check.
-    fn next(&self) -> (String, String) {
+    /// Requests come in order, so a repeat fails the next check.
+    fn next(&self) -> Post {
         self.requests.recv_timeout(PATIENCE).expect("a notification")
     }
 
@@ -45,15 +63,15 @@ impl Receiver {
     }
 }
 
-fn answer(stream: TcpStream) -> (String, String) {
-    let mut reader = BufReader::new(&stream);
+fn answer(mut stream: impl Read + Write) -> Option<Post> {
+    let mut reader = BufReader::new(&mut stream);
     let head: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-    let length = head.iter().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok());
+    let length = head.iter().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok())?;
     let mut body = String::new();
-    reader.take(length.unwrap_or(0)).read_to_string(&mut body).unwrap();
-    let _ = (&stream).write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n");
-    (head.join("\n"), body)
+    reader.take(length).read_to_string(&mut body).unwrap();
+    let _ = stream.write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n");
+    Some((head.join("\n"), body))
 }
 
 #[test]
@@ -132,4 +150,24 @@ fn ntfy_and_slack_get_their_own_formats_and_a_secret_url_is_not_logged() {
     assert_contains(&text, "https://fleet.example.org/#/hosts/web");
     wait_until("the miss to be logged", || fleet.dashboard.log().contains("number 3 did not get"));
     assert!(!fleet.dashboard.log().contains("s3cret"));
+}
+
+#[test]
+fn over_https_only_a_receiver_that_is_trusted_gets_the_token() {
+    let fleet = Fleet::builder().start();
+    let authority = Authority::new(&fleet.sandbox, "ours");
+    let trusted = Receiver::with_tls(&authority.issue(1));
+    let impostor = Receiver::with_tls(&Authority::new(&fleet.sandbox, "theirs").issue(1));
+    let token = fleet.sandbox.write("hook-token", "hook-token-0123456789\n");
+    let access = format!("ca_file = {:?}\ntoken_file = {token:?}\n", authority.file);
+    let tables = [&trusted, &impostor].map(|it| it.table("webhook") + &access);
+    fleet.dashboard.configure(&tables.concat());
+    fleet.dashboard.restart();
+    let mut agent = AgentLogin::new("web").connect(&fleet.api);
+    agent.report.reboot_needed = true;
+    agent.heartbeat();
+
+    assert_contains(trusted.next().0, "authorization: Bearer hook-token-0123456789");
+    wait_until("the miss to be logged", || fleet.dashboard.log().contains("number 2 did not get"));
+    assert!(impostor.requests.try_recv().is_err());
 }

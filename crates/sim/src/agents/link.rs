@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use futures_util::{SinkExt, StreamExt};
-use nixfleet_agent::pace;
+use futures_util::StreamExt;
+use nixfleet_agent::{outgoing::Outgoing, pace};
 use nixfleet_protocol::{
     agent::{self, CommandComplete, FromAgent, Heartbeat, ToAgent},
     decode, encode,
@@ -34,8 +34,12 @@ const RESTART_TIME: Duration = Duration::from_millis(100);
 const DIAL_TIME: Duration = Duration::from_secs(20);
 const READ_BUFFER_BYTES: usize = 2048;
 
-type Socket = WebSocketStream<TcpStream>;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+struct Socket {
+    stream: WebSocketStream<TcpStream>,
+    outgoing: Outgoing,
+}
 
 struct Agent {
     machine: Machine,
@@ -83,7 +87,8 @@ impl Agent {
             .with_header(agent::CREDENTIAL_HEADER, &self.machine.credential);
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
         let stream = connect(self.fleet.address, self.machine.index).await?;
-        let (mut socket, _) = client_async_with_config(request, stream, Some(config)).await?;
+        let (stream, _) = client_async_with_config(request, stream, Some(config)).await?;
+        let mut socket = Socket { stream, outgoing: Outgoing::starting_now() };
 
         let jobs = self.job.iter().map(|job| job.id.clone()).collect();
         send(&mut socket, &FromAgent::Register(Box::new(self.machine.registration(jobs)))).await?;
@@ -100,10 +105,8 @@ impl Agent {
     /// Returns `Ok` when a real agent would exit to be restarted.
     async fn serve(&mut self, socket: &mut Socket) -> Result<()> {
         // Real agents started at different times, so their timers are spread out.
-        let mut every = |period: Duration| {
-            interval_at(Instant::now() + period.mul_f64(self.machine.rng.f64()), period)
-        };
-        let (mut heartbeats, mut pings) = (every(HEARTBEAT_EVERY), every(pace::PING_EVERY));
+        let first = Instant::now() + HEARTBEAT_EVERY.mul_f64(self.machine.rng.f64());
+        let mut heartbeats = interval_at(first, HEARTBEAT_EVERY);
         let mut vitals_due = Instant::now() + pace::VITALS_EVERY.mul_f64(self.machine.rng.f64());
         loop {
             let busy_until = match self.work(socket).await? {
@@ -114,7 +117,6 @@ impl Agent {
             tokio::select! {
                 message = receive(socket) => self.handle(socket, message?).await?,
                 () = sleep_until(busy_until.unwrap_or_else(Instant::now)), if busy_until.is_some() => {}
-                _ = pings.tick() => socket.send(Message::Ping(Default::default())).await?,
                 now = heartbeats.tick() => {
                     // The worst case: every host's vitals have moved whenever they may be sent.
                     let vitals = (now >= vitals_due).then(|| {
@@ -193,12 +195,12 @@ async fn connect(dashboard: SocketAddr, index: usize) -> Result<TcpStream> {
 }
 
 async fn send(socket: &mut Socket, message: &FromAgent) -> Result<()> {
-    Ok(socket.send(Message::text(encode(message))).await?)
+    Ok(socket.outgoing.send(&mut socket.stream, Message::text(encode(message))).await?)
 }
 
 async fn receive(socket: &mut Socket) -> Result<ToAgent> {
     loop {
-        if let Message::Text(text) = socket.next().await.ok_or("the connection closed")?? {
+        if let Message::Text(text) = socket.stream.next().await.ok_or("the connection closed")?? {
             return Ok(decode(&text)?);
         }
     }

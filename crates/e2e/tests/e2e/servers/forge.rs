@@ -8,10 +8,7 @@ use std::{
 };
 
 use nixfleet_e2e::*;
-use rustls::{
-    ServerConfig, ServerConnection, StreamOwned,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-};
+use rustls::{ServerConnection, StreamOwned};
 
 use super::{
     Certificate,
@@ -36,7 +33,7 @@ impl Forge {
         let shared = Arc::new(Shared { sandbox: sandbox.clone(), seen: Mutex::default() });
         // The listener outlives the test, and must not keep its sandbox alive.
         let forge = Arc::downgrade(&shared);
-        let tls = certificate.map(server_config);
+        let tls = certificate.map(Certificate::server_config);
         let address = serve(move |mut tcp| {
             let Some(config) = &tls else { return respond(&forge, &mut tcp) };
             let mut stream = StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), tcp);
@@ -51,14 +48,6 @@ impl Forge {
     pub fn seen(&self) -> String {
         self.shared.seen.lock().unwrap().clone()
     }
-}
-
-fn server_config(certificate: &Certificate) -> Arc<ServerConfig> {
-    let chain = vec![CertificateDer::from_pem_file(&certificate.file).unwrap()];
-    let key = PrivateKeyDer::from_pem_file(&certificate.key).unwrap();
-    let config = ServerConfig::builder_with_provider(nixfleet_support::tls::provider());
-    let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-    Arc::new(config.with_single_cert(chain, key).unwrap())
 }
 
 fn respond(forge: &Weak<Shared>, stream: &mut (impl Read + Write)) -> io::Result<()> {

@@ -5,9 +5,13 @@ mod http;
 mod proxy;
 mod sshd;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use nixfleet_e2e::*;
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
+};
 
 pub use forge::Forge;
 pub use http::{answering, in_front_of};
@@ -57,6 +61,14 @@ impl Authority {
 }
 
 impl Certificate {
+    pub fn server_config(&self) -> Arc<ServerConfig> {
+        let chain = vec![CertificateDer::from_pem_file(&self.file).unwrap()];
+        let key = PrivateKeyDer::from_pem_file(&self.key).unwrap();
+        let config = ServerConfig::builder_with_provider(nixfleet_support::tls::provider());
+        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
+        Arc::new(config.with_single_cert(chain, key).unwrap())
+    }
+
     /// Restarts the dashboard with this certificate. The harness's own client speaks no TLS.
     pub fn serve(&self, dashboard: &Dashboard) {
         let Self { file, key } = self;
