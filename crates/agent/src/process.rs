@@ -57,6 +57,10 @@ impl Session {
             && find(self.pid).is_some_and(|it| it.started == self.started && !it.zombie)
     }
 
+    pub fn is_led_by(&self, process: &Process) -> bool {
+        process.pid == self.pid
+    }
+
     fn is_of_this_boot(&self) -> bool {
         self.boot_id.as_deref() == clock::boot_id()
     }

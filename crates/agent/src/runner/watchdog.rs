@@ -45,7 +45,9 @@ impl Watch {
     pub fn quiet(&mut self, sessions: &[Session], building: bool) -> Duration {
         if self.last_life.max(self.last_sample).elapsed() >= self.sample_every {
             self.last_sample = Instant::now();
-            let tree = process::tree(sessions, |it| building && it.name == "nix-daemon");
+            let mut tree = process::tree(sessions, |it| building && it.name == "nix-daemon");
+            // A leader is one of ours, whose polling is no sign of life in what it runs.
+            tree.retain(|it| !sessions.iter().any(|session| session.is_led_by(it)));
             let cpu: Duration = tree.iter().map(|it| it.cpu).sum();
             let worked = mem::replace(&mut self.cpu, cpu).abs_diff(cpu) >= REAL_WORK;
             // On a crowded machine a process may want the processor and get next to none.

@@ -64,6 +64,24 @@ fn an_agent_that_crashes_at_its_start_is_rolled_back() {
 }
 
 #[test]
+fn an_activation_that_hangs_with_the_dashboard_out_of_reach_is_rolled_back() {
+    let fleet = fleet_with("guard.deadline = '1s'");
+    let web = fleet.host("web");
+    let old = web.running_system();
+    fleet.repo.change(|it| it.activated = web.step(Stage::Test));
+    let hang = web.hold(Stage::Test);
+    let run = web.run(CommandKind::PullSwitch);
+    hang.reached();
+
+    web.link.cut();
+    wait_until("the old system", || web.running_system() == old);
+    web.link.restore();
+
+    run.ends(State::RolledBack, Code::NoContact);
+    assert_is_back_on(web, &old);
+}
+
+#[test]
 fn a_starting_agent_resumes_a_guard_whose_runner_has_died() {
     let fleet = fleet_with("guard.deadline = '1h'");
     let web = fleet.host("web");
