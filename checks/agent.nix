@@ -201,6 +201,9 @@ in
   "secrets: a password in a URL is refused" = refuses platforms.nixos {
     repoUrl = "https://me:secret@example.org/fleet.git";
   } "repo.url holds a password";
+  "secrets: a token in place of a user name is refused" = refuses platforms.nixos {
+    repoUrl = "https://glpat-01234567890123456789@example.org/fleet.git";
+  } "repo.url holds a password or a token";
   # home-manager throws as soon as an assertion fails.
   "secrets: home-manager refuses a store path" = has (builtins.tryEval
     (platforms.homeOnLinux [

@@ -40,13 +40,14 @@ let
 
   namesFile = lib.hasSuffix "_file";
   namesSecret = name: lib.elem (lib.last (lib.splitString "." name)) secretKeys;
-  hasPassword = url: builtins.match "[a-z+]+://[^/@]*:[^/@]*@.*" url != null;
+  # Forges also take a token in place of the user's name. Few names are as long as any token.
+  hasPassword = url: builtins.match "[a-z+]+://([^/@]*:[^/@]*|[^/@]{26,})@.*" url != null;
 
   # How a setting would give a secret away or fail to find it, or null. It never quotes the value.
   fault =
     { name, value }:
     if lib.hasSuffix "url" name && hasPassword (toString value) then
-      "holds a password, which every user could read in the Nix store. Use a token_file."
+      "holds a password or a token, which every user could read in the Nix store. Use a token_file."
     else if !namesSecret name then
       null
     else if lib.isPath value || lib.hasPrefix "${builtins.storeDir}/" (toString value) then
