@@ -12,7 +12,7 @@ use nixfleet_support::config::Span;
 
 use crate::{
     commands::{access, account, actions, history, hosts, inspect, login, rollout, start},
-    select::{Hosts, Subject},
+    select::{Commands, Hosts, Subject},
 };
 
 const EXIT_CODES: &str = "\
@@ -93,8 +93,8 @@ pub enum Remote {
         #[arg(value_name = "ID|HOST")]
         subject: Subject,
     },
-    /// Follow commands to their verdicts
-    Follow(inspect::FollowArgs),
+    /// Follow commands to their verdicts; with none named, every active one
+    Follow(Commands),
     /// Print a command's output
     Logs(inspect::LogsArgs),
     /// Ask the host whether a command's job is really alive

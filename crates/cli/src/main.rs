@@ -20,7 +20,7 @@ use crate::{
     args::{Cli, Command},
     client::Client,
     commands::{login, manual},
-    error::{Exit, Result},
+    error::{Error, Exit, Result},
     ui::Ui,
 };
 
@@ -34,13 +34,21 @@ pub struct Context {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::try_parse().unwrap_or_else(|error| refuse(&error));
     let ui = Ui::new(cli.options.json);
     let exit = run(cli, ui).await.unwrap_or_else(|error| {
         ui.error(&error);
         error.exit()
     });
     exit.into()
+}
+
+/// Ends as clap would, and gives a script that asked for JSON its error too.
+fn refuse(error: &clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|argument| argument == "--json") {
+        Ui::new(true).error_for_scripts(&Error::usage(error));
+    }
+    error.exit()
 }
 
 async fn run(Cli { options, command }: Cli, ui: Ui) -> Result<Exit> {

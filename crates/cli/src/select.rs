@@ -1,6 +1,6 @@
 //! From what was typed to hosts and commands. A name that matches nothing stops everything.
 
-use std::str::FromStr;
+use std::{collections::BTreeSet, str::FromStr};
 
 use clap::Args;
 use nixfleet_core::{
@@ -136,6 +136,43 @@ impl Subject {
     pub async fn command(&self, client: &Client) -> Result<CommandView> {
         client.command(&self.id(client).await?).await
     }
+}
+
+/// Several commands. An id or a name stands for one; globs and tags, for their hosts' active ones.
+#[derive(Args)]
+pub struct Commands {
+    /// Commands' ids, hosts' names, or globs such as 'web*'
+    #[arg(value_name = "ID|HOST")]
+    words: Vec<String>,
+    /// Only hosts with this tag; repeat it to allow several
+    #[arg(long = "tag", short = 't', value_name = "TAG", value_delimiter = ',')]
+    tags: Vec<Tag>,
+}
+
+impl Commands {
+    pub fn is_empty(&self) -> bool {
+        self.words.is_empty() && self.tags.is_empty()
+    }
+
+    pub async fn ids(self, client: &Client) -> Result<BTreeSet<CommandId>> {
+        let mut selection = Selection { hosts: Vec::new(), tags: self.tags };
+        let mut ids = BTreeSet::new();
+        for word in self.words {
+            match word.parse() {
+                Ok(Subject::Host(_)) if !selection.tags.is_empty() => selection.hosts.push(word),
+                Ok(subject) => ids.extend([subject.id(client).await?]),
+                Err(_) => selection.hosts.push(word),
+            }
+        }
+        if !selection.is_empty() {
+            ids.extend(active_commands(matching(&selection, client.get("/hosts").await?)?));
+        }
+        Ok(ids)
+    }
+}
+
+pub fn active_commands(hosts: Vec<HostView>) -> impl Iterator<Item = CommandId> {
+    hosts.into_iter().filter_map(|host| host.command).filter(|it| !it.is_final).map(|it| it.id)
 }
 
 #[cfg(test)]

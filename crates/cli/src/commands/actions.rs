@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Exit, Result},
     follow::{self, Following},
     render,
-    select::Subject,
+    select::Commands,
     ui,
 };
 
@@ -18,7 +18,7 @@ pub enum Act {
     /// Give commands more time
     Wait {
         #[command(flatten)]
-        subjects: Subjects,
+        commands: Commands,
         /// How much more
         #[arg(long, short, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
         minutes: u32,
@@ -28,22 +28,15 @@ pub enum Act {
     /// Kill, then offer a rollback
     Abort(StopArgs),
     /// Stop watching commands and free their hosts; the jobs go on
-    Ignore(Subjects),
+    Ignore(Commands),
     /// End commands whose hosts are gone
-    MarkOffline(Subjects),
-}
-
-#[derive(Args)]
-pub struct Subjects {
-    /// Commands' ids, or hosts for their active commands
-    #[arg(value_name = "ID|HOST", required = true)]
-    subjects: Vec<Subject>,
+    MarkOffline(Commands),
 }
 
 #[derive(Args)]
 pub struct StopArgs {
     #[command(flatten)]
-    subjects: Subjects,
+    commands: Commands,
     /// Even though activation has begun; the guard still acts
     #[arg(long)]
     force: bool,
@@ -54,22 +47,25 @@ pub struct StopArgs {
 
 pub async fn run(cx: &Context, act: Act) -> Result<Exit> {
     let plain = |action| ActionRequest { action, minutes: None, force: false };
-    let stop = |action, StopArgs { subjects, force, detach }| {
-        (subjects, ActionRequest { force, ..plain(action) }, !detach)
+    let stop = |action, StopArgs { commands, force, detach }| {
+        (commands, ActionRequest { force, ..plain(action) }, !detach)
     };
-    let (Subjects { subjects }, request, until_ended) = match act {
-        Act::Wait { subjects, minutes } => {
-            (subjects, ActionRequest { minutes: Some(minutes), ..plain(Action::Wait) }, false)
+    let (commands, request, until_ended) = match act {
+        Act::Wait { commands, minutes } => {
+            (commands, ActionRequest { minutes: Some(minutes), ..plain(Action::Wait) }, false)
         }
         Act::Kill(args) => stop(Action::Kill, args),
         Act::Abort(args) => stop(Action::Abort, args),
-        Act::Ignore(subjects) => (subjects, plain(Action::Ignore), false),
-        Act::MarkOffline(subjects) => (subjects, plain(Action::MarkOffline), false),
+        Act::Ignore(commands) => (commands, plain(Action::Ignore), false),
+        Act::MarkOffline(commands) => (commands, plain(Action::MarkOffline), false),
     };
 
-    let mut ids = Vec::new();
-    for subject in &subjects {
-        ids.push(subject.id(&cx.client).await?);
+    if commands.is_empty() {
+        return Err(Error::usage("name the commands or their hosts, or give --tag"));
+    }
+    let ids = commands.ids(&cx.client).await?;
+    if ids.is_empty() {
+        ui::aside("None of those hosts has an active command.");
     }
     let (mut views, mut exit) = (Vec::<CommandView>::new(), Exit::Success);
     for id in &ids {
@@ -86,8 +82,11 @@ pub async fn run(cx: &Context, act: Act) -> Result<Exit> {
 
     if !until_ended {
         cx.ui.result(&views, || views.iter().map(render::command::verdict).collect::<String>());
-    } else if follow::commands(cx, views, Following::ToEnd).await? == Exit::Interrupted {
-        exit = Exit::Interrupted;
+        return Ok(exit);
     }
-    Ok(exit)
+    let followed = follow::commands(cx, views, Following::ToEnd).await?;
+    if followed == Exit::Undecided {
+        ui::aside("A host that is out of contact kills its job when it is back.");
+    }
+    Ok(exit.max(followed))
 }

@@ -1,10 +1,7 @@
 //! The three histories: commands, transitions and the audit log.
 
 use clap::Args;
-use nixfleet_core::{
-    log::{Level, LogEntry},
-    names::HostName,
-};
+use nixfleet_core::{log::LogEntry, names::HostName};
 use nixfleet_protocol::api::{AuditEntry, CommandView};
 
 use crate::{
@@ -48,9 +45,6 @@ pub struct LogArgs {
     /// Keep printing new entries; with --json, one to a line
     #[arg(long, short)]
     follow: bool,
-    /// Include entries at the debug level
-    #[arg(long, short)]
-    verbose: bool,
 }
 
 pub async fn commands(cx: &Context, HistoryArgs { host, limit }: HistoryArgs) -> Result<()> {
@@ -131,10 +125,9 @@ impl LogArgs {
     }
 
     fn wants(&self, entry: &LogEntry) -> bool {
-        (self.verbose || entry.level != Level::Debug)
-            && self.subject.as_ref().is_none_or(|subject| match subject {
-                Subject::Command(id) => entry.command_id.as_ref() == Some(id),
-                Subject::Host(name) => entry.host_id.as_ref() == Some(name),
-            })
+        self.subject.as_ref().is_none_or(|subject| match subject {
+            Subject::Command(id) => entry.command_id.as_ref() == Some(id),
+            Subject::Host(name) => entry.host_id.as_ref() == Some(name),
+        })
     }
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use nixfleet_core::names::CommandId;
-use nixfleet_protocol::api::{HostView, Liveness, OutputLines};
+use nixfleet_protocol::api::{Liveness, OutputLines};
 use nixfleet_support::clock;
 
 use crate::{
@@ -11,18 +11,11 @@ use crate::{
     error::{Exit, Result},
     follow::{self, Following, Outage},
     render,
-    select::Subject,
+    select::{self, Commands, Subject},
     ui,
 };
 
 const REQUESTS_AT_ONCE: usize = 16;
-
-#[derive(Args)]
-pub struct FollowArgs {
-    /// Commands' ids, or hosts for their latest commands [default: every active command]
-    #[arg(value_name = "ID|HOST")]
-    subjects: Vec<Subject>,
-}
 
 #[derive(Args)]
 pub struct LogsArgs {
@@ -40,16 +33,16 @@ pub async fn show(cx: &Context, subject: &Subject) -> Result<()> {
     Ok(())
 }
 
-pub async fn follow(cx: &Context, FollowArgs { mut subjects }: FollowArgs) -> Result<Exit> {
-    if subjects.is_empty() {
-        let hosts: Vec<HostView> = cx.client.get("/hosts").await?;
-        let active = hosts.into_iter().filter_map(|host| host.command).filter(|it| !it.is_final);
-        subjects.extend(active.map(|command| Subject::Command(command.id)));
-    }
-    if subjects.is_empty() {
+pub async fn follow(cx: &Context, commands: Commands) -> Result<Exit> {
+    let ids = if commands.is_empty() {
+        select::active_commands(cx.client.get("/hosts").await?).collect()
+    } else {
+        commands.ids(&cx.client).await?
+    };
+    if ids.is_empty() {
         cx.ui.say("No command is active.");
     }
-    let requests = stream::iter(&subjects).map(|subject| subject.command(&cx.client));
+    let requests = stream::iter(&ids).map(|id| cx.client.command(id));
     let views = requests.buffered(REQUESTS_AT_ONCE).try_collect().await?;
     follow::commands(cx, views, Following::ToVerdict).await
 }

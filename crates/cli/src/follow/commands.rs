@@ -6,8 +6,8 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::names::CommandId;
-use nixfleet_protocol::api::CommandView;
+use nixfleet_core::{names::CommandId, state::State};
+use nixfleet_protocol::api::{CommandSummary, CommandView};
 
 use super::{
     Outage,
@@ -35,8 +35,24 @@ const MOST_IDS: usize = 5;
 pub enum Following {
     /// Until it ends or waits for a person.
     ToVerdict,
-    /// Until it ends: the person has already decided.
+    /// Until it ends, however it ends, or its host is out of contact: the person has already decided.
     ToEnd,
+}
+
+impl Following {
+    fn settled(self) -> Settled {
+        match self {
+            Self::ToVerdict => |it| it.is_final || it.state.needs_person(),
+            Self::ToEnd => |it| it.is_final || it.state == State::Timeout,
+        }
+    }
+
+    fn exit(self, command: &CommandSummary) -> Exit {
+        match self {
+            Self::ToEnd if command.is_final => Exit::Success,
+            _ => Exit::of(command),
+        }
+    }
 }
 
 /// Follows `views`, prints each verdict as it comes, and returns the weightiest exit.
@@ -45,10 +61,7 @@ pub async fn commands(cx: &Context, views: Vec<CommandView>, how: Following) -> 
     let name_width = views.iter().map(|view| view.host.as_str().len()).max().unwrap_or(0);
     let mut progress = Progress {
         board: Board::new(cx.ui, name_width),
-        settled: match how {
-            Following::ToVerdict => |it| it.is_final || it.state.needs_person(),
-            Following::ToEnd => |it| it.is_final,
-        },
+        settled: how.settled(),
         active: views.iter().map(|view| (view.summary.id.clone(), view.clone())).collect(),
         done: Vec::new(),
     };
@@ -70,7 +83,7 @@ pub async fn commands(cx: &Context, views: Vec<CommandView>, how: Following) -> 
         cx.ui.say(tally(&views));
     }
     cx.ui.result_for_scripts(&views);
-    Ok(views.iter().map(|view| Exit::of(&view.summary)).fold(interruption, Exit::max))
+    Ok(views.iter().map(|view| how.exit(&view.summary)).fold(interruption, Exit::max))
 }
 
 struct Progress {
@@ -146,7 +159,7 @@ fn how_to_resume(active: &HashMap<CommandId, CommandView>) -> String {
     ids.sort_unstable();
     let (follow, kill) = match ids.len() {
         1..=MOST_IDS => (format!("follow {}", ids.join(" ")), ids.join(" ")),
-        _ => ("follow".to_owned(), "HOST...".to_owned()),
+        _ => ("follow".to_owned(), "HOSTS".to_owned()),
     };
     format!(
         "Stopped following {}, which the dashboard carries on with.\n  \

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use nixfleet_core::{
     names::CommandId,
-    rollout::{MemberState, RolloutState},
+    rollout::{MemberState, RolloutAction, RolloutState},
 };
 use nixfleet_protocol::api::{CommandView, RolloutSummary, RolloutView};
 use nixfleet_support::clock;
@@ -134,7 +134,11 @@ fn hosts_in(rollout: &RolloutSummary, states: &[MemberState]) -> usize {
 fn at_rest(rollout: &RolloutSummary) -> bool {
     let idle = hosts_in(rollout, AT_WORK) == 0;
     match rollout.state {
-        RolloutState::Running => idle && hosts_in(rollout, &[MemberState::Held]) > 0,
+        RolloutState::Running => {
+            let any = |state| hosts_in(rollout, &[state]) > 0;
+            let all_offline = any(MemberState::Waiting) && !any(MemberState::Pending);
+            idle && (any(MemberState::Held) || all_offline)
+        }
         RolloutState::Soaking | RolloutState::RollingBack => false,
         _ => idle,
     }
@@ -142,8 +146,11 @@ fn at_rest(rollout: &RolloutSummary) -> bool {
 
 fn exit(rollout: &RolloutSummary, goal: RolloutState) -> Exit {
     let failures = hosts_in(rollout, &[MemberState::Failed]) > 0;
+    let still_switched = rollout.actions.contains(&RolloutAction::Rollback);
     match rollout.state {
         RolloutState::Completed if failures => Exit::Failed,
+        // A host that failed before it switched has nothing to go back from.
+        RolloutState::RolledBack if failures && still_switched => Exit::Failed,
         state if state == goal => Exit::Success,
         RolloutState::Running | RolloutState::Paused => Exit::Undecided,
         _ => Exit::Failed,

@@ -60,11 +60,15 @@ impl Ui {
     }
 
     pub fn error(self, error: &Error) {
-        let message = error.to_string();
-        aside(format!("nixfleet: {message}"));
+        aside(format!("nixfleet: {error}"));
         if let Some(hint) = error.hint() {
             aside(format!("hint: {hint}"));
         }
+        self.error_for_scripts(error);
+    }
+
+    pub fn error_for_scripts(self, error: &Error) {
+        let message = error.to_string();
         self.result_for_scripts(&serde_json::json!({ "code": error.code(), "message": message }));
     }
 }
@@ -79,9 +83,15 @@ pub fn print_output(output: &str) {
     write(&Term::stdout(), &safe(output));
 }
 
+/// Keeps colour, where that is wanted, and ends it with the text.
 pub fn safe(text: &str) -> String {
+    const RESET: &str = "\x1b[0m";
     let filter = if console::colors_enabled() { text::clean } else { text::plain };
-    filter(text).into_owned()
+    let mut text = filter(text).into_owned();
+    if text.rfind('\x1b').is_some_and(|last| !text[last..].starts_with(RESET)) {
+        text.insert_str(text.trim_end_matches('\n').len(), RESET);
+    }
+    text
 }
 
 pub fn paint(tone: Tone, text: impl Display) -> String {

@@ -79,5 +79,24 @@ fn escape_len(text: &str) -> usize {
 fn is_colour(sequence: &str) -> bool {
     let parameters = sequence.strip_prefix("\x1b[").and_then(|rest| rest.strip_suffix('m'));
     sequence.len() <= LONGEST_COLOUR
-        && parameters.is_some_and(|it| it.bytes().all(|byte| matches!(byte, b'0'..=b';')))
+        && parameters.is_some_and(|it| {
+            it.bytes().all(|byte| matches!(byte, b'0'..=b';')) && !blinks_or_conceals(it)
+        })
+}
+
+fn blinks_or_conceals(parameters: &str) -> bool {
+    let number = |it: &str| it.split(':').next().and_then(|it| it.parse::<u32>().ok());
+    let mut parameters = parameters.split(';');
+    while let Some(parameter) = parameters.next() {
+        match number(parameter) {
+            Some(5 | 6 | 8) => return true,
+            // What follows these is a colour's index, or its red, green and blue.
+            Some(38 | 48 | 58) if !parameter.contains(':') => {
+                let values = if parameters.next().and_then(number) == Some(2) { 3 } else { 1 };
+                parameters.nth(values - 1);
+            }
+            _ => {}
+        }
+    }
+    false
 }

@@ -27,6 +27,8 @@ fn only_colour_gets_through() {
     let cases = [
         ("\x1b[1;31mred\x1b[0m\tü→\n", "\x1b[1;31mred\x1b[0m\tü→\n"),
         ("\x1b[38:2::1:2:3mx", "\x1b[38:2::1:2:3mx"),
+        ("\x1b[38;5;8;48;2;5;6;8mx", "\x1b[38;5;8;48;2;5;6;8mx"),
+        ("\x1b[8ma\x1b[1;05mb\x1b[38;5;1;6mc", "abc"),
         ("a\x1b[2J\x1b[?25l\x1b[>4;2m\x1bc\x1b(Bb", "ab"),
         ("\x1b]0;title\x07a\x1b]8;;https://example.org\x1b\\link\x1b]8;;\x1b\\", "alink"),
         ("\x1b]0;never ended\nnext", "\nnext"),

@@ -61,7 +61,7 @@ fn each_verdict_has_its_exit_code() {
     assert_eq!(column(&history, "command"), ["rollback", "pull-switch", "switch"]);
 
     fleet.cli(["pull-switch"]).exits(2);
-    fleet.cli(["pull", "web", "--boot"]).exits(2);
+    assert_eq!(json_of(&fleet.cli(["pull", "web", "--boot", "--json"]).exits(2))["code"], "usage");
     fleet.cli_command().env("NIXFLEET_TOKEN", "wrong").arg("hosts").outcome().exits(5);
     fleet.dashboard.kill();
     let unreachable = fleet.cli(["hosts", "--json"]).exits(5);
@@ -143,6 +143,8 @@ fn a_command_whose_host_has_gone_can_be_given_up() {
     for advice in ["web: No contact", "likely: ", "on the host: ", "nixfleet mark-offline"] {
         assert_contains(asked.log(), advice);
     }
+    let kill = fleet.cli(["kill", "web", "--force"]).exits(4);
+    assert_contains(kill.stderr, "when it is back");
     fleet.cli(["mark-offline", "web"]).exits(0);
     assert_contains(fleet.cli(["follow", "web"]).exits(1).stdout, "(marked_offline)");
 }
@@ -178,6 +180,15 @@ fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     fleet.cli(["switch", "web2", "--boot", "--force", "--detach"]).exits(0);
     let (_, request) = agents[1].accept();
     assert_eq!((request.command, request.boot, request.force), (CommandKind::Switch, true, true));
+
+    let ignored = |arguments: &[&str]| {
+        column(&fleet.cli(["ignore", "--json"].iter().chain(arguments).copied()).exits(0), "host")
+    };
+    fleet.cli(["ignore"]).exits(2);
+    assert_eq!(ignored(&["web*", "--tag", "prod"]), ["web1"]);
+    assert_eq!(ignored(&["web?", "web2"]), ["web2"]);
+    assert_eq!(ignored(&["--tag", "prod"]), ["database"]);
+    assert_eq!(ignored(&["*"]), [""; 0]);
 }
 
 #[test]
@@ -225,6 +236,29 @@ fn a_rollout_is_followed_to_its_halt_and_to_its_end() {
 }
 
 #[test]
+fn a_rollback_that_leaves_a_host_switched_is_no_success() {
+    let fleet = Fleet::of(["a"]);
+    let a = fleet.host("a");
+    fleet
+        .repo
+        .change(|system| system.activate = format!("test ! -e {}", a.path("refuse").display()));
+    a.run(CommandKind::PullSwitch).succeeds();
+    fleet.repo.change(|system| system.activate.clear());
+    let done = json_of(&fleet.cli(["rollout", "start", "*", "--json"]).exits(0));
+    std::fs::write(a.path("refuse"), "").unwrap();
+    fleet.cli(["rollout", "rollback", done["id"].as_str().unwrap()]).exits(1);
+}
+
+#[test]
+fn a_rollout_whose_hosts_are_all_offline_is_undecided() {
+    let fleet = Fleet::of(["a"]);
+    fleet.repo.bump();
+    fleet.host("a").agent.stop();
+    wait_until("the host to be offline", || !fleet.api.host("a").host.online);
+    assert_contains(fleet.cli(["rollout", "start", "*"]).exits(4).stdout, "every host is offline");
+}
+
+#[test]
 fn the_log_is_followed_through_a_restart_with_no_gap_and_no_repeat() {
     let fleet = Fleet::builder().start();
     let _before = AgentLogin::new("before").connect(&fleet.api);
@@ -247,7 +281,7 @@ fn only_colour_gets_through_and_no_color_removes_that_too() {
     let mut agent = AgentLogin::new("web").connect(&fleet.api);
     fleet.cli(["test", "web", "--detach"]).exits(0);
     let (id, _) = agent.accept();
-    let text = "\x1b[31mred\x1b[0m\x1b]0;title\x07\x1b[2J\n".to_owned();
+    let text = "\x1b[8m\x1b[31mred\x1b]0;title\x07\x1b[2J\n".to_owned();
     agent.emit(&id, [JobEvent::Output { text }]);
     finish_test(&mut agent, &id, "wipe\x1b[2J", 1);
     fleet.cli(["follow", "web"]).exits(1);

@@ -133,10 +133,9 @@ fn apply(bench: &mut Bench, input: Input) {
         Input::Request(kind, force) => bench.request(Request { force, ..Request::new(kind) }),
         Input::TargetMoves(number) => bench.target = Target::At(commit(number)),
         Input::Act(action, force) => {
-            let command = bench.command();
-            let offered = command.actions(bench.host.online()).contains(&action);
+            let (offered, needs_force) = bench.host.actions_on(bench.command());
             let kills = matches!(action, Action::Kill | Action::Abort);
-            let allowed = offered && (force || !kills || !command.kill_needs_force());
+            let allowed = offered.contains(&action) && (force || !kills || !needs_force);
             assert_eq!(bench.act(action, force).is_ok(), allowed);
         }
         Input::Register { report, agent: number, holds_job, wiped } => {
