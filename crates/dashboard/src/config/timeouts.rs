@@ -31,6 +31,20 @@ struct Override {
     hard: Option<Span>,
 }
 
+impl Override {
+    fn flaw(self) -> Option<&'static str> {
+        match (self.warn, self.hard) {
+            (_, Some(hard)) if hard.0 < Duration::from_secs(1) => {
+                Some("would time out at once; make `hard` at least 1s")
+            }
+            (Some(warn), Some(hard)) if warn.0 > hard.0 => {
+                Some("warns after its hard limit; make `warn` the shorter")
+            }
+            _ => None,
+        }
+    }
+}
+
 impl TimeoutTable {
     /// A host's own value wins, then the longest among its tags, then the fleet's.
     pub fn resolve(&self, command: CommandKind, host: &HostName, tags: &[Tag]) -> Timeouts {
@@ -70,10 +84,10 @@ impl TimeoutTable {
         let tags = self.tags.iter().map(|(tag, table)| (format!("timeouts.tags.{tag}"), table));
         let hosts =
             self.hosts.iter().map(|(name, table)| (format!("timeouts.hosts.{name}"), table));
-        self.reversed_limits("timeouts").or_else(|| {
+        self.flawed_limits("timeouts").or_else(|| {
             tags.chain(hosts).find_map(|(key, table)| {
                 if table.tags.is_empty() && table.hosts.is_empty() {
-                    table.reversed_limits(&key)
+                    table.flawed_limits(&key)
                 } else {
                     Some((key, "cannot hold `tags` or `hosts`; move them to [timeouts]".to_owned()))
                 }
@@ -81,7 +95,7 @@ impl TimeoutTable {
         })
     }
 
-    fn reversed_limits(&self, table: &str) -> Option<(String, String)> {
+    fn flawed_limits(&self, table: &str) -> Option<(String, String)> {
         let all = [
             ("pull", self.pull),
             ("switch", self.switch),
@@ -91,13 +105,8 @@ impl TimeoutTable {
             ("reconnect", self.reconnect),
             ("reboot", self.reboot),
         ];
-        let reversed =
-            |it: Override| it.warn.zip(it.hard).is_some_and(|(warn, hard)| warn.0 > hard.0);
-        let (key, _) = all.into_iter().find(|&(_, limits)| reversed(limits))?;
-        Some((
-            format!("{table}.{key}"),
-            "warns after its hard limit; make `warn` the shorter".to_owned(),
-        ))
+        all.into_iter()
+            .find_map(|(key, limits)| Some((format!("{table}.{key}"), limits.flaw()?.to_owned())))
     }
 }
 
@@ -131,5 +140,11 @@ mod tests {
     fn a_warning_after_the_hard_limit_is_refused() {
         let (key, _) = table(r#"tags.x.pull = { warn = "2m", hard = "1m" }"#).flaw().unwrap();
         assert_eq!(key, "timeouts.tags.x.pull");
+    }
+
+    #[test]
+    fn a_hard_limit_of_zero_is_not_taken_for_none() {
+        let (key, _) = table(r#"switch.hard = "0s""#).flaw().unwrap();
+        assert_eq!(key, "timeouts.switch");
     }
 }

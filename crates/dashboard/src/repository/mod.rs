@@ -33,8 +33,8 @@ use crate::{
 
 const ASK_TIME: Duration = Duration::from_secs(15);
 const FETCH_TIME: Duration = Duration::from_secs(10 * 60);
-/// How long a request waits: enough for a look that is under way, and then its own.
-const REQUEST_PATIENCE: Duration = Duration::from_secs(40);
+/// How long a request waits. Proxies are told to allow 30 s.
+const REQUEST_PATIENCE: Duration = Duration::from_secs(25);
 /// A host further behind than this is not told by how much.
 const HISTORY_DEPTH: &str = "--max-count=2000";
 const LOCAL_REF: &str = "refs/heads/target";
@@ -80,6 +80,15 @@ impl Repository {
     }
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Trouble {
+    /// Reaching the server failed. Fetching everything again would only make that likelier.
+    #[error("{0}")]
+    Remote(String),
+    #[error("{0}")]
+    Other(String),
+}
+
 /// A bare copy of the branch. It is only a cache, so any damage is cured by deleting it.
 struct Mirror {
     access: GitAccess,
@@ -97,7 +106,7 @@ impl Mirror {
     ) {
         let (mut waiting, mut last_error) = (Vec::new(), None);
         loop {
-            let found = self.look().await;
+            let found = self.look().await.map_err(|trouble| trouble.to_string());
             let error = found.as_ref().err().cloned();
             if let Some(why) = error.as_ref().filter(|_| error != last_error) {
                 tracing::warn!("cannot read `repo.url` {}: {why}", self.access.url);
@@ -112,29 +121,34 @@ impl Mirror {
         }
     }
 
-    async fn look(&mut self) -> Result<Arc<BranchTip>, String> {
+    async fn look(&mut self) -> Result<Arc<BranchTip>, Trouble> {
         let remote = self.remote_tip().await?;
         if let Some(tip) = self.tip.clone().filter(|tip| tip.commit.id == remote) {
             return Ok(tip);
         }
         let tip = match self.fetch(&remote).await {
             Ok(tip) => tip,
-            Err(_) if std::fs::remove_dir_all(&self.dir).is_ok() => self.fetch(&remote).await?,
-            Err(why) => return Err(why),
+            Err(Trouble::Other(_)) if std::fs::remove_dir_all(&self.dir).is_ok() => {
+                self.fetch(&remote).await?
+            }
+            Err(trouble) => return Err(trouble),
         };
         Ok(self.tip.insert(Arc::new(tip)).clone())
     }
 
-    async fn remote_tip(&self) -> Result<CommitId, String> {
+    async fn remote_tip(&self) -> Result<CommitId, Trouble> {
         let wanted = format!("refs/heads/{}", self.branch);
         let refs =
             self.git(&["ls-remote", "--", self.access.url.for_git(), &wanted], ASK_TIME).await?;
         parse::remote_ref(&refs, &wanted).ok_or_else(|| {
-            format!("it has no branch {}; push that branch, or correct `repo.branch`", self.branch)
+            Trouble::Remote(format!(
+                "it has no branch {}; push that branch, or correct `repo.branch`",
+                self.branch
+            ))
         })
     }
 
-    async fn fetch(&self, remote: &CommitId) -> Result<BranchTip, String> {
+    async fn fetch(&self, remote: &CommitId) -> Result<BranchTip, Trouble> {
         let format = if remote.as_str().len() == 64 {
             "--object-format=sha256"
         } else {
@@ -150,24 +164,28 @@ impl Mirror {
         .await?;
 
         let described = ["log", "-1", "--no-show-signature", parse::COMMIT_FORMAT, LOCAL_REF];
-        let commit = parse::commit(&self.git(&described, ASK_TIME).await?)
-            .ok_or("git described the branch's tip in an unexpected way")?;
+        let commit = parse::commit(&self.git(&described, ASK_TIME).await?).ok_or_else(|| {
+            Trouble::Other("git described the branch's tip in an unexpected way".to_owned())
+        })?;
         let history =
             self.git(&["rev-list", "--topo-order", HISTORY_DEPTH, LOCAL_REF], ASK_TIME).await?;
         let distances = history.lines().filter_map(|id| id.parse().ok()).zip(0..).collect();
         Ok(BranchTip { commit, distances })
     }
 
-    async fn git(&self, args: &[&str], limit: Duration) -> Result<String, String> {
+    async fn git(&self, args: &[&str], limit: Duration) -> Result<String, Trouble> {
         let mut git = Command::new("git");
-        git.envs(self.access.env().map_err(|error| error.to_string())?)
+        git.envs(self.access.env().map_err(|error| Trouble::Remote(error.to_string()))?)
             .env("GIT_DIR", &self.dir)
             .args(args);
         let output = match run(&mut git, limit).await {
             Ok(Some(output)) => output,
-            Ok(None) => return Err(format!("it did not answer within {}", spoken(limit))),
+            Ok(None) => {
+                return Err(Trouble::Remote(format!("it did not answer within {}", spoken(limit))));
+            }
             Err(error) => {
-                return Err(format!("cannot run git ({error}); put it on the dashboard's PATH"));
+                let why = format!("cannot run git ({error}); put it on the dashboard's PATH");
+                return Err(Trouble::Other(why));
             }
         };
         if output.status.success() {
@@ -181,7 +199,15 @@ impl Mirror {
         } else {
             failure.hint
         };
-        Err(text::one_line(&format!("{}. {}", failure.message, advice.unwrap_or_default()), 500))
+        let why =
+            text::one_line(&format!("{}. {}", failure.message, advice.unwrap_or_default()), 500);
+        Err(match failure.cause {
+            Cause::Network
+            | Cause::Certificate
+            | Cause::GitAuthentication
+            | Cause::UnknownHostKey => Trouble::Remote(why),
+            _ => Trouble::Other(why),
+        })
     }
 }
 
