@@ -79,7 +79,10 @@ test("a timed-out job is killed, aborted or ignored", async ({ page, loggedIn })
   await expect(row(page, "web1")).toContainText("Killed");
   await expect(dialog(page)).toBeHidden();
 
-  await timeOutAnd("Abort");
+  // This one has no tab, since the page did not start it.
+  await fleet.start("web1", "pull-switch");
+  await button(region(page, "Needs attention"), "Decide…").click();
+  await button(dialog(page, "has timed out"), "Abort").click();
   await button(dialog(page, "Roll back web1?"), "Roll back").click();
   await expect(toast(page, "Roll back on web1: Success")).toBeVisible();
   expect(web1.version).toBe(1);
@@ -124,9 +127,30 @@ test("a missed reconnect lists causes and commands", async ({ page, loggedIn }) 
   await expect(state(page)).toHaveText("Success");
 
   await open(page, `commands/${second}`);
+  await button(dialog(page, "web2 has not come back"), "Kill").click();
+  await button(dialog(page, "Activation has begun"), "Force kill").click();
+  await expect(toast(page, "The job is killed when web2 is back")).toBeVisible();
+  await button(page, "Decide…").click();
   await button(dialog(page, "web2 has not come back"), "Mark offline").click();
   await expect(state(page)).toHaveText("Ignored");
   await expect(region(page, "Details")).toContainText("marked_offline");
+});
+
+test("a command that its host has forgotten can be ignored", async ({ page, loggedIn }) => {
+  const fleet = await loggedIn({ hosts: ["web1"] });
+  const [web1] = fleet.hosts;
+  const build = await stuckBuild(fleet);
+  await fleet.start("web1", "pull-switch");
+  await build.reached();
+  await expect(row(page, "web1")).toContainText("Building");
+  await web1.stop();
+  fs.rmSync(web1.path("state/jobs"), { recursive: true });
+  void web1.start();
+
+  await region(page, "Needs attention").getByRole("link", { name: "Open" }).click();
+  await expect(state(page)).toHaveText("Orphaned");
+  await button(page, "Ignore").click();
+  await expect(state(page)).toHaveText("Ignored");
 });
 
 test("closing a tab asks only while its job runs", async ({ page, loggedIn }) => {

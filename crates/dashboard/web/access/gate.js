@@ -51,8 +51,10 @@ export function loginView(notice) {
         h(
           "p.soft",
           "On its host, ",
-          h("code", "nixfleet-dashboard login-link"),
-          " also lets you in.",
+          h("code", "sudo nixfleet-admin login-link"),
+          " also lets you in. Without the modules, that is ",
+          h("code", "nixfleet-dashboard --config FILE login-link"),
+          ".",
         ),
       );
     }

@@ -6,9 +6,11 @@ import { path, send } from "../api/client.js";
 import { trackCommand } from "../api/resource.js";
 import { may } from "../api/session.js";
 import { h } from "../lib/dom.js";
+import { addTab } from "../output/tabs.js";
 import { snippet } from "../ui/copy.js";
 import { confirm, dialog } from "../ui/dialog.js";
 import { button, pending } from "../ui/parts.js";
+import { toast } from "../ui/toast.js";
 import { awaitsDecision, named } from "../ui/words.js";
 import { progressLine } from "./progress.js";
 import { start } from "./run.js";
@@ -37,7 +39,10 @@ export function commandButtons(command) {
   }
   return [
     command.actions.includes("mark_offline") && button("Mark offline", () => markOffline(command)),
-    command.actions.includes("kill") && button("Kill…", () => confirmKill(command)),
+    command.actions.includes("kill")
+      ? button("Kill…", () => confirmKill(command))
+      : command.actions.includes("ignore") &&
+        button("Ignore", () => act(command, { action: "ignore" })),
   ];
 }
 
@@ -49,12 +54,12 @@ export function decide(host, { id, state, command: kind }) {
     state === "timeout" ? `${host} has not come back` : `${named(kind)} on ${host} has timed out`;
   return dialog(title, (close, signal) => {
     const tracked = trackCommand(signal, id, (command) => command.state !== state && close());
-    return () => (tracked.value ? question(tracked.value) : pending(tracked));
+    return () => (tracked.value ? question(tracked.value, close) : pending(tracked));
   });
 }
 
-/** @param {Command} command */
-function question(command) {
+/** @param {Command} command @param {() => void} close */
+function question(command, close) {
   const { likely_causes: causes, host_commands: commands } = command;
   /** @param {string} action @param {string} label @param {string} effect @param {() => unknown} choose */
   const option = (action, label, effect, choose) =>
@@ -63,6 +68,13 @@ function question(command) {
   /** @param {number} minutes @param {string} effect */
   const wait = (minutes, effect) =>
     option("wait", `Wait ${minutes} min`, effect, () => act(command, { action: "wait", minutes }));
+  /** @param {"kill" | "abort"} action */
+  const stop = async (action) => {
+    if (!(await stopJob(command, action)) || command.state !== "timeout") return;
+    // Nothing else changes until the host is heard from.
+    close();
+    toast({ tone: "warning", title: `The job is killed when ${command.host} is back` });
+  };
 
   return [
     h(
@@ -88,9 +100,9 @@ function question(command) {
       option("mark_offline", "Mark offline", "End the command without a verdict.", () =>
         act(command, { action: "mark_offline" }),
       ),
-      option("kill", "Kill", "Stop the job.", () => stopJob(command, "kill")),
+      option("kill", "Kill", "Stop the job.", () => stop("kill")),
       option("abort", "Abort", "Stop the job, then choose whether to roll back.", () =>
-        stopJob(command, "abort"),
+        stop("abort"),
       ),
       option("ignore", "Ignore", "Stop watching. The job may carry on.", () =>
         act(command, { action: "ignore" }),
@@ -121,7 +133,11 @@ export async function stopJob(command, action) {
   const force = command.kill_needs_force;
   const risk = `Stopping now can leave ${command.host} between two systems. A guard that is armed still rolls back.`;
   if (force && !(await confirm("Activation has begun", risk, `Force ${action}`))) return false;
-  if (action === "abort") aborted.add(command.id);
+  if (action === "abort") {
+    aborted.add(command.id);
+    // The tab watches it to its end, wherever the operator goes next.
+    addTab(command.id);
+  }
   await act(command, { action, force });
   return true;
 }

@@ -3,6 +3,11 @@ import { awaitsDecision } from "../ui/words.js";
 
 /** @typedef {ReturnType<typeof census>} Census */
 
+/** Whether it has gone quiet, or lost its job or its host. @param {NonNullable<Host["command"]>} command */
+function hasStalled({ final, code, stalled_since: since }) {
+  return !final && (Boolean(since) || code === "orphaned" || code === "stuck");
+}
+
 /** Groups the fleet in one pass. @param {Host[]} hosts */
 export function census(hosts) {
   /** Hosts by standing, and under `reboot`, `busy`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
@@ -17,7 +22,7 @@ export function census(hosts) {
     if (host.reboot_needed) file("reboot", host);
     if (host.command?.final === false) file("busy", host);
     if (awaitsDecision(host.command)) file("undecided", host);
-    else if (host.command?.stalled_since && !host.command.final) file("stalled", host);
+    else if (host.command && hasStalled(host.command)) file("stalled", host);
     for (const tag of host.tags) tags.set(tag, (tags.get(tag) ?? 0) + 1);
   }
   return {
