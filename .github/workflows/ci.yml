@@ -11,9 +11,16 @@ permissions:
 jobs:
   flake-check:
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 300
     steps:
       - uses: actions/checkout@v4
+      - name: Make room for many NixOS systems, in memory and on disk
+        run: |
+          sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/hostedtoolcache
+          sudo fallocate --length 16G /more-swap
+          sudo chmod 600 /more-swap
+          sudo mkswap /more-swap
+          sudo swapon /more-swap
       - uses: cachix/install-nix-action@v31
         with:
           enable_kvm: true

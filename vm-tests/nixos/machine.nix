@@ -111,6 +111,8 @@ let
       settings = { inherit (common) listen; };
     };
     environment.systemPackages = [ packages.nixfleet ];
+    # Its binary cache holds whole systems, uncompressed.
+    virtualisation.diskSize = 4096;
     systemd.services = lib.mapAttrs scriptService common.serverServices // {
       nixfleet-dashboard.environment.REVISION = system.dashboardRevision;
     };
