@@ -5,6 +5,7 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 use maud::{DOCTYPE, html};
+use sha2::{Digest, Sha256};
 
 use super::extract::Path;
 use crate::problem::{Problem, Result};
@@ -12,6 +13,8 @@ use crate::problem::{Problem, Result};
 #[derive(rust_embed::Embed)]
 #[folder = "web"]
 struct Assets;
+
+const STYLESHEET: &str = "app.css";
 
 /// The page.
 #[utoipa::path(get, path = "/", responses((status = 200, content_type = "text/html")))]
@@ -25,7 +28,7 @@ pub async fn shell() -> Html<String> {
                 meta name="color-scheme" content="light dark";
                 title { "NixFleet" }
                 link rel="icon" href="assets/icon.svg";
-                link rel="stylesheet" href="assets/app.css";
+                link rel="stylesheet" href={ "assets/" (STYLESHEET) };
                 script type="module" src="assets/main.js" {}
                 // With no bundler, this is what saves a round trip for each level of imports.
                 @for module in Assets::iter().filter(|path| path.ends_with(".js")) {
@@ -43,14 +46,18 @@ pub async fn shell() -> Html<String> {
 /// One of the page's files.
 #[utoipa::path(get, path = "/assets/{*path}", params(("*path" = String, Path)), responses((status = 200)))]
 pub async fn asset(Path(path): Path<String>, headers: HeaderMap) -> Result<Response> {
-    let file = Assets::get(&path).ok_or_else(|| Problem::not_found("there is no such file"))?;
+    let mut file =
+        Assets::get(&path).ok_or_else(|| Problem::not_found("there is no such file"))?.data;
+    if path == STYLESHEET {
+        file = with_imports(&String::from_utf8_lossy(&file)).into();
+    }
     let kind = match path.rsplit_once('.') {
         Some((_, "js")) => "text/javascript; charset=utf-8",
         Some((_, "css")) => "text/css; charset=utf-8",
         Some((_, "svg")) => "image/svg+xml",
         _ => "application/octet-stream",
     };
-    let tag = format!("\"{}\"", hex::encode(&file.metadata.sha256_hash()[..12]));
+    let tag = format!("\"{}\"", hex::encode(&Sha256::digest(&file)[..12]));
     let unchanged = headers
         .get(header::IF_NONE_MATCH)
         .is_some_and(|it| it.as_bytes().ends_with(tag.as_bytes()));
@@ -59,6 +66,14 @@ pub async fn asset(Path(path): Path<String>, headers: HeaderMap) -> Result<Respo
     Ok(if unchanged {
         (StatusCode::NOT_MODIFIED, about).into_response()
     } else {
-        (about, file.data).into_response()
+        (about, file).into_response()
     })
+}
+
+/// Joins the files that a list of `@import`s names. Left to the browser, they would queue behind
+/// the modules, and hold up the first of those.
+fn with_imports(list: &str) -> Vec<u8> {
+    let names =
+        list.lines().filter_map(|line| line.strip_prefix("@import \"")?.strip_suffix("\";"));
+    names.filter_map(Assets::get).flat_map(|file| file.data.into_owned()).collect()
 }

@@ -44,10 +44,12 @@ impl Store {
         let mut store = Self { db: Connection::open(path)? };
         store.db.busy_timeout(BUSY_TIMEOUT)?;
         store.db.set_prepared_statement_cache_capacity(96);
+        // A checkpoint holds requests up for milliseconds, so it waits for 32 MiB of log, not 4.
         store.db.execute_batch(
             "PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
-             PRAGMA journal_size_limit = 16777216;
+             PRAGMA wal_autocheckpoint = 8000;
+             PRAGMA journal_size_limit = 33554432;
              PRAGMA foreign_keys = ON;",
         )?;
         if version < migrations.len() {
