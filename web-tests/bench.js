@@ -1,128 +1,110 @@
-// Measures the page in Chromium.
+// Measures the page in Chromium, and prints rows of a table.
 //
-//   node web-tests/bench.js [HOSTS]                starts its own fleets, and prints table rows
-//   node web-tests/bench.js LOGIN_LINK [COMMAND]   measures a running dashboard, and prints JSON
+//   node web-tests/bench.js [HOSTS]
 
-/** @import { Page } from "@playwright/test" */
-import { chromium } from "@playwright/test";
+import { BareTab } from "./support/bare-tab.js";
 import { startFleet } from "./support/fleet.js";
-import { launchOptions } from "./support/programs.js";
-import { Sandbox } from "./support/sandbox.js";
+import { Sandbox, until } from "./support/sandbox.js";
 
 const LOADS = 5;
 const SCROLL = { seconds: 4, pixelsPerFrame: 60 };
 const LINES = 1_000_000;
+const ROW = ".rows .row";
 
-const browser = await chromium.launch(launchOptions());
-
-/** @param {string} link */
-async function logIn(link) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 900 } });
-  context.setDefaultTimeout(240_000);
-  const page = await context.newPage();
-  await page.goto(link);
-  await page.getByText("Live", { exact: true }).waitFor();
-  return page;
+/** Runs in the page. Resolves with the time after the first frame that shows an element.
+ * @param {string} selector @returns {Promise<number>} */
+function shown(selector) {
+  return new Promise((resolve) => {
+    const look = () =>
+      document.querySelector(selector)
+        ? setTimeout(() => resolve(performance.now()))
+        : requestAnimationFrame(look);
+    look();
+  });
 }
 
-/** The median time from navigation, with an empty cache, to the frame after the first rows.
- * @param {Page} page */
-async function timeToUsable(page) {
-  const url = page.url();
-  const devtools = await page.context().newCDPSession(page);
-  await page.addInitScript(() => {
-    const usableAt = new Promise((resolve, reject) => {
-      setTimeout(() => reject(new Error("no row appeared")), 60_000);
-      const look = () =>
-        document.querySelector(".rows .row")
-          ? setTimeout(() => resolve(performance.now()))
-          : requestAnimationFrame(look);
-      look();
-    });
-    Object.assign(window, { usableAt });
-  });
+/** Runs in the page. Scrolls an element from its top, and resolves with the frames a second.
+ * @param {string} selector @param {typeof SCROLL} pace */
+async function scroll(selector, { seconds, pixelsPerFrame }) {
+  const element = /** @type {Element} */ (document.querySelector(selector));
+  const start = performance.now();
+  let frames = 0;
+  for (; performance.now() - start < seconds * 1000; frames++) {
+    element.scrollTop = frames * pixelsPerFrame;
+    await new Promise(requestAnimationFrame);
+  }
+  return Math.round((frames * 1000) / (performance.now() - start));
+}
+
+/** @param {BareTab} tab @param {string} selector @param {string} name */
+function attribute(tab, selector, name) {
+  return tab.run((it, key) => document.querySelector(it)?.getAttribute(key), selector, name);
+}
+
+/** @param {Sandbox} sandbox @param {string} link */
+async function logIn(sandbox, link) {
+  const tab = await BareTab.open(sandbox, { width: 1440, height: 900 });
+  await tab.go(link);
+  await tab.run(shown, ROW);
+  return tab;
+}
+
+/** The median time from navigation, with an empty cache, to the first rows. @param {BareTab} tab */
+async function timeToUsable(tab) {
+  const url = await tab.run(() => location.href);
   /** @type {number[]} */
   const times = [];
   while (times.length < LOADS) {
-    await page.goto("about:blank");
-    await devtools.send("Network.clearBrowserCache");
-    await page.goto(url);
-    times.push(await page.evaluate(() => Reflect.get(window, "usableAt")));
+    await tab.go("about:blank");
+    await tab.send("Network.clearBrowserCache");
+    await tab.go(url);
+    times.push(await tab.run(shown, ROW));
   }
   return Math.round(times.sort((a, b) => a - b)[LOADS >> 1] ?? NaN);
 }
 
-/** Frames a second while an element scrolls from its top. @param {Page} page @param {string} selector */
-function framesWhileScrolling(page, selector) {
-  return page.locator(selector).evaluate(async (element, { seconds, pixelsPerFrame }) => {
-    const start = performance.now();
-    let frames = 0;
-    for (; performance.now() - start < seconds * 1000; frames++) {
-      element.scrollTop = frames * pixelsPerFrame;
-      await new Promise(requestAnimationFrame);
-    }
-    return Math.round((frames * 1000) / (performance.now() - start));
-  }, SCROLL);
+/** @param {Sandbox} sandbox */
+async function measureFleet(sandbox) {
+  const fleet = await startFleet(sandbox);
+  await fleet.simulate(Number(process.argv[2] ?? 10_000));
+  const tab = await logIn(sandbox, await fleet.dashboard.loginLink());
+  const usable = await timeToUsable(tab);
+  const hosts = grouped(Number(await attribute(tab, ".hosts", "aria-rowcount")) - 1);
+  printRow(`Page usable, ${hosts} hosts`, "at most 1 s", `${usable} ms`, usable <= 1000);
+  const frames = await tab.run(scroll, "main", SCROLL);
+  printRow(`Scrolling ${hosts} hosts`, "50 frames/s", `${frames} frames/s`, frames >= 50);
 }
 
-/** @param {Page} page */
-async function measureFleet(page) {
-  const usable_ms = await timeToUsable(page);
-  const hosts = Number(await page.getByRole("table").getAttribute("aria-rowcount")) - 1;
-  return { hosts, usable_ms, frames_per_second: await framesWhileScrolling(page, "main") };
-}
+/** Times a real agent's output from the request until the page holds its last line.
+ * @param {Sandbox} sandbox */
+async function measureOutput(sandbox) {
+  const fleet = await startFleet(sandbox, { hosts: ["web1"] });
+  const line = "line %.0f of a build log, which is about as wide as they usually are";
+  fleet.repo.write("tests/flood", `#!/bin/sh\nseq -f '${line}' ${LINES}\n`);
+  await fleet.push("Talk a lot");
+  await fleet.run("web1", "pull");
+  const tab = await logIn(sandbox, await fleet.dashboard.loginLink());
 
-/** Times a command's output from `start` until the page holds its last line.
- * @param {Page} page @param {() => Promise<string>} start Resolves with the command's id. */
-async function measureOutput(page, start) {
   const began = performance.now();
-  const id = await start();
-  await page.evaluate(async (hash) => {
-    location.hash = hash;
-    const deadline = performance.now() + 240_000;
-    while (!document.querySelector(".viewer[data-complete]")) {
-      if (performance.now() > deadline) throw new Error("the output did not end");
-      await new Promise(requestAnimationFrame);
-    }
-  }, `#/commands/${id}`);
-  const seconds = (performance.now() - began) / 1000;
-  const lines = Number(await page.locator(".viewer").getAttribute("data-rows"));
-  return {
-    lines,
-    lines_per_second: Math.round(lines / seconds),
-    output_frames_per_second: await framesWhileScrolling(page, ".scroller"),
-  };
+  await tab.run((id) => (location.hash = `#/commands/${id}`), await fleet.start("web1", "test"));
+  await tab.run(shown, ".viewer[data-complete]");
+  const rate = Math.round((LINES * 1000) / (performance.now() - began));
+  const frames = await tab.run(scroll, ".scroller", SCROLL);
+  await findEveryLine(tab);
+
+  const flow = `${grouped(rate)} lines/s, none lost`;
+  printRow("Output, real agent to browser", "250,000 lines/s, none lost", flow, rate >= 250_000);
+  printRow("Scrolling a million lines", "50 frames/s", `${frames} frames/s`, frames >= 50);
 }
 
-/** @template T @param {(sandbox: Sandbox) => Promise<T>} work */
-async function sandboxed(work) {
-  const sandbox = new Sandbox();
-  return work(sandbox).finally(() => sandbox.close());
-}
-
-/** @param {number} hosts */
-function simulatedFleet(hosts) {
-  return sandboxed(async (sandbox) => {
-    const fleet = await startFleet(sandbox);
-    await fleet.simulate(hosts);
-    const page = await logIn(await fleet.dashboard.loginLink());
-    return measureFleet(page).finally(() => page.close());
+/** The viewer's own search must count them all. @param {BareTab} tab */
+async function findEveryLine(tab) {
+  await tab.run(() => {
+    /** @type {HTMLElement} */ (document.querySelector("[aria-label='Search output']")).focus();
   });
-}
-
-function floodFromRealAgent() {
-  return sandboxed(async (sandbox) => {
-    const fleet = await startFleet(sandbox, { hosts: ["web1"] });
-    const line = "line %.0f of a build log, which is about as wide as they usually are";
-    fleet.repo.write("tests/flood", `#!/bin/sh\nseq -f '${line}' ${LINES}\n`);
-    await fleet.push("Talk a lot");
-    await fleet.run("web1", "pull");
-    const page = await logIn(await fleet.dashboard.loginLink());
-    const measured = await measureOutput(page, () => fleet.start("web1", "test"));
-    await page.getByLabel("Search output").fill("of a build log");
-    await page.getByText(`1 of ${grouped(LINES)}`).waitFor();
-    return measured;
-  });
+  await tab.send("Input.insertText", { text: "of a build log" });
+  const counted = `1 of ${grouped(LINES)}`;
+  await until("every line", () => tab.run((it) => document.body.innerText.includes(it), counted));
 }
 
 /** @param {number} figure */
@@ -135,19 +117,7 @@ function printRow(measure, target, measured, met) {
   console.log(`| ${measure} | ${target} | ${measured} | ${met ? "yes" : "no"} |`);
 }
 
-const [first = "10000", command] = process.argv.slice(2);
-if (URL.canParse(first)) {
-  const page = await logIn(first);
-  const fleet = await measureFleet(page);
-  const output = command && (await measureOutput(page, async () => command));
-  console.log(JSON.stringify({ ...fleet, ...(output || {}) }));
-} else {
-  const { hosts, usable_ms: usable, frames_per_second: frames } = await simulatedFleet(+first);
-  printRow(`Page usable, ${grouped(hosts)} hosts`, "at most 1 s", `${usable} ms`, usable <= 1000);
-  printRow(`Scrolling ${grouped(hosts)} hosts`, "50 frames/s", `${frames} frames/s`, frames >= 50);
-  const { lines_per_second: rate, output_frames_per_second: smooth } = await floodFromRealAgent();
-  const flow = `${grouped(rate)} lines/s, none lost`;
-  printRow("Output, real agent to browser", "250,000 lines/s, none lost", flow, rate >= 250_000);
-  printRow("Scrolling a million lines", "50 frames/s", `${smooth} frames/s`, smooth >= 50);
+for (const measure of [measureFleet, measureOutput]) {
+  const sandbox = new Sandbox();
+  await measure(sandbox).finally(() => sandbox.close());
 }
-await browser.close();
