@@ -41,7 +41,7 @@ let
   namesFile = lib.hasSuffix "_file";
   namesSecret = name: lib.elem (lib.last (lib.splitString "." name)) secretKeys;
   # Forges also take a token in place of the user's name. Few names are as long as any token.
-  hasPassword = url: builtins.match "[a-z+]+://([^/@]*:[^/@]*|[^/@]{26,})@.*" url != null;
+  hasPassword = url: builtins.match "([a-z+]+://[^/@]*:[^/@]*|[a-z+]*https?://[^/@]{26,})@.*" url != null;
 
   # How a setting would give a secret away or fail to find it, or null. It never quotes the value.
   fault =

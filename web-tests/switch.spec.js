@@ -118,6 +118,28 @@ test("a refusal says why, and offers Pull first, Force and Cancel", async ({ pag
   });
 });
 
+test("a switch can be left for the next boot, and a reboot asks first", async ({
+  page,
+  loggedIn,
+}) => {
+  // Neither is possible on this platform and with these settings, so nothing reboots.
+  const fleet = await loggedIn({ hosts: ["web1"] });
+  await fleet.push("Change the kernel");
+  const newest = async () => (await fleet.dashboard.api("GET", "commands?limit=1")).items[0];
+
+  await choose(page, "Actions for web1", "Reboot");
+  await button(dialog(page, "Reboot web1?"), "Reboot").click();
+  const refusal = dialog(page, "Reboot was refused for web1");
+  await expect(refusal).toContainText("allow_reboot");
+  await button(refusal, "Cancel").click();
+
+  await choose(page, "Actions for web1", "Switch at next boot");
+  await expect
+    .poll(newest)
+    .toMatchObject({ command: "pull-switch", boot: true, cause: "not_allowed" });
+  expect(fleet.hosts[0].version).toBe(1);
+});
+
 test("a failure puts its cause and hint on top", async ({ page, loggedIn }) => {
   const fleet = await loggedIn({ hosts: ["web1"] });
   await fleet.run("web1", "pull");

@@ -22,8 +22,9 @@ Exit codes:
   2    wrong usage, or no such host, command or rollout
   3    refused
   4    undecided, and waiting for an operator
-  5    the dashboard is unreachable, or access was refused
-  130  Ctrl-C; whatever was being followed goes on";
+  5    the dashboard is unreachable, failing or overloaded, or access was refused
+  130  Ctrl-C; whatever was being followed goes on
+  141  its output was closed";
 
 /// Update a fleet of Nix machines, and see proof that each update took
 #[derive(Parser)]

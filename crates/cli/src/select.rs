@@ -7,7 +7,7 @@ use nixfleet_core::{
     names::{CommandId, HostName, InvalidName, Tag},
     selection::Selection,
 };
-use nixfleet_protocol::api::{CommandView, HostDetail, HostView};
+use nixfleet_protocol::api::{CommandSummary, CommandView, HostDetail, HostView};
 use nixfleet_support::config::nearest;
 
 use crate::{
@@ -138,7 +138,7 @@ impl Subject {
     }
 }
 
-/// Several commands. An id or a name stands for one; globs and tags, for their hosts' active ones.
+/// Several commands. An id or a name stands for one; globs and tags, for their hosts' latest.
 #[derive(Args)]
 pub struct Commands {
     /// Commands' ids, hosts' names, or globs such as 'web*'
@@ -154,25 +154,38 @@ impl Commands {
         self.words.is_empty() && self.tags.is_empty()
     }
 
-    pub async fn ids(self, client: &Client) -> Result<BTreeSet<CommandId>> {
+    /// `wanted` narrows what globs and tags choose.
+    pub async fn ids(self, client: &Client, wanted: Wanted) -> Result<BTreeSet<CommandId>> {
         let mut selection = Selection { hosts: Vec::new(), tags: self.tags };
         let mut ids = BTreeSet::new();
         for word in self.words {
             match word.parse() {
                 Ok(Subject::Host(_)) if !selection.tags.is_empty() => selection.hosts.push(word),
+                Ok(Subject::Command(id)) if !selection.tags.is_empty() => {
+                    let message = format!(
+                        "--tag chooses hosts, and {id} is a command; give one or the other"
+                    );
+                    return Err(Error::Usage(message));
+                }
                 Ok(subject) => ids.extend([subject.id(client).await?]),
                 Err(_) => selection.hosts.push(word),
             }
         }
         if !selection.is_empty() {
-            ids.extend(active_commands(matching(&selection, client.get("/hosts").await?)?));
+            ids.extend(latest_commands(matching(&selection, client.get("/hosts").await?)?, wanted));
         }
         Ok(ids)
     }
 }
 
-pub fn active_commands(hosts: Vec<HostView>) -> impl Iterator<Item = CommandId> {
-    hosts.into_iter().filter_map(|host| host.command).filter(|it| !it.is_final).map(|it| it.id)
+type Wanted = fn(&CommandSummary) -> bool;
+
+pub fn is_active(command: &CommandSummary) -> bool {
+    !command.is_final
+}
+
+pub fn latest_commands(hosts: Vec<HostView>, wanted: Wanted) -> impl Iterator<Item = CommandId> {
+    hosts.into_iter().filter_map(|host| host.command).filter(wanted).map(|it| it.id)
 }
 
 #[cfg(test)]

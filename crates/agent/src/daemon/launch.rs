@@ -15,7 +15,7 @@ use super::service;
 use crate::{config::Config, identity, job::JobDir, state};
 
 /// Well inside the time after which systemd's watchdog would end the agent.
-const SYSTEMD_PATIENCE: Duration = Duration::from_secs(15);
+const SYSTEMD_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Launcher {
     manager: ServiceManager,

@@ -9,7 +9,7 @@ use crate::{
     error::{Error, Exit, Result},
     follow::{self, Following},
     render,
-    select::Commands,
+    select::{self, Commands},
     ui,
 };
 
@@ -63,7 +63,7 @@ pub async fn run(cx: &Context, act: Act) -> Result<Exit> {
     if commands.is_empty() {
         return Err(Error::usage("name the commands or their hosts, or give --tag"));
     }
-    let ids = commands.ids(&cx.client).await?;
+    let ids = commands.ids(&cx.client, select::is_active).await?;
     if ids.is_empty() {
         ui::aside("None of those hosts has an active command.");
     }
@@ -86,7 +86,7 @@ pub async fn run(cx: &Context, act: Act) -> Result<Exit> {
     }
     let followed = follow::commands(cx, views, Following::ToEnd).await?;
     if followed == Exit::Undecided {
-        ui::aside("A host that is out of contact kills its job when it is back.");
+        ui::aside("Not confirmed. A host that is out of contact kills its job when it is back.");
     }
     Ok(exit.max(followed))
 }

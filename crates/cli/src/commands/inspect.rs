@@ -35,9 +35,10 @@ pub async fn show(cx: &Context, subject: &Subject) -> Result<()> {
 
 pub async fn follow(cx: &Context, commands: Commands) -> Result<Exit> {
     let ids = if commands.is_empty() {
-        select::active_commands(cx.client.get("/hosts").await?).collect()
+        select::latest_commands(cx.client.get("/hosts").await?, select::is_active).collect()
     } else {
-        commands.ids(&cx.client).await?
+        // One that has already failed must count, or the exit code would depend on timing.
+        commands.ids(&cx.client, |_| true).await?
     };
     if ids.is_empty() {
         cx.ui.say("No command is active.");

@@ -6,7 +6,10 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::{names::CommandId, state::State};
+use nixfleet_core::{
+    names::CommandId,
+    state::{Action, State},
+};
 use nixfleet_protocol::api::{CommandSummary, CommandView};
 
 use super::{
@@ -35,15 +38,21 @@ const MOST_IDS: usize = 5;
 pub enum Following {
     /// Until it ends or waits for a person.
     ToVerdict,
-    /// Until it ends, however it ends, or its host is out of contact: the person has already decided.
+    /// Until it ends, however it ends, or its host cannot confirm that: the person has decided.
     ToEnd,
 }
 
 impl Following {
     fn settled(self) -> Settled {
         match self {
-            Self::ToVerdict => |it| it.is_final || it.state.needs_person(),
-            Self::ToEnd => |it| it.is_final || it.state == State::Timeout,
+            Self::ToVerdict => |it| it.summary.is_final || it.summary.state.needs_person(),
+            Self::ToEnd => |it| {
+                let offers = |action| it.actions.contains(&action);
+                let expected_back = it.summary.state == State::AwaitingReconnect;
+                it.summary.is_final
+                    || !offers(Action::Kill)
+                    || (offers(Action::MarkOffline) && !expected_back)
+            },
         }
     }
 
@@ -129,7 +138,7 @@ impl Progress {
     fn absorb(&mut self, news: Vec<CommandView>) {
         for view in news {
             let Some(known) = self.active.get_mut(&view.summary.id) else { continue };
-            if (self.settled)(&view.summary) {
+            if (self.settled)(&view) {
                 self.active.remove(&view.summary.id);
                 self.board.show_verdict(&view);
                 self.done.push(view);

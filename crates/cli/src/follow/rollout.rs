@@ -149,6 +149,9 @@ fn exit(rollout: &RolloutSummary, goal: RolloutState) -> Exit {
     let still_switched = rollout.actions.contains(&RolloutAction::Rollback);
     match rollout.state {
         RolloutState::Completed if failures => Exit::Failed,
+        RolloutState::RolledBack if hosts_in(rollout, &[MemberState::Waiting]) > 0 => {
+            Exit::Undecided
+        }
         // A host that failed before it switched has nothing to go back from.
         RolloutState::RolledBack if failures && still_switched => Exit::Failed,
         state if state == goal => Exit::Success,

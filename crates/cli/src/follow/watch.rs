@@ -8,7 +8,7 @@ use futures_util::{
     stream::{self, FuturesUnordered},
 };
 use nixfleet_core::names::CommandId;
-use nixfleet_protocol::api::{CommandSummary, CommandView};
+use nixfleet_protocol::api::CommandView;
 
 use crate::{client::Client, error::Result, feed::Feed};
 
@@ -22,7 +22,7 @@ pub enum Watch<'a> {
 }
 
 /// Whether there is nothing more to wait for.
-pub type Settled = fn(&CommandSummary) -> bool;
+pub type Settled = fn(&CommandView) -> bool;
 
 impl<'a> Watch<'a> {
     /// Starts watching, and returns what may have changed while nobody was.
@@ -33,7 +33,7 @@ impl<'a> Watch<'a> {
     ) -> Result<(Self, Vec<CommandView>)> {
         if known.len() <= MOST_POLLS {
             let fresh = fetch(client, known.keys().cloned().collect()).await?;
-            let active = fresh.iter().filter(|view| !settled(&view.summary));
+            let active = fresh.iter().filter(|view| !settled(view));
             return Ok((Self::Polls(active.map(|view| poll(client, view)).collect()), fresh));
         }
         let (feed, snapshot) = Feed::open(client).await?;
@@ -57,7 +57,7 @@ impl<'a> Watch<'a> {
         match self {
             Self::Polls(polls) => {
                 let news = polls.try_next().await?;
-                let active = news.iter().filter(|view| !settled(&view.summary));
+                let active = news.iter().filter(|view| !settled(view));
                 polls.extend(active.map(|view| poll(client, view)));
                 Ok(news.into_iter().collect())
             }

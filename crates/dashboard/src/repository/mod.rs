@@ -128,18 +128,25 @@ impl Mirror {
         }
         let tip = match self.fetch(&remote).await {
             Ok(tip) => tip,
-            Err(Trouble::Other(_)) if std::fs::remove_dir_all(&self.dir).is_ok() => {
-                self.fetch(&remote).await?
-            }
+            Err(trouble) if self.discard_if_to_blame(&trouble).await => self.fetch(&remote).await?,
             Err(trouble) => return Err(trouble),
         };
         Ok(self.tip.insert(Arc::new(tip)).clone())
     }
 
+    async fn discard_if_to_blame(&self, trouble: &Trouble) -> bool {
+        // A corrupt object also makes the other end hang up.
+        let check = ["fsck", "--connectivity-only", "--no-dangling"];
+        let innocent =
+            matches!(trouble, Trouble::Remote(_)) && self.git(&check, FETCH_TIME).await.is_ok();
+        !innocent && std::fs::remove_dir_all(&self.dir).is_ok()
+    }
+
     async fn remote_tip(&self) -> Result<CommitId, Trouble> {
         let wanted = format!("refs/heads/{}", self.branch);
-        let refs =
-            self.git(&["ls-remote", "--", self.access.url.for_git(), &wanted], ASK_TIME).await?;
+        // This must work while the mirror is damaged, so it runs without it.
+        let ask = ["--git-dir=/dev/null", "ls-remote", "--", self.access.url.for_git(), &wanted];
+        let refs = self.git(&ask, ASK_TIME).await?;
         parse::remote_ref(&refs, &wanted).ok_or_else(|| {
             Trouble::Remote(format!(
                 "it has no branch {}; push that branch, or correct `repo.branch`",

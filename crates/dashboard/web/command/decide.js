@@ -25,7 +25,7 @@ export function watchCommand(signal, id) {
   return trackCommand(signal, id, (command) => {
     const entered = command.state !== lastState;
     lastState = command.state;
-    const free = may("operator") && !document.querySelector("dialog");
+    const free = may("operator") && !aborted.has(id) && !document.querySelector("dialog");
     if (entered && free && awaitsDecision(command)) void decide(command.host, command);
     if (command.final && aborted.delete(id)) void offerRollback(command);
   });
@@ -70,7 +70,7 @@ function question(command, close) {
     option("wait", `Wait ${minutes} min`, effect, () => act(command, { action: "wait", minutes }));
   /** @param {"kill" | "abort"} action */
   const stop = async (action) => {
-    if (!(await stopJob(command, action)) || command.state !== "timeout") return;
+    if (!(await stopJob(command, action)) || !command.actions.includes("mark_offline")) return;
     // Nothing else changes until the host is heard from.
     close();
     toast({ tone: "warning", title: `The job is killed when ${command.host} is back` });

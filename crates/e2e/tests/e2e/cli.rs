@@ -7,12 +7,12 @@ use nixfleet_core::{
 };
 use nixfleet_e2e::*;
 
-fn json_of(outcome: &Outcome) -> Value {
+pub fn json_of(outcome: &Outcome) -> Value {
     serde_json::from_str(&outcome.stdout).unwrap()
 }
 
 /// One field of each item of a JSON array.
-fn column(outcome: &Outcome, field: &str) -> Vec<String> {
+pub fn column(outcome: &Outcome, field: &str) -> Vec<String> {
     let items = json_of(outcome);
     items.as_array().unwrap().iter().map(|it| it[field].as_str().unwrap().to_owned()).collect()
 }
@@ -150,6 +150,20 @@ fn a_command_whose_host_has_gone_can_be_given_up() {
 }
 
 #[test]
+fn kill_does_not_wait_for_a_host_that_cannot_confirm() {
+    let fleet = Fleet::builder().start();
+    let login = AgentLogin::new("web");
+    let mut agent = login.connect(&fleet.api);
+    fleet.cli(["test", "web", "--detach"]).exits(0);
+    let (id, _) = agent.accept();
+    agent.emit(&id, [JobEvent::Started { grace_seconds: 90 }]);
+    wait_until("the job", || fleet.api.commands("")[0].summary.state == State::Running);
+    drop(agent);
+    wait_until("the host to be offline", || !fleet.api.host("web").host.online);
+    assert_contains(fleet.cli(["kill", "web"]).exits(4).stderr, "when it is back");
+}
+
+#[test]
 fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     let fleet = Fleet::builder().start();
     let agents = [("web1", "prod"), ("web2", "dev"), ("database", "prod")].map(|(name, tag)| {
@@ -185,10 +199,12 @@ fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
         column(&fleet.cli(["ignore", "--json"].iter().chain(arguments).copied()).exits(0), "host")
     };
     fleet.cli(["ignore"]).exits(2);
+    fleet.cli(["ignore", &column(&started, "id")[0], "--tag", "dev"]).exits(2);
     assert_eq!(ignored(&["web*", "--tag", "prod"]), ["web1"]);
     assert_eq!(ignored(&["web?", "web2"]), ["web2"]);
     assert_eq!(ignored(&["--tag", "prod"]), ["database"]);
     assert_eq!(ignored(&["*"]), [""; 0]);
+    fleet.cli(["follow", "web*"]).exits(1);
 }
 
 #[test]
@@ -209,53 +225,6 @@ fn many_hosts_are_followed_at_once_and_one_failure_decides_the_exit() {
     expected[7] = "failed";
     assert_eq!(column(&outcome, "state"), expected);
     assert_contains(outcome.stderr, "20 hosts: 1 failed, 19 success");
-}
-
-#[test]
-fn a_rollout_is_followed_to_its_halt_and_to_its_end() {
-    let fleet = Fleet::of(["a", "b"]);
-    fleet.repo.change(|system| system.build = "echo 'missing header' >&2; false".into());
-    let halted = fleet.cli(["rollout", "start", "*", "--canary", "b", "--json"]).exits(1);
-    assert_contains(&halted.stderr, "missing header");
-    let halted = json_of(&halted);
-    assert_eq!(halted["state"], "halted");
-    assert_eq!(fleet.host("a").count(Stage::Build), 0);
-    let id = halted["id"].as_str().unwrap();
-    assert_contains(fleet.cli(["rollout", "show", id]).exits(0).stdout, "rollout cancel");
-    fleet.cli(["rollout", "cancel", id]).exits(0);
-    fleet.cli(["rollout", "resume", id]).exits(3);
-
-    let before = fleet.host("a").running_system();
-    fleet.repo.change(|system| system.build.clear());
-    assert_contains(fleet.cli(["rollout", "start", "*"]).exits(0).stdout, "2 passed");
-    let rollouts = fleet.cli(["rollout", "list", "--json"]).exits(0);
-    assert_eq!(column(&rollouts, "state"), ["completed", "cancelled"]);
-    assert_ne!(fleet.host("a").running_system(), before);
-    fleet.cli(["rollout", "rollback", &column(&rollouts, "id")[0]]).exits(0);
-    assert_eq!(fleet.host("a").running_system(), before);
-}
-
-#[test]
-fn a_rollback_that_leaves_a_host_switched_is_no_success() {
-    let fleet = Fleet::of(["a"]);
-    let a = fleet.host("a");
-    fleet
-        .repo
-        .change(|system| system.activate = format!("test ! -e {}", a.path("refuse").display()));
-    a.run(CommandKind::PullSwitch).succeeds();
-    fleet.repo.change(|system| system.activate.clear());
-    let done = json_of(&fleet.cli(["rollout", "start", "*", "--json"]).exits(0));
-    std::fs::write(a.path("refuse"), "").unwrap();
-    fleet.cli(["rollout", "rollback", done["id"].as_str().unwrap()]).exits(1);
-}
-
-#[test]
-fn a_rollout_whose_hosts_are_all_offline_is_undecided() {
-    let fleet = Fleet::of(["a"]);
-    fleet.repo.bump();
-    fleet.host("a").agent.stop();
-    wait_until("the host to be offline", || !fleet.api.host("a").host.online);
-    assert_contains(fleet.cli(["rollout", "start", "*"]).exits(4).stdout, "every host is offline");
 }
 
 #[test]

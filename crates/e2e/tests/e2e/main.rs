@@ -9,6 +9,7 @@ mod accounts;
 mod agent_state;
 mod cli;
 mod cli_access;
+mod cli_rollouts;
 mod cli_terminal;
 mod crashes;
 mod demo;

@@ -162,6 +162,34 @@ fn an_empty_repository_or_another_default_branch() {
 }
 
 #[test]
+fn the_dashboards_mirror_outlives_a_network_failure_and_is_replaced_when_damaged() {
+    let fleet = idle_fleet();
+    let mirror = fleet.dashboard.data_dir().join("repo.git");
+    let target_is =
+        |commit: &str| fleet.api.get("/fleet").json::<Value>()["target"]["id"] == commit;
+    wait_until("a first target", || mirror.join("refs/heads/target").exists());
+    fleet.dashboard.kill();
+    fs::write(mirror.join("mark"), "").unwrap();
+
+    // A stand-in for a link that carries the list of branches, and drops in the fetch.
+    let dropping = "#!/bin/sh\n\
+        [ \"$1\" = fetch ] || PATH=${PATH#*:} exec git \"$@\"\n\
+        echo 'fatal: read error: Connection reset by peer' >&2; exit 128\n";
+    fleet.sandbox.write("dropping/git", dropping);
+    let path =
+        format!("{}:{}", fleet.sandbox.path("dropping").display(), std::env::var("PATH").unwrap());
+    fleet.dashboard.start_with(fleet.dashboard.command().env("PATH", path));
+    wait_until("the failure", || fleet.dashboard.log().contains("cannot read `repo.url`"));
+    assert!(mirror.join("mark").exists());
+
+    fleet.dashboard.kill();
+    fs::write(mirror.join("config"), "[damaged").unwrap();
+    let commit = fleet.repo.bump();
+    fleet.dashboard.start();
+    wait_until("the new target", || target_is(commit.as_str()));
+}
+
+#[test]
 fn config_and_token_files_saved_on_windows() {
     let fleet = idle_fleet();
     let web = fleet.host("web");
