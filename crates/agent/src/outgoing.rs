@@ -7,8 +7,9 @@ use nixfleet_protocol::{fragments, limits::AGENT_FRAME_BYTES};
 use tokio::time::Instant;
 use tokio_tungstenite::tungstenite::Message;
 
-/// A little less than the time between heartbeats, so that each of them takes a ping along.
-const PING_EVERY: Duration = Duration::from_secs(4);
+/// Every second heartbeat takes a ping along, so an answer has 10 s before the link counts as silent.
+/// Answering is much of what an idle fleet costs the dashboard.
+const PING_EVERY: Duration = Duration::from_secs(9);
 
 /// One link's sending side. Pings go out in the same packet as a message, which halves how often
 /// an idle fleet wakes the dashboard.
