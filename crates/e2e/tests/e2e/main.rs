@@ -37,6 +37,7 @@ mod private;
 mod proxy;
 mod pull;
 mod races;
+mod remote_builder;
 mod repositories;
 mod rollback;
 mod rollouts;

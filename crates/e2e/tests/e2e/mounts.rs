@@ -4,7 +4,7 @@ use std::{env, fs, os::unix::fs::symlink, process::Command};
 
 use nixfleet_e2e::*;
 
-const UNSHARE: &str = "unshare --map-root-user --mount";
+pub const UNSHARE: &str = "unshare --map-root-user --mount";
 
 /// Says why not, if not. In CI that is a failure.
 pub fn can_mount() -> bool {

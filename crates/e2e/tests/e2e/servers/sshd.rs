@@ -64,6 +64,14 @@ impl Sshd {
         format!("ssh://{}@{}{}", self.user, self.port.address, repository.as_ref().display())
     }
 
+    /// The options with which `ssh 127.0.0.1` gets in.
+    pub fn ssh_options(&self, sandbox: &Sandbox) -> String {
+        let known_hosts = sandbox.write("known_hosts", fs::read(&self.known_hosts).unwrap());
+        let (key, port) = (sandbox.path("client"), self.port.address.port());
+        let (key, known_hosts, user) = (key.display(), known_hosts.display(), &self.user);
+        format!("-F none -l {user} -p {port} -i {key} -o UserKnownHostsFile={known_hosts}")
+    }
+
     /// The `[repo]` keys for a key and a list of hosts.
     pub fn settings(key: &Path, known_hosts: &Path) -> String {
         let [key, known_hosts] = [key, known_hosts].map(|path| json!(path));
