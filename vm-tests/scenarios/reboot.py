@@ -1,6 +1,6 @@
 """Systems that need a reboot say so, and a reboot is verified."""
 
-from harness import Fleet, Host
+from harness import Fleet, Host, Json, until
 from harness.waiting import PROMISED_RETURN
 
 BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
@@ -49,7 +49,16 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("a switch inhibitor installs the system for the next boot"):
         fleet.push("inhibited")
         is_staged(web, "inhibited", running="new-initrd")
+
+    with fleet.subtest("a rollout holds until that reboot"):
+        rollout = f"/rollouts/{fleet.api.post('/rollouts', {'hosts': ['web']}, 201)['id']}"
+
+        def counts() -> Json:
+            return {state: n for state, n in fleet.api.get(rollout)["counts"].items() if n}
+
+        until("the rollout to hold", counts, lambda it: it == {"held": 1})
         reboot(web)
+        until("the host to pass", counts, lambda it: it == {"passed": 1})
         web.is_on("inhibited")
         assert web.view()["standing"] == "current"
 

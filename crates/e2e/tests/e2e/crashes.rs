@@ -131,3 +131,27 @@ fn a_job_whose_runner_dies_is_interrupted() {
     build.open();
     web.run(CommandKind::PullSwitch).succeeds();
 }
+
+#[test]
+fn a_switch_whose_runners_keep_dying_ends_and_is_not_green() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    fleet.repo.bump();
+    let activation = web.hold(Stage::Activate);
+    let run = web.run(CommandKind::PullSwitch);
+    activation.reached();
+
+    let mut killed = Vec::new();
+    for _ in 0..4 {
+        let next = || web.runners().into_iter().find(|it| !killed.contains(it));
+        let runner = wait_for("another runner", next);
+        assert!(runner.signal(Signal::KILL));
+        killed.push(runner);
+    }
+    activation.open();
+
+    run.ends(State::Failed, Code::Interrupted);
+    assert_eq!(web.activations().len(), 1);
+    fleet.repo.bump();
+    web.run(CommandKind::PullSwitch).succeeds();
+}

@@ -2,9 +2,11 @@
 
 use std::fs;
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::{names::CommitId, store_path::StorePath};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::ActionRequest;
+
+use crate::rollouts::Rollout;
 
 fn fleet_with(config: &str) -> Fleet {
     Fleet::of([HostSpec::new("web").config(config)])
@@ -25,6 +27,12 @@ fn switch_that_cuts_the_link(fleet: &Fleet, host: &Host) -> Run {
     activation.reached();
     host.link.cut();
     run
+}
+
+fn push_an_agent_that_crashes(fleet: &Fleet, host: &Host) -> CommitId {
+    let crashing = fleet.sandbox.write("broken/bin/nixfleet-agent", "#!/bin/sh\nexit 1\n");
+    let (broken, current) = (crashing.ancestors().nth(2).unwrap(), host.path("current"));
+    fleet.repo.change(|it| it.activated = format!("ln -sfn {broken:?} {current:?}"))
 }
 
 #[test]
@@ -55,12 +63,28 @@ fn an_agent_that_crashes_at_its_start_is_rolled_back() {
     let fleet = fleet_with("guard.deadline = '1s'");
     let web = fleet.host("web");
     let old = web.running_system();
-    let crashing = fleet.sandbox.write("broken/bin/nixfleet-agent", "#!/bin/sh\nexit 1\n");
-    let (broken, current) = (crashing.ancestors().nth(2).unwrap(), web.path("current"));
-    fleet.repo.change(|it| it.activated = format!("ln -sfn {broken:?} {current:?}"));
+    push_an_agent_that_crashes(&fleet, web);
 
     web.run(CommandKind::PullSwitch).ends(State::RolledBack, Code::NoContact);
     assert_is_back_on(web, &old);
+}
+
+#[test]
+fn a_commit_that_was_to_blame_is_tried_again_only_when_a_person_asks() {
+    let fleet = fleet_with("guard.deadline = '1s'\ntags = ['prod']");
+    let web = fleet.host("web");
+    let old = web.running_system();
+    let bad = push_an_agent_that_crashes(&fleet, web);
+    web.run(CommandKind::PullSwitch).ends(State::RolledBack, Code::NoContact);
+
+    fleet.dashboard.configure("follow = [{ tag = 'prod' }]");
+    fleet.dashboard.restart();
+    Rollout::of(&fleet, &bad).shows("halted: web=failed");
+    web.online();
+    assert_is_back_on(web, &old);
+
+    Rollout::start(&fleet, json!({})).shows("halted: web=failed");
+    assert_eq!(web.activations().len(), 4);
 }
 
 #[test]

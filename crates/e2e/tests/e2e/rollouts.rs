@@ -119,6 +119,18 @@ fn a_rollout_outlives_the_dashboard_and_an_offline_host_gets_only_the_newest_com
 }
 
 #[test]
+fn another_host_stands_in_for_a_canary_that_is_offline() {
+    let fleet = Fleet::of(["a", "b", "c"]);
+    take_offline(fleet.host("a"));
+    fleet.repo.change(|system| system.activate = "exit 1".to_owned());
+
+    let rollout = Rollout::start(&fleet, json!({ "canary_hosts": ["a"], "max_failures": 3 }));
+    let view = rollout.shows("halted: a=withdrawn b=failed c=pending");
+    assert_contains(view.summary.message, "the canary b failed");
+    assert_untouched(&fleet, "c");
+}
+
+#[test]
 fn waves_soak_and_pause_and_the_dashboards_own_host_goes_last() {
     let hosts = Fleet::builder().host("admin").host("b").host("c");
     let fleet = hosts.dashboard("own_host = 'admin'").start();
