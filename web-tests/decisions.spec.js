@@ -147,7 +147,9 @@ test("a command that its host has forgotten can be ignored", async ({ page, logg
   fs.rmSync(web1.path("state/jobs"), { recursive: true });
   void web1.start();
 
-  await region(page, "Needs attention").getByRole("link", { name: "Open" }).click();
+  // Until the agent is back, the item that says so has such a link too.
+  const items = region(page, "Needs attention").getByRole("listitem");
+  await items.filter({ hasText: "has stalled" }).getByRole("link", { name: "Open" }).click();
   await expect(state(page)).toHaveText("Orphaned");
   await button(page, "Ignore").click();
   await expect(state(page)).toHaveText("Ignored");
