@@ -66,6 +66,7 @@ impl Sshd {
 
     /// The options with which `ssh 127.0.0.1` gets in.
     pub fn ssh_options(&self, sandbox: &Sandbox) -> String {
+        // The files' usual paths would need quoting, for the shell and again for ssh.
         let known_hosts = sandbox.write("known_hosts", fs::read(&self.known_hosts).unwrap());
         let (key, port) = (sandbox.path("client"), self.port.address.port());
         let (key, known_hosts, user) = (key.display(), known_hosts.display(), &self.user);
