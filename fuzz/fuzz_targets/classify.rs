@@ -1,7 +1,7 @@
 //! The failure classifier.
 #![no_main]
 
-use nixfleet_core::classify::{Step, classify};
+use nixfleet_core::diagnosis::classify::{Step, classify};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let step = [Step::Fetch, Step::Evaluate, Step::Build, Step::Activate][bytes.len() % 4];

@@ -19,7 +19,7 @@ mod clock {
 }
 
 use events::{Cursor, Journal};
-use nixfleet_core::job::JobEvent;
+use nixfleet_core::command::job::JobEvent;
 use nixfleet_fuzz::as_file;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

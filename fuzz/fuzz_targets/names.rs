@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use nixfleet_core::{
+use nixfleet_core::model::{
     names::{Branch, CommandId, CommitId, HostName},
     selection::Selection,
     store_path::StorePath,

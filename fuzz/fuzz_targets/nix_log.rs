@@ -2,7 +2,7 @@
 #![no_main]
 
 use nixfleet_agent::parse::nix::{Log, Said, closure, nixpkgs_date};
-use nixfleet_core::diff::SystemDiff;
+use nixfleet_core::host::diff::SystemDiff;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let mut log = Log::default();

@@ -8,7 +8,7 @@ use std::{
     sync::OnceLock,
 };
 
-use nixfleet_core::{identity::AgentIdentity, store_path::StorePath};
+use nixfleet_core::{host::identity::AgentIdentity, model::store_path::StorePath};
 use sha2::{Digest, Sha256};
 
 /// This executable. It is resolved once, since a switch moves the links that led to it.

@@ -3,7 +3,7 @@
 
 use std::{io, net::IpAddr};
 
-use nixfleet_core::failure::{Cause, Failure};
+use nixfleet_core::diagnosis::failure::{Cause, Failure};
 use rustix::process::geteuid;
 
 pub const HINT: &str = "If that server is up and on this Mac's own network, macOS's Local Network \
@@ -39,7 +39,7 @@ pub fn add_hint(failure: &mut Failure) {
 mod tests {
     use std::io::ErrorKind::{ConnectionRefused, HostUnreachable};
 
-    use nixfleet_core::classify::{Step, classify};
+    use nixfleet_core::diagnosis::classify::{Step, classify};
 
     use super::*;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use backon::{BackoffBuilder, ExponentialBuilder};
-use nixfleet_core::report::Vitals;
+use nixfleet_core::host::report::Vitals;
 use nixfleet_support::secret::random;
 
 /// The least time between two reports of vitals.

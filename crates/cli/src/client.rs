@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nixfleet_core::names::{CommandId, RolloutId};
+use nixfleet_core::model::names::{CommandId, RolloutId};
 use nixfleet_protocol::api::{ApiError, CSRF_HEADER, CommandView, Page, RolloutView};
 use nixfleet_support::{tls, url::DashboardUrl};
 use reqwest::{

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use nixfleet_core::state::{Code, State};
+use nixfleet_core::command::state::{Code, State};
 use nixfleet_protocol::api::{ApiError, CommandSummary};
 use reqwest::StatusCode;
 

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, str::FromStr};
 
 use clap::Args;
-use nixfleet_core::{
+use nixfleet_core::model::{
     names::{CommandId, HostName, InvalidName, Tag},
     selection::Selection,
 };

@@ -1,31 +1,25 @@
 //! NixFleet's vocabulary and its decisions.
 //!
 //! Nothing here reads a file, a socket or a clock. Callers pass in an event and the time, and get
-//! back the new state, what to log and what to do.
+//! back the new state, what to log and what to do. There are three such machines:
+//!
+//! | Machine | Runs | Decides |
+//! |---|---|---|
+//! | [`switch`] | on the host | whether a system is activated, kept or undone |
+//! | [`command::lifecycle`] | in the dashboard | what became of a command |
+//! | [`rollout`] | in the dashboard | which host goes next |
 
 #[macro_use]
-mod words;
+pub mod model;
 
-pub mod access;
-pub mod check;
-pub mod classify;
-pub mod diff;
-pub mod facts;
-pub mod failure;
-pub mod guard;
-pub mod identity;
-pub mod job;
-pub mod lifecycle;
-pub mod log;
-pub mod names;
-pub mod report;
-pub mod request;
+pub mod command;
+pub mod diagnosis;
+pub mod host;
+mod old_paths;
 pub mod rollout;
-pub mod selection;
-pub mod state;
-pub mod status;
-pub mod store_path;
+pub mod switch;
 pub mod text;
-pub mod time;
 
-pub use words::UnknownWord;
+pub use model::words::UnknownWord;
+#[doc(hidden)]
+pub use old_paths::*;

@@ -20,7 +20,7 @@ mod webhook;
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
-use nixfleet_core::{access::Role, names::Handle};
+use nixfleet_core::model::{access::Role, names::Handle};
 use nixfleet_protocol::api::NewToken;
 use nixfleet_support::config::Span;
 

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use nixfleet_core::{lifecycle::Command, request::CommandKind, state::State, status::Standing};
+use nixfleet_core::{
+    command::{lifecycle::Command, request::CommandKind, state::State},
+    host::status::Standing,
+};
 use nixfleet_protocol::api::HostView;
 use prometheus_client::{
     encoding::text,

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::{access::Role, names::Handle};
+use nixfleet_core::model::{access::Role, names::Handle};
 use nixfleet_protocol::api::NewToken;
 use nixfleet_support::{
     clock,

@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use nixfleet_core::{log::LogEntry, request::Request};
+use nixfleet_core::command::{log::LogEntry, request::Request};
 use nixfleet_protocol::api::{ApiError, CommandView, HostDetail, HostView, Page};
 use serde::{Serialize, de::DeserializeOwned};
 use ureq::http::{self, HeaderMap};

@@ -2,7 +2,7 @@
 
 use std::{process::Command, thread};
 
-use nixfleet_core::log::LogEntry;
+use nixfleet_core::command::log::LogEntry;
 use nixfleet_protocol::api::{CommandView, Page};
 
 use crate::{

@@ -5,7 +5,7 @@ use std::{
     process::Command,
 };
 
-use nixfleet_core::{request::Request, store_path::StorePath};
+use nixfleet_core::{command::request::Request, model::store_path::StorePath};
 use nixfleet_protocol::api::HostDetail;
 
 use crate::{

@@ -52,11 +52,13 @@ pub use gate::{Gate, Stage};
 pub use host::{Host, HostSpec};
 pub use live::LiveFeed;
 pub use nixfleet_core::{
-    failure::Cause,
-    job::Phase,
-    request::{CommandKind, Request},
-    state::{Action, Alternative, Code, State},
-    status::Health,
+    command::{
+        job::Phase,
+        request::{CommandKind, Request},
+        state::{Action, Alternative, Code, State},
+    },
+    diagnosis::failure::Cause,
+    host::status::Health,
 };
 pub use process::{CommandExt, Outcome, Pid, Process, Signal};
 pub use programs::{Stamp, missing_prerequisite, program};

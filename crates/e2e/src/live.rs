@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use nixfleet_core::log::LogEntry;
+use nixfleet_core::command::log::LogEntry;
 use nixfleet_protocol::{
     api::CommandView,
     live::{Delta, LiveMessage, Snapshot},

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink};
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::model::store_path::StorePath;
 
 use crate::{process::CommandExt, programs::Stamp, sandbox::Sandbox};
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, env, path::PathBuf, process::Command, sync::Mutex};
 
-use nixfleet_core::{names::CommitId, store_path::StorePath};
+use nixfleet_core::model::{names::CommitId, store_path::StorePath};
 use serde_json::{Value, json};
 
 use crate::{

@@ -1,6 +1,6 @@
 //! Following one command.
 
-use nixfleet_core::{log::LogEntry, names::CommandId};
+use nixfleet_core::{command::log::LogEntry, model::names::CommandId};
 use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness};
 
 use crate::{Action, Api, Code, PATIENCE, Response, State, wait::poll, wait_for, wait_until};

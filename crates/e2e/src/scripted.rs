@@ -8,10 +8,12 @@ use std::{
 };
 
 use nixfleet_core::{
-    identity::AgentIdentity,
-    job::{JobEvent, JobResult, NumberedEvent},
-    names::CommandId,
-    report::{HostReport, Platform, ServiceManager, Vitals},
+    command::job::{JobEvent, JobResult, NumberedEvent},
+    host::{
+        identity::AgentIdentity,
+        report::{HostReport, Platform, ServiceManager, Vitals},
+    },
+    model::names::CommandId,
 };
 use nixfleet_protocol::{
     agent::{self, CommandComplete, FromAgent, Heartbeat, Register, Resume, ToAgent},

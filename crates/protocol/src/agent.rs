@@ -7,12 +7,16 @@
 //! Heartbeats are not answered. An agent learns that its link is dead from WebSocket pings.
 
 use nixfleet_core::{
-    failure::Failure,
-    identity::AgentIdentity,
-    job::{JobResult, NumberedEvent},
-    names::{CommandId, StateId, Tag},
-    report::{HostReport, Platform, ServiceManager, Vitals},
-    request::Request,
+    command::{
+        job::{JobResult, NumberedEvent},
+        request::Request,
+    },
+    diagnosis::failure::Failure,
+    host::{
+        identity::AgentIdentity,
+        report::{HostReport, Platform, ServiceManager, Vitals},
+    },
+    model::names::{CommandId, StateId, Tag},
 };
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,11 @@
 //! A client that sees a gap in the numbers, or loses the socket, connects again for a new snapshot.
 //! The dashboard closes the socket of a client that falls behind or whose access is revoked.
 
-use nixfleet_core::{log::LogEntry, names::HostName, report::Vitals, time::Moment};
+use nixfleet_core::{
+    command::log::LogEntry,
+    host::report::Vitals,
+    model::{names::HostName, time::Moment},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{CommandView, FleetView, HostView, RolloutSummary};

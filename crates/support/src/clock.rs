@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use nixfleet_core::time::Moment;
+use nixfleet_core::model::time::Moment;
 
 pub fn now() -> Moment {
     SystemTime::now().into()

@@ -8,11 +8,13 @@ use std::{
 };
 
 use nixfleet_core::{
-    guard::Guard,
-    names::{Branch, HostName, Tag},
-    report::Platform,
-    store_path::StorePath,
-    time::spoken,
+    host::report::Platform,
+    model::{
+        names::{Branch, HostName, Tag},
+        store_path::StorePath,
+        time::spoken,
+    },
+    switch::guard::Guard,
 };
 use nixfleet_protocol::limits::TAGS_PER_HOST;
 use nixfleet_support::{

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nixfleet_core::job::NumberedEvent;
+use nixfleet_core::command::job::NumberedEvent;
 
 use crate::job::events::Cursor;
 

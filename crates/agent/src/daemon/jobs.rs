@@ -3,10 +3,10 @@
 use std::{collections::BTreeMap, fs, io};
 
 use nixfleet_core::{
-    failure::{Cause, Failure},
-    names::CommandId,
-    report::{HostReport, Platform},
-    request::{CommandKind, Request},
+    command::request::{CommandKind, Request},
+    diagnosis::failure::{Cause, Failure},
+    host::report::{HostReport, Platform},
+    model::names::CommandId,
 };
 use nixfleet_protocol::agent::Resume;
 

@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::{report::ServiceManager, text::one_line};
+use nixfleet_core::{host::report::ServiceManager, text::one_line};
 use nixfleet_support::{files::write_atomic, secret::random};
 
 use super::service;

@@ -18,7 +18,9 @@ use std::{
 };
 
 use nixfleet_core::{
-    identity::AgentIdentity, names::StateId, report::ServiceManager, request::CommandKind,
+    command::request::CommandKind,
+    host::{identity::AgentIdentity, report::ServiceManager},
+    model::names::StateId,
 };
 use nixfleet_protocol::{
     agent::{FromAgent, REBOOT_ALLOWED, Register, ToAgent, VERSION},

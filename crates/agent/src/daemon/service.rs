@@ -2,7 +2,7 @@
 
 use std::{env, path::Path, process};
 
-use nixfleet_core::report::ServiceManager;
+use nixfleet_core::host::report::ServiceManager;
 use rustix::process::{geteuid, getppid};
 
 pub fn manager() -> ServiceManager {

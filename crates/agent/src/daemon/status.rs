@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use nixfleet_core::{
-    report::{HostReport, Vitals},
-    store_path::StorePath,
+    host::report::{HostReport, Vitals},
+    model::store_path::StorePath,
 };
 use nixfleet_protocol::agent::Heartbeat;
 

@@ -8,10 +8,10 @@ use std::{
 };
 
 use nixfleet_core::{
-    failure::{Cause, Failure},
-    job::{Activation, Ending, JobEvent, JobResult},
-    names::CommandId,
-    report::HostReport,
+    command::job::{Activation, Ending, JobEvent, JobResult},
+    diagnosis::failure::{Cause, Failure},
+    host::report::HostReport,
+    model::names::CommandId,
     text::one_line,
 };
 use nixfleet_protocol::agent::{CommandComplete, FromAgent};

@@ -10,7 +10,7 @@ mod upgrade;
 
 use std::path::PathBuf;
 
-use nixfleet_core::names::HostName;
+use nixfleet_core::model::names::HostName;
 use nixfleet_support::{secret::Secret, url::DashboardUrl};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_tungstenite::WebSocketStream;

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::report::Platform;
+use nixfleet_core::host::report::Platform;
 use rustix::process::geteuid;
 use serde::{Deserialize, de::DeserializeOwned};
 

@@ -3,7 +3,7 @@
 use std::{io::ErrorKind, net::SocketAddr, time::Duration};
 
 use jiff::Timestamp;
-use nixfleet_core::time::spoken;
+use nixfleet_core::model::time::spoken;
 use nixfleet_support::{clock, secret::Secret};
 use tokio::net::TcpStream;
 

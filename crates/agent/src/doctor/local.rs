@@ -7,9 +7,9 @@ use std::{
 };
 
 use nixfleet_core::{
-    classify::{Step, classify},
-    report::Platform,
-    time::spoken,
+    diagnosis::classify::{Step, classify},
+    host::report::Platform,
+    model::time::spoken,
 };
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Command;

@@ -6,7 +6,7 @@ use std::{
     process::ExitCode,
 };
 
-use nixfleet_core::{failure::Failure, text};
+use nixfleet_core::{diagnosis::failure::Failure, text};
 
 const LINE_CHARS: usize = 800;
 /// Enough of a tool's output to hold the error before git's four closing lines.

@@ -11,12 +11,12 @@ use std::{
 };
 
 use nixfleet_core::{
-    identity::ExpectedAgent,
-    names::CommitId,
-    report::{HostReport, KnownSystem, Platform, Specialisation},
-    store_path::StorePath,
+    host::{
+        identity::ExpectedAgent,
+        report::{HostReport, KnownSystem, Platform, Specialisation},
+    },
+    model::{names::CommitId, store_path::StorePath, time::Moment},
     text::one_line,
-    time::Moment,
 };
 
 use crate::{

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nixfleet_core::{report::Platform, store_path::StorePath};
+use nixfleet_core::{host::report::Platform, model::store_path::StorePath};
 
 /// What a machine is called until its own configuration names it.
 const UNNAMED: [&str; 3] = ["nixos", "localhost", "(none)"];

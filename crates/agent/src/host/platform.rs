@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::PathBuf, process::Command};
 
-use nixfleet_core::{report::Platform, store_path::StorePath};
+use nixfleet_core::{host::report::Platform, model::store_path::StorePath};
 
 use crate::config::Config;
 

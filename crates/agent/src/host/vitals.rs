@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use nixfleet_core::report::Vitals;
+use nixfleet_core::host::report::Vitals;
 use rustix::fs::statvfs;
 
 pub fn read() -> Vitals {

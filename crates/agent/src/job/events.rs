@@ -9,8 +9,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    job::{JobEvent, JobResult, NumberedEvent},
-    time::Moment,
+    command::job::{JobEvent, JobResult, NumberedEvent},
+    model::time::Moment,
 };
 use nixfleet_support::clock;
 use serde::{Deserialize, Serialize};

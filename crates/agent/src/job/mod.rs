@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nixfleet_core::{names::CommandId, request::Request};
+use nixfleet_core::{command::request::Request, model::names::CommandId};
 use nixfleet_support::files::create_private_dir;
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! What git prints, and the few of its files that the status reads without running it.
 
-use nixfleet_core::{job::Progress, names::CommitId};
+use nixfleet_core::{command::job::Progress, model::names::CommitId};
 
 /// Reads a meter such as `Receiving objects:  45% (9/20), 1.2 MiB | 3 MiB/s`.
 pub fn progress(line: &str) -> Option<Progress> {

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use nixfleet_core::{diff::Closure, job::Progress, store_path::StorePath, time::Moment};
+use nixfleet_core::{
+    command::job::Progress,
+    host::diff::Closure,
+    model::{store_path::StorePath, time::Moment},
+};
 use serde::Deserialize;
 use serde_json::Value;
 

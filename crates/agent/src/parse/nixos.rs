@@ -1,6 +1,6 @@
 //! What NixOS's `switch-to-configuration` prints. Its exit code alone does not say what happened.
 
-use nixfleet_core::diff::UnitChanges;
+use nixfleet_core::host::diff::UnitChanges;
 
 use super::systemd::of_user;
 

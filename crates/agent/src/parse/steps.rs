@@ -1,7 +1,7 @@
 //! How far an activation of nix-darwin or home-manager came. Both announce each step, and stop at
 //! the first that fails.
 
-use nixfleet_core::report::Platform;
+use nixfleet_core::host::report::Platform;
 
 /// The steps that install a system's files and services, as their headings begin.
 const INSTALLING: [&str; 10] = [

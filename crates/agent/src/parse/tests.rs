@@ -1,6 +1,6 @@
 use std::{collections::BTreeMap, time::Duration};
 
-use nixfleet_core::{job::Progress, time::Moment};
+use nixfleet_core::{command::job::Progress, model::time::Moment};
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 

@@ -9,8 +9,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    guard::Guard,
-    job::{JobEvent, Phase},
+    command::job::{JobEvent, Phase},
+    switch::guard::Guard,
     text::{LineSplitter, plain},
 };
 use nixfleet_protocol::limits::LINE_BYTES;

@@ -3,7 +3,10 @@
 use std::{fmt::Write, fs, path::Path, process::Command};
 
 use nixfleet_core::{
-    classify::Step, failure::Cause, job::Phase, report::Evaluation, store_path::StorePath,
+    command::job::Phase,
+    diagnosis::{classify::Step, failure::Cause},
+    host::report::Evaluation,
+    model::store_path::StorePath,
 };
 use nixfleet_support::files::create_private_dir;
 use serde::Deserialize;

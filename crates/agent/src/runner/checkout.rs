@@ -8,10 +8,12 @@ use std::{
 };
 
 use nixfleet_core::{
-    classify::Step,
-    failure::{Cause, Failure},
-    job::Phase,
-    names::CommitId,
+    command::job::Phase,
+    diagnosis::{
+        classify::Step,
+        failure::{Cause, Failure},
+    },
+    model::names::CommitId,
 };
 
 use super::{

@@ -8,10 +8,13 @@ use std::{
 };
 
 use nixfleet_core::{
-    classify::{Step, classify},
-    failure::Cause,
-    text::{self, LineSplitter},
-    time::spoken,
+    diagnosis::{
+        classify::{Step, classify},
+        failure::Cause,
+    },
+    model::time::spoken,
+    text,
+    text::LineSplitter,
 };
 use nixfleet_protocol::limits::LINE_BYTES;
 use rustix::process::{Pid, setpriority_process};

@@ -26,9 +26,11 @@ use std::{
 };
 
 use nixfleet_core::{
-    failure::{Cause, Failure},
-    job::{Ending, JobEvent, JobResult, Phase},
-    request::CommandKind,
+    command::{
+        job::{Ending, JobEvent, JobResult, Phase},
+        request::CommandKind,
+    },
+    diagnosis::failure::{Cause, Failure},
 };
 
 use crate::{

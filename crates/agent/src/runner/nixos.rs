@@ -3,9 +3,11 @@
 use std::{fs, process::Command};
 
 use nixfleet_core::{
-    classify::{Step, classify},
-    failure::{Cause, Failure},
-    store_path::StorePath,
+    diagnosis::{
+        classify::{Step, classify},
+        failure::{Cause, Failure},
+    },
+    model::store_path::StorePath,
     text::plain,
 };
 

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use nixfleet_core::{
-    classify::Step,
-    diff::{Closure, SystemDiff},
-    failure::Cause,
-    job::Phase,
-    store_path::StorePath,
+    command::job::Phase,
+    diagnosis::{classify::Step, failure::Cause},
+    host::diff::{Closure, SystemDiff},
+    model::store_path::StorePath,
 };
 
 use super::{Halt, Runner, build::nix, exec::Task};

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use nixfleet_core::{classify::Step, store_path::StorePath};
+use nixfleet_core::{diagnosis::classify::Step, model::store_path::StorePath};
 
 use super::{Halt, Runner, exec::Task};
 

@@ -9,9 +9,10 @@ use std::{
 };
 
 use nixfleet_core::{
-    failure::Failure,
-    job::{JobEvent, JobResult, Phase, Progress},
-    text::{self, LineSplitter, Redactor},
+    command::job::{JobEvent, JobResult, Phase, Progress},
+    diagnosis::failure::Failure,
+    text,
+    text::{LineSplitter, Redactor},
 };
 use nixfleet_protocol::limits::{HEARTBEAT_EVERY, LINE_BYTES, OUTPUT_EVENT_BYTES};
 

@@ -10,10 +10,10 @@ use std::{
 };
 
 use nixfleet_core::{
-    failure::Cause,
-    job::{Phase, Progress},
-    names::CommitId,
-    report::{TestResult, TestRun, failed_tests},
+    command::job::{Phase, Progress},
+    diagnosis::failure::Cause,
+    host::report::{TestResult, TestRun, failed_tests},
+    model::names::CommitId,
     text::one_line,
 };
 use nixfleet_support::clock;

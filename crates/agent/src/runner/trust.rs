@@ -6,7 +6,10 @@ use std::{
     process::Command,
 };
 
-use nixfleet_core::{classify::Step, failure::Cause, names::CommitId};
+use nixfleet_core::{
+    diagnosis::{classify::Step, failure::Cause},
+    model::names::CommitId,
+};
 use nixfleet_support::files::create_private_dir;
 
 use super::{

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nixfleet_core::{classify::is_transient, job::JobEvent};
+use nixfleet_core::{command::job::JobEvent, diagnosis::classify::is_transient};
 
 use super::{Halt, Runner};
 use crate::process::{self, Session};

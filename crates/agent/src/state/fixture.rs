@@ -1,7 +1,7 @@
 //! A state directory as version 0.1 left it, in the middle of a guarded switch. Every later version
 //! must read it, so add a new fixture beside it and never change this one.
 
-use nixfleet_core::{job::JobEvent, request::CommandKind};
+use nixfleet_core::command::{job::JobEvent, request::CommandKind};
 
 use super::*;
 use crate::{

@@ -9,9 +9,11 @@ use std::{
 };
 
 use nixfleet_core::{
-    names::{CommitId, StateId},
-    report::{Evaluation, TestRun},
-    store_path::StorePath,
+    host::report::{Evaluation, TestRun},
+    model::{
+        names::{CommitId, StateId},
+        store_path::StorePath,
+    },
 };
 use nixfleet_support::{
     files::write_atomic,

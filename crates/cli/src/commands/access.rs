@@ -1,7 +1,7 @@
 //! Accounts and API tokens, for admins.
 
 use clap::{ArgGroup, Subcommand, builder::TypedValueParser};
-use nixfleet_core::{access::Role, names::Handle};
+use nixfleet_core::model::{access::Role, names::Handle};
 use nixfleet_protocol::api::{IssuedToken, NewToken, NewUser, TokenView, UserChange, UserView};
 use nixfleet_support::config::Span;
 use reqwest::Method;

@@ -1,7 +1,7 @@
 //! What an operator can do about a command that has not ended.
 
 use clap::{Args, Subcommand};
-use nixfleet_core::state::Action;
+use nixfleet_core::command::state::Action;
 use nixfleet_protocol::api::{ActionRequest, CommandView};
 
 use crate::{

@@ -1,7 +1,7 @@
 //! The three histories: commands, transitions and the audit log.
 
 use clap::Args;
-use nixfleet_core::{log::LogEntry, names::HostName};
+use nixfleet_core::{command::log::LogEntry, model::names::HostName};
 use nixfleet_protocol::api::{AuditEntry, CommandView};
 
 use crate::{

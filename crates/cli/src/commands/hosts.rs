@@ -1,7 +1,7 @@
 //! Looking at hosts, and managing their credentials.
 
 use clap::{Args, Subcommand};
-use nixfleet_core::{names::HostName, status::Standing};
+use nixfleet_core::{host::status::Standing, model::names::HostName};
 use nixfleet_protocol::api::{FleetView, HostView, IssuedToken};
 use nixfleet_support::clock;
 use reqwest::Method;

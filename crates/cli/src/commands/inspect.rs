@@ -2,7 +2,7 @@
 
 use clap::Args;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use nixfleet_core::names::CommandId;
+use nixfleet_core::model::names::CommandId;
 use nixfleet_protocol::api::{Liveness, OutputLines};
 use nixfleet_support::clock;
 

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 use nixfleet_core::{
-    names::{CommitId, RolloutId},
+    model::names::{CommitId, RolloutId},
     rollout::{Plan, RolloutAction, RolloutState},
 };
 use nixfleet_protocol::api::{RolloutActionRequest, RolloutRequest, RolloutSummary, RolloutView};

@@ -2,9 +2,8 @@
 
 use clap::{Args, Subcommand};
 use nixfleet_core::{
-    names::CommitId,
-    request::{CommandKind, Request},
-    store_path::StorePath,
+    command::request::{CommandKind, Request},
+    model::{names::CommitId, store_path::StorePath},
 };
 use nixfleet_protocol::api::{BulkRequest, CommandView};
 

@@ -4,10 +4,11 @@ use std::{collections::HashMap, fmt::Display, time::Duration};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use nixfleet_core::{
-    job::Phase,
-    names::CommandId,
-    state::Code,
-    time::{Moment, spoken},
+    command::{job::Phase, state::Code},
+    model::{
+        names::CommandId,
+        time::{Moment, spoken},
+    },
 };
 use nixfleet_protocol::api::CommandView;
 use nixfleet_support::clock;

@@ -7,8 +7,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    names::CommandId,
-    state::{Action, State},
+    command::state::{Action, State},
+    model::names::CommandId,
 };
 use nixfleet_protocol::api::{CommandSummary, CommandView};
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use nixfleet_core::time::spoken;
+use nixfleet_core::model::time::spoken;
 
 use crate::error::{Error, Result};
 

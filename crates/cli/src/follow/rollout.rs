@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use nixfleet_core::{
-    names::CommandId,
+    model::names::CommandId,
     rollout::{MemberState, RolloutAction, RolloutState},
 };
 use nixfleet_protocol::api::{CommandView, RolloutSummary, RolloutView};

@@ -7,7 +7,7 @@ use futures_util::{
     future::LocalBoxFuture,
     stream::{self, FuturesUnordered},
 };
-use nixfleet_core::names::CommandId;
+use nixfleet_core::model::names::CommandId;
 use nixfleet_protocol::api::CommandView;
 
 use crate::{client::Client, error::Result, feed::Feed};

@@ -1,11 +1,13 @@
 //! A command: its line while it runs, its verdict, and everything about it.
 
 use nixfleet_core::{
-    check::Check,
-    report::TestResult,
-    request::CommandKind,
-    state::{Action, Alternative, Code, Tone},
-    time::{Moment, spoken},
+    command::{
+        check::Check,
+        request::CommandKind,
+        state::{Action, Alternative, Code, Tone},
+    },
+    host::report::TestResult,
+    model::time::{Moment, spoken},
 };
 use nixfleet_protocol::api::{CommandSummary, CommandView};
 

@@ -1,6 +1,6 @@
 //! What a new system changes.
 
-use nixfleet_core::{diff::SystemDiff, state::Tone};
+use nixfleet_core::{command::state::Tone, host::diff::SystemDiff};
 
 use crate::ui::{
     Table, paint,
@@ -43,7 +43,7 @@ pub fn changes(diff: &SystemDiff) -> String {
 
 #[cfg(test)]
 mod tests {
-    use nixfleet_core::diff::{PackageChange, UnitChanges};
+    use nixfleet_core::host::diff::{PackageChange, UnitChanges};
 
     use super::*;
 

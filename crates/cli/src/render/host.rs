@@ -1,10 +1,12 @@
 //! The fleet, its hosts as a table, and one host in full.
 
 use nixfleet_core::{
-    report::{KnownSystem, Vitals},
-    state::Tone,
-    status::{Compartment, Health, HostStatus, Standing},
-    time::Moment,
+    command::state::Tone,
+    host::{
+        report::{KnownSystem, Vitals},
+        status::{Compartment, Health, HostStatus, Standing},
+    },
+    model::time::Moment,
 };
 use nixfleet_protocol::api::{FleetView, HostDetail, HostView};
 use serde::Serialize;

@@ -5,7 +5,7 @@ pub mod diff;
 pub mod host;
 pub mod rollout;
 
-use nixfleet_core::{
+use nixfleet_core::command::{
     log::{Level, LogEntry},
     state::Tone,
 };

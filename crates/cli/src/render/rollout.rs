@@ -1,9 +1,9 @@
 //! A rollout: its line, its waves, and the list of them.
 
 use nixfleet_core::{
+    command::state::Tone,
+    model::time::{Moment, spoken},
     rollout::{MemberState, RolloutAction},
-    state::Tone,
-    time::{Moment, spoken},
 };
 use nixfleet_protocol::api::{RolloutSummary, RolloutView};
 

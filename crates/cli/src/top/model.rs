@@ -6,11 +6,9 @@ use std::{
 };
 
 use nixfleet_core::{
-    log::{Level, LogEntry},
-    names::HostName,
-    selection::Selection,
-    status::Standing,
-    time::Moment,
+    command::log::{Level, LogEntry},
+    host::status::Standing,
+    model::{names::HostName, selection::Selection, time::Moment},
 };
 use nixfleet_protocol::{
     api::{FleetView, HostView, RolloutSummary},

@@ -1,6 +1,6 @@
 //! Drawing `top`. Only the rows that fit are built, so a frame costs little at any fleet size.
 
-use nixfleet_core::{state::Tone, time::Moment};
+use nixfleet_core::{command::state::Tone, model::time::Moment};
 use nixfleet_protocol::api::{CommandSummary, HostView};
 use ratatui::{
     Frame,

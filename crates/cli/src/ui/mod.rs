@@ -10,7 +10,7 @@ use std::{
 };
 
 use console::{Style, Term};
-use nixfleet_core::{state::Tone, text};
+use nixfleet_core::{command::state::Tone, text};
 use serde::Serialize;
 
 use crate::error::Error;

@@ -4,8 +4,8 @@ use std::{fmt::Display, time::Duration};
 
 use jiff::tz::TimeZone;
 use nixfleet_core::{
+    model::time::{Moment, spoken},
     text,
-    time::{Moment, spoken},
 };
 
 /// Stands in a table for a value that is not there.

@@ -4,10 +4,10 @@ use std::{collections::HashSet, time::Duration};
 
 use super::{
     Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Plan, Rollout, RolloutAction,
-    scene::{Grace, Scene},
+    context::{Context, Grace},
     waves::Traffic,
 };
-use crate::{
+use crate::model::{
     names::{CommitId, HostName, RolloutId, Tag},
     selection::Selection,
     time::Moment,
@@ -76,7 +76,7 @@ pub struct Rollouts {
     restored: bool,
 }
 
-/// The parts of a [`Scene`] that last from one event to the next.
+/// The parts of a [`Context`] that last from one event to the next.
 #[derive(Debug, Clone)]
 struct Surroundings {
     grace: Option<Grace>,
@@ -85,9 +85,9 @@ struct Surroundings {
 }
 
 impl Surroundings {
-    fn scene<'a>(&'a mut self, fleet: &'a dyn Fleet, now: Moment) -> Scene<'a> {
+    fn context<'a>(&'a mut self, fleet: &'a dyn Fleet, now: Moment) -> Context<'a> {
         let Self { grace, follows, effects } = self;
-        Scene { now, fleet, grace: grace.as_ref(), follows, effects }
+        Context { now, fleet, grace: grace.as_ref(), follows, effects }
     }
 }
 
@@ -116,7 +116,7 @@ impl Rollouts {
                 grace.known.extend(waiting.map(|it| it.host.clone()));
             }
             let at = self.live.partition_point(|it| it.header.created_at <= header.created_at);
-            let mut rollout = Rollout::load(header, members, &mut self.around.scene(fleet, now));
+            let mut rollout = Rollout::load(header, members, &mut self.around.context(fleet, now));
             rollout.wake = Some(now);
             self.live.insert(at, rollout);
         }
@@ -133,9 +133,9 @@ impl Rollouts {
     /// the branch's present tip starts out paused too, as that may have been halted or undone.
     pub fn pause_all(&mut self, fleet: &dyn Fleet, now: Moment) {
         self.restored = true;
-        let mut scene = self.around.scene(fleet, now);
+        let mut cx = self.around.context(fleet, now);
         for rollout in self.live.iter_mut().filter(|it| it.header.is_moving()) {
-            rollout.pause(RESTORED, &mut scene);
+            rollout.pause(RESTORED, &mut cx);
         }
     }
 
@@ -163,13 +163,13 @@ impl Rollouts {
         }
 
         let hosts = start.hosts.clone();
-        let mut scene = self.around.scene(fleet, now);
-        let mut rollout = Rollout::new(start, self.own_host.as_ref(), &mut scene);
+        let mut cx = self.around.context(fleet, now);
+        let mut rollout = Rollout::new(start, self.own_host.as_ref(), &mut cx);
         if self.restored && rollout.header.followed.is_some() {
-            rollout.pause(RESTORED, &mut scene);
+            rollout.pause(RESTORED, &mut cx);
         }
         for older in &mut self.live {
-            older.yield_to(&rollout.name(), &hosts, &mut scene);
+            older.yield_to(&rollout.name(), &hosts, &mut cx);
         }
         self.live.push(rollout);
         self.advance(fleet, now);
@@ -195,7 +195,7 @@ impl Rollouts {
                 rollout.header.state.as_str().replace('_', " "),
             )));
         }
-        rollout.act(action, by, &mut self.around.scene(fleet, now));
+        rollout.act(action, by, &mut self.around.context(fleet, now));
         self.advance(fleet, now);
         Ok(())
     }
@@ -207,10 +207,10 @@ impl Rollouts {
         {
             grace.known.insert(name.clone());
         }
-        let mut scene = self.around.scene(fleet, now);
+        let mut cx = self.around.context(fleet, now);
         for rollout in &mut self.live {
             if let Some(at) = rollout.roster.find(name) {
-                rollout.place(at, &mut scene);
+                rollout.place(at, &mut cx);
             }
         }
         self.advance(fleet, now);
@@ -229,7 +229,7 @@ impl Rollouts {
         if let Some(rollout) = self.live.iter_mut().find(|it| it.header.id == *rollout)
             && let Some(at) = rollout.roster.find(host)
         {
-            rollout.command_changed(at, outcome, &mut self.around.scene(fleet, now));
+            rollout.command_changed(at, outcome, &mut self.around.context(fleet, now));
             self.advance(fleet, now);
         }
     }
@@ -249,8 +249,8 @@ impl Rollouts {
 
     pub fn tick(&mut self, fleet: &dyn Fleet, now: Moment) {
         if self.around.grace.take_if(|it| it.until <= now).is_some() {
-            let mut scene = self.around.scene(fleet, now);
-            self.live.iter_mut().for_each(|it| it.place_all(&mut scene));
+            let mut cx = self.around.context(fleet, now);
+            self.live.iter_mut().for_each(|it| it.place_all(&mut cx));
         }
         self.advance(fleet, now);
     }
@@ -304,10 +304,10 @@ impl Rollouts {
             }
             return;
         }
-        let mut scene = self.around.scene(fleet, now);
+        let mut cx = self.around.context(fleet, now);
         let mut traffic = self.live.iter().fold(Traffic::default(), Traffic::with);
         for rollout in &mut self.live {
-            rollout.advance(traffic, &mut scene);
+            rollout.advance(traffic, &mut cx);
             traffic = traffic.with(rollout);
         }
     }

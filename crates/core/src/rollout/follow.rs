@@ -2,10 +2,14 @@
 
 use super::{Effect, Plan, Window};
 use crate::{
-    log::{Level, LogEntry},
-    names::{CommitId, Tag},
-    state::Code,
-    time::Moment,
+    command::{
+        log::{Level, LogEntry},
+        state::Code,
+    },
+    model::{
+        names::{CommitId, Tag},
+        time::Moment,
+    },
 };
 
 #[derive(Debug, Clone)]

@@ -8,26 +8,26 @@
 
 mod actions;
 mod collection;
+mod context;
 mod follow;
+mod members;
 mod plan;
 mod record;
 mod roster;
-mod scene;
-mod steps;
 mod waves;
 mod window;
 
 pub use collection::{Changes, RECONNECT_GRACE, Refusal, Rollouts, Start};
+pub use context::{Effect, Fleet, HostState};
 pub use follow::Follow;
+pub use members::Outcome;
 pub use plan::{MemberState, Plan, RolloutAction, RolloutState};
 pub use record::{Header, Member};
-pub use scene::{Effect, Fleet, HostState};
-pub use steps::Outcome;
 pub use window::{Day, Window};
 
-use crate::time::Moment;
+use crate::model::time::Moment;
 
-/// One rollout in memory. `waves` decides when a host may go, `steps` what happens to it then, and
+/// One rollout in memory. `waves` decides when a host may go, `members` what happens to it then, and
 /// `actions` what an operator can change.
 #[derive(Debug, Clone)]
 struct Rollout {

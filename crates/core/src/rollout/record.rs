@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{MemberState, Plan, RolloutAction, RolloutState};
 use crate::{
-    names::{CommandId, CommitId, HostName, RolloutId, Tag},
-    state::Tone,
-    store_path::StorePath,
-    time::Moment,
+    command::state::Tone,
+    model::{
+        names::{CommandId, CommitId, HostName, RolloutId, Tag},
+        store_path::StorePath,
+        time::Moment,
+    },
 };
 
 /// A rollout without its members. It is enough for a row in a list.
@@ -121,12 +123,14 @@ pub struct Member {
     /// The dashboard runs on it.
     pub(super) own: bool,
     /// What it has yet to get, or is getting. A host that a halt withdrew keeps this for a resume.
-    pub(super) owed: Option<Step>,
-    pub(super) flight: Flight,
+    pub(super) owed: Option<Task>,
+    #[serde(rename = "flight")]
+    pub(super) command_stage: CommandStage,
     /// A newer rollout has taken the host over.
     pub(super) superseded: bool,
     /// Set once the rollout has asked the host to switch, and until that is undone.
-    pub(super) trail: Option<Trail>,
+    #[serde(rename = "trail")]
+    pub(super) way_back: Option<WayBack>,
 }
 
 impl Member {
@@ -139,21 +143,21 @@ impl Member {
             command: None,
             position,
             own,
-            owed: Some(Step::Switch),
-            flight: Flight::None,
+            owed: Some(Task::Switch),
+            command_stage: CommandStage::None,
             superseded: false,
-            trail: None,
+            way_back: None,
         }
     }
 
-    pub(super) fn is_flying(&self) -> bool {
-        self.flight != Flight::None
+    pub(super) fn has_command(&self) -> bool {
+        self.command_stage != CommandStage::None
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Step {
+pub(super) enum Task {
     Switch,
     /// Up to a person: the rollout only watches for it.
     Reboot,
@@ -161,10 +165,10 @@ pub(super) enum Step {
     Rollback,
 }
 
-/// How far the command for the owed step has got.
+/// How far the command for the owed task has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Flight {
+pub(super) enum CommandStage {
     None,
     /// The caller has been told to run it, and has not named the command yet.
     Asked,
@@ -173,7 +177,7 @@ pub(super) enum Flight {
 
 /// What a host had before its switch, and what the switch left.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Trail {
+pub(super) struct WayBack {
     pub ran: Option<StorePath>,
     pub booted: Option<StorePath>,
     pub boot_id: Option<String>,

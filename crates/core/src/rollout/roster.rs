@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Member, MemberState};
-use crate::names::HostName;
+use crate::model::names::HostName;
 
 /// What a member is waiting on. It is worked out again after a restart, and so is not stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub(super) enum Queue {
     /// Its return. Nothing else waits for it.
     Away,
     /// The rollout's own command.
-    Flying,
+    Running,
     /// A reboot.
     Held,
     Done,
@@ -67,7 +67,7 @@ impl Roster {
 
     /// How many members the current wave is waiting for.
     pub fn holding(&self) -> usize {
-        [Queue::Ready, Queue::Parked, Queue::Flying, Queue::Held]
+        [Queue::Ready, Queue::Parked, Queue::Running, Queue::Held]
             .map(|it| self.len(it))
             .iter()
             .sum()
@@ -115,7 +115,7 @@ impl Roster {
     fn tally(&mut self, at: usize) {
         let member = &self.members[at];
         *self.counts.entry(member.state).or_default() += 1;
-        self.touched += u32::from(member.trail.is_some());
+        self.touched += u32::from(member.way_back.is_some());
         if member.state == MemberState::Passed {
             self.passed.insert((member.wave, at));
         }
@@ -125,7 +125,7 @@ impl Roster {
         let member = &self.members[at];
         self.counts.entry(member.state).and_modify(|count| *count -= 1);
         self.counts.retain(|_, count| *count > 0);
-        self.touched -= u32::from(member.trail.is_some());
+        self.touched -= u32::from(member.way_back.is_some());
         self.passed.remove(&(member.wave, at));
     }
 }

@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use super::{
     Header, Member, MemberState, Rollout, RolloutState, Start,
-    record::Flight,
+    context::Context,
+    record::CommandStage,
     roster::{Queue, Roster},
-    scene::Scene,
 };
 use crate::{
-    log::Level,
-    names::HostName,
-    selection::Selection,
-    time::{Moment, spoken},
+    command::log::Level,
+    model::{
+        names::HostName,
+        selection::Selection,
+        time::{Moment, spoken},
+    },
 };
 
 /// The commands that rollouts have under way. The dashboard's own host is alone among all of them,
@@ -27,21 +29,21 @@ impl Traffic {
     pub fn with(self, rollout: &Rollout) -> Self {
         let last = rollout.roster.members().last();
         Self {
-            any: self.any || rollout.roster.len(Queue::Flying) > 0,
-            own: self.own || last.is_some_and(|it| it.own && it.is_flying()),
+            any: self.any || rollout.roster.len(Queue::Running) > 0,
+            own: self.own || last.is_some_and(|it| it.own && it.has_command()),
         }
     }
 }
 
 impl Rollout {
     /// `start.hosts` must be sorted, distinct and not empty.
-    pub(super) fn new(start: Start, own_host: Option<&HostName>, scene: &mut Scene) -> Self {
+    pub(super) fn new(start: Start, own_host: Option<&HostName>, cx: &mut Context) -> Self {
         let Start { id, commit, plan, requested_by, followed, mut hosts } = start;
         let own = own_host.and_then(|own| hosts.binary_search(own).ok()).map(|at| hosts.remove(at));
         let preferred = Selection { hosts: plan.canary_hosts.clone(), tags: Vec::new() };
         let is_preferred = preferred.matcher();
         hosts.sort_by_cached_key(|name| {
-            let free = scene.fleet.host(name).is_some_and(|it| it.online && !it.busy);
+            let free = cx.fleet.host(name).is_some_and(|it| it.online && !it.busy);
             (!is_preferred(name, &[]), !free)
         });
         let mut members: Vec<_> = (hosts.into_iter().zip(plan.waves()).enumerate())
@@ -62,7 +64,7 @@ impl Rollout {
             plan,
             requested_by,
             followed,
-            created_at: scene.now,
+            created_at: cx.now,
             state: RolloutState::Running,
             message: String::new(),
             soak_until: None,
@@ -72,27 +74,27 @@ impl Rollout {
             undone_by: None,
         };
         let mut rollout = Self { header, roster: Roster::new(members), taken: None, wake: None };
-        scene.log(Level::Info, None, format!("{} to {started}", rollout.name()));
+        cx.log(Level::Info, None, format!("{} to {started}", rollout.name()));
         rollout.roster.mark_all_changed();
-        rollout.place_all(scene);
+        rollout.place_all(cx);
         rollout
     }
 
-    pub(super) fn load(header: Header, members: Vec<Member>, scene: &mut Scene) -> Self {
+    pub(super) fn load(header: Header, members: Vec<Member>, cx: &mut Context) -> Self {
         let taken = Some(header.clone());
         let mut rollout = Self { header, roster: Roster::new(members), taken, wake: None };
         for at in rollout.roster.all() {
             // The dashboard stopped between asking for a command and making it.
-            if rollout.roster[at].flight == Flight::Asked {
-                rollout.ask_again(at, scene);
+            if rollout.roster[at].command_stage == CommandStage::Asked {
+                rollout.ask_again(at, cx);
             }
         }
-        rollout.place_all(scene);
+        rollout.place_all(cx);
         rollout
     }
 
-    pub(super) fn place_all(&mut self, scene: &mut Scene) {
-        self.roster.all().for_each(|at| self.place(at, scene));
+    pub(super) fn place_all(&mut self, cx: &mut Context) {
+        self.roster.all().for_each(|at| self.place(at, cx));
         self.recount();
     }
 
@@ -106,13 +108,13 @@ impl Rollout {
     }
 
     /// Does everything that can be done now. `others` is the traffic of all rollouts so far.
-    pub(super) fn advance(&mut self, others: Traffic, scene: &mut Scene) {
+    pub(super) fn advance(&mut self, others: Traffic, cx: &mut Context) {
         self.wake = None;
         while self.may_move() {
-            let obstacle = self.launch_ready(others, scene);
-            if self.may_move() && (self.roster.holding() > 0 || !self.next_wave(scene)) {
+            let obstacle = self.launch_ready(others, cx);
+            if self.may_move() && (self.roster.holding() > 0 || !self.next_wave(cx)) {
                 if self.may_move() {
-                    self.describe(obstacle, scene);
+                    self.describe(obstacle, cx);
                 }
                 break;
             }
@@ -126,42 +128,42 @@ impl Rollout {
     }
 
     /// Starts as many hosts as it may, and says what stopped it if that is not plain to see.
-    fn launch_ready(&mut self, others: Traffic, scene: &mut Scene) -> Option<String> {
+    fn launch_ready(&mut self, others: Traffic, cx: &mut Context) -> Option<String> {
         while let Some(at) = self.roster.first(Queue::Ready).filter(|_| self.may_move()) {
             let traffic = others.with(self);
-            if self.roster.len(Queue::Flying) >= self.header.plan.max_parallel as usize {
+            if self.roster.len(Queue::Running) >= self.header.plan.max_parallel as usize {
                 return None;
             } else if traffic.own {
                 return Some("waiting for the dashboard's own host, which goes alone".to_owned());
             } else if self.roster[at].own && (traffic.any || self.roster.holding() > 1) {
                 return Some("the dashboard's own host waits until it is alone".to_owned());
-            } else if let Some(opens) = self.window_opens(scene) {
+            } else if let Some(opens) = self.window_opens(cx) {
                 self.wake = Some(opens);
                 return Some(format!("outside the maintenance window, which opens at {opens}"));
             }
-            self.launch(at, scene);
+            self.launch(at, cx);
         }
         None
     }
 
     /// When the window next opens, if it is closed. A rollback is a person's wish, and never waits.
-    fn window_opens(&self, scene: &Scene) -> Option<Moment> {
+    fn window_opens(&self, cx: &Context) -> Option<Moment> {
         let tag = self.header.followed.as_ref().filter(|_| self.header.undone_by.is_none())?;
-        scene.follows.iter().find(|it| it.tag == *tag)?.closed_until(scene.now)
+        cx.follows.iter().find(|it| it.tag == *tag)?.closed_until(cx.now)
     }
 
     /// Moves on from a wave that waits for nobody. Returns whether there is more to do now.
-    fn next_wave(&mut self, scene: &mut Scene) -> bool {
+    fn next_wave(&mut self, cx: &mut Context) -> bool {
         if self.header.undone_by.is_some() {
             return false;
         } else if self.lacks_canary() {
             let Some(at) = self.roster.first(Queue::Later) else { return false };
             self.roster.edit(at, |it| it.wave = 0);
             let message = format!("{}: no canary has passed, so this host is one", self.name());
-            scene.log(Level::Info, Some(&self.roster[at].host), message);
-            self.place(at, scene);
+            cx.log(Level::Info, Some(&self.roster[at].host), message);
+            self.place(at, cx);
             return true;
-        } else if self.is_in_last_wave() || !self.has_soaked(scene) {
+        } else if self.is_in_last_wave() || !self.has_soaked(cx) {
             return false;
         }
 
@@ -169,13 +171,13 @@ impl Rollout {
         let next = self.roster.first(Queue::Later).map(|at| self.roster[at].wave);
         self.header.wave = next.unwrap_or(self.header.waves - 1);
         if next.is_some() {
-            scene.log(Level::Info, None, format!("{}: {} begins", self.name(), self.wave_name()));
+            cx.log(Level::Info, None, format!("{}: {} begins", self.name(), self.wave_name()));
         }
         while let Some(at) = self.roster.first(Queue::Later) {
             if self.roster[at].wave > self.header.wave {
                 break;
             }
-            self.place(at, scene);
+            self.place(at, cx);
         }
         true
     }
@@ -193,7 +195,7 @@ impl Rollout {
     }
 
     /// Starts, continues or ends the soak of a finished wave.
-    fn has_soaked(&mut self, scene: &mut Scene) -> bool {
+    fn has_soaked(&mut self, cx: &mut Context) -> bool {
         let soak = Duration::from_secs(self.header.plan.soak_seconds);
         let wave = self.header.wave;
         if soak.is_zero() || !self.has_hosts_left() || self.roster.passed_in(wave).next().is_none()
@@ -201,23 +203,23 @@ impl Rollout {
             self.header.soak_until = None;
             return true;
         }
-        let until = *self.header.soak_until.get_or_insert(scene.now + soak);
-        if scene.now < until {
+        let until = *self.header.soak_until.get_or_insert(cx.now + soak);
+        if cx.now < until {
             self.wake = Some(until);
             return false;
         }
 
         let is_lost = |&at: &usize| {
-            scene.fleet.host(&self.roster[at].host).is_some_and(|it| !it.online && !it.busy)
+            cx.fleet.host(&self.roster[at].host).is_some_and(|it| !it.online && !it.busy)
         };
         let lost: Vec<_> = self.roster.passed_in(wave).filter(is_lost).collect();
-        self.wake = lost.iter().find_map(|&at| scene.excused_until(&self.roster[at].host));
+        self.wake = lost.iter().find_map(|&at| cx.excused_until(&self.roster[at].host));
         self.header.soak_until = self.wake;
         if self.wake.is_some() {
             return false;
         }
         for at in lost {
-            self.fail(at, "it went offline during the soak", scene);
+            self.fail(at, "it went offline during the soak", cx);
         }
         self.may_move()
     }
@@ -230,7 +232,7 @@ impl Rollout {
     }
 
     /// Words a rollout that is free to move, and has done what it can for now.
-    fn describe(&mut self, obstacle: Option<String>, scene: &mut Scene) {
+    fn describe(&mut self, obstacle: Option<String>, cx: &mut Context) {
         self.recount();
         let named = |queue| self.roster.first(queue).map(|at| &self.roster[at].host);
         let idle = self.roster.holding() == 0;
@@ -238,7 +240,7 @@ impl Rollout {
         let obstacle = obstacle
             .or_else(|| Some(format!("held until {} has rebooted", named(Queue::Held)?)))
             .or_else(|| {
-                let host = named(Queue::Parked).filter(|_| named(Queue::Flying).is_none())?;
+                let host = named(Queue::Parked).filter(|_| named(Queue::Running).is_none())?;
                 Some(format!("waiting for {host}"))
             });
 
@@ -256,7 +258,7 @@ impl Rollout {
             (RolloutState::Running, Some(self.wave_name()))
         };
         let parts: Vec<_> = [lead, Some(self.tally()), obstacle].into_iter().flatten().collect();
-        self.enter(state, parts.join("; "), scene);
+        self.enter(state, parts.join("; "), cx);
     }
 
     fn tally(&self) -> String {
@@ -278,7 +280,7 @@ impl Rollout {
         parts.join(", ")
     }
 
-    pub(super) fn enter(&mut self, state: RolloutState, message: String, scene: &mut Scene) {
+    pub(super) fn enter(&mut self, state: RolloutState, message: String, cx: &mut Context) {
         let changed = self.header.state != state;
         (self.header.state, self.header.message) = (state, message);
         if changed {
@@ -290,7 +292,7 @@ impl Rollout {
                 RolloutState::Running | RolloutState::Soaking => Level::Info,
                 _ => Level::Warning,
             };
-            scene.log(level, None, format!("{}, {state}: {}", self.name(), self.header.message));
+            cx.log(level, None, format!("{}, {state}: {}", self.name(), self.header.message));
         }
     }
 }

@@ -8,7 +8,7 @@ use jiff::{
     tz::TimeZone,
 };
 
-use crate::time::Moment;
+use crate::model::time::Moment;
 
 words! {
     pub enum Day {

@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use nixfleet_core::{
-    facts::HostFacts,
-    failure::{Cause, Failure},
-    identity::{AgentIdentity, ExpectedAgent},
-    job::{Activation, JobResult},
-    names::CommitId,
-    report::{Evaluation, HostReport, Platform, ServiceManager, TestResult},
-    request::CommandKind,
-    store_path::StorePath,
-    time::Moment,
+    command::{
+        job::{Activation, JobResult},
+        request::CommandKind,
+    },
+    diagnosis::failure::{Cause, Failure},
+    host::{
+        facts::HostFacts,
+        identity::{AgentIdentity, ExpectedAgent},
+        report::{Evaluation, HostReport, Platform, ServiceManager, TestResult},
+    },
+    model::{names::CommitId, store_path::StorePath, time::Moment},
 };
 use proptest::test_runner::{Config, RngSeed};
 

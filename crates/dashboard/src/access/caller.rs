@@ -7,7 +7,7 @@ use axum::{
     middleware::Next,
     response::Response,
 };
-use nixfleet_core::access::Role;
+use nixfleet_core::model::access::Role;
 use nixfleet_protocol::api::{CSRF_HEADER, Session};
 use nixfleet_support::clock;
 

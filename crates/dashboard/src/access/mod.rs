@@ -14,7 +14,7 @@ pub use caller::{Caller, Proof, require};
 pub use client::Client;
 pub use digest::Digest;
 pub use headers::{SESSION_COOKIE, bearer_token};
-use nixfleet_core::{names::HostName, time::Moment};
+use nixfleet_core::model::{names::HostName, time::Moment};
 use nixfleet_protocol::api::AuditEntry;
 pub use throttle::{Attempts, Throttle};
 

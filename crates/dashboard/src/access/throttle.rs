@@ -8,7 +8,7 @@ use std::{
 };
 
 use axum::http::StatusCode;
-use nixfleet_core::{names::Handle, time::spoken};
+use nixfleet_core::model::{names::Handle, time::spoken};
 
 use crate::problem::{Problem, Result};
 

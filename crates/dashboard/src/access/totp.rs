@@ -1,6 +1,6 @@
 //! Time-based one-time codes, as authenticator apps make them.
 
-use nixfleet_core::{names::Handle, time::Moment};
+use nixfleet_core::model::{names::Handle, time::Moment};
 use nixfleet_protocol::api::TotpOffer;
 use nixfleet_support::secret;
 use subtle::ConstantTimeEq;

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use axum::{Extension, extract::State, http::StatusCode};
 use nixfleet_core::{
-    log::LogEntry,
-    names::{CommandId, HostName},
-    request::Request,
+    command::{log::LogEntry, request::Request},
+    model::names::{CommandId, HostName},
 };
 use nixfleet_protocol::api::{ActionRequest, ApiError, BulkRequest, CommandView, Liveness, Page};
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! The fleet, its hosts, and their credentials.
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::names::HostName;
+use nixfleet_core::model::names::HostName;
 use nixfleet_protocol::api::{ApiError, FleetView, HostDetail, HostView, IssuedToken};
 
 use super::{

@@ -19,7 +19,7 @@ use std::sync::Arc;
 
 use axum::{Extension, Router, extract::DefaultBodyLimit, middleware};
 pub use edge::Peer;
-use nixfleet_core::access::Role;
+use nixfleet_core::model::access::Role;
 use nixfleet_protocol::limits::BODY_BYTES;
 use nixfleet_support::secret::Secret;
 pub use tokens::create_token;

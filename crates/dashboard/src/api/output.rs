@@ -2,7 +2,7 @@
 
 use axum::{body::Body, extract::State, http::header::CONTENT_TYPE, response::IntoResponse};
 use futures_util::stream;
-use nixfleet_core::names::CommandId;
+use nixfleet_core::model::names::CommandId;
 use nixfleet_protocol::api::OutputLines;
 use serde::Deserialize;
 use tokio::time::{Instant, timeout_at};

@@ -1,7 +1,7 @@
 //! Starting, watching and steering rollouts.
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::names::RolloutId;
+use nixfleet_core::model::names::RolloutId;
 use nixfleet_protocol::api::{
     ApiError, Page, RolloutActionRequest, RolloutRequest, RolloutSummary, RolloutView,
 };

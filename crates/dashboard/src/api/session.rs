@@ -8,7 +8,7 @@ use axum::{
     http::{StatusCode, header::SET_COOKIE},
     response::{IntoResponse, Response},
 };
-use nixfleet_core::access::Role;
+use nixfleet_core::model::access::Role;
 use nixfleet_protocol::api::{ApiError, LinkLogin, Login, Session, Setup};
 use nixfleet_support::{clock, secret::Secret};
 

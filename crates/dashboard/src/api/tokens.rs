@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::{names::Handle, time::Moment};
+use nixfleet_core::model::{names::Handle, time::Moment};
 use nixfleet_protocol::api::{ApiError, IssuedToken, NewToken, TokenView};
 use nixfleet_support::secret::Secret;
 

@@ -1,7 +1,7 @@
 //! Managing accounts, and reading the audit log.
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::{access::Role, names::Handle};
+use nixfleet_core::model::{access::Role, names::Handle};
 use nixfleet_protocol::api::{ApiError, AuditEntry, NewUser, Page, UserChange, UserView};
 
 use super::{

@@ -2,7 +2,7 @@
 
 use jiff::{civil::Time, tz::TimeZone};
 use nixfleet_core::{
-    names::{CommitId, Tag},
+    model::names::{CommitId, Tag},
     rollout::{Day, Follow, Plan, Window},
 };
 use nixfleet_support::config::Span;

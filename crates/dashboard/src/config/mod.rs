@@ -11,7 +11,7 @@ use std::{
 
 pub use follow::FollowConfig;
 use ipnet::IpNet;
-use nixfleet_core::names::{Branch, HostName};
+use nixfleet_core::model::names::{Branch, HostName};
 use nixfleet_support::{
     config::{self, ConfigError, Span},
     git::{GitAccess, RepoUrl},

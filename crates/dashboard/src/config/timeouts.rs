@@ -3,9 +3,11 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use nixfleet_core::{
-    lifecycle::{Limits, Timeouts},
-    names::{HostName, Tag},
-    request::CommandKind,
+    command::{
+        lifecycle::{Limits, Timeouts},
+        request::CommandKind,
+    },
+    model::names::{HostName, Tag},
 };
 use nixfleet_support::config::Span;
 use serde::Deserialize;

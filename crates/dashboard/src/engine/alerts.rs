@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use nixfleet_core::{
-    lifecycle::Command,
-    names::{CommitId, HostName, RolloutId},
-    state::Code,
-    time::spoken,
+    command::{lifecycle::Command, state::Code},
+    model::{
+        names::{CommitId, HostName, RolloutId},
+        time::spoken,
+    },
 };
 
 use super::Engine;

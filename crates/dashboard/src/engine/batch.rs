@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use nixfleet_core::{
-    log::LogEntry,
-    names::{CommandId, HostName},
-    state::Code,
+    command::{log::LogEntry, state::Code},
+    model::names::{CommandId, HostName},
 };
 use nixfleet_protocol::agent::ToAgent;
 

@@ -3,11 +3,15 @@
 use std::time::Duration;
 
 use nixfleet_core::{
-    lifecycle::{ActionRefused, Command, Decision, Order},
-    names::{CommandId, HostName, RolloutId},
-    request::Request,
-    selection::Selection,
-    state::State,
+    command::{
+        lifecycle::{ActionRefused, Command, Decision, Order},
+        request::Request,
+        state::State,
+    },
+    model::{
+        names::{CommandId, HostName, RolloutId},
+        selection::Selection,
+    },
 };
 use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness, Page};
 use nixfleet_support::secret;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, net::IpAddr};
 
-use nixfleet_core::names::HostName;
+use nixfleet_core::model::names::HostName;
 use nixfleet_protocol::api::NameConflict;
 use nixfleet_support::secret::Secret;
 

@@ -6,8 +6,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    log::LogEntry,
-    names::{CommandId, HostName, RolloutId},
+    command::log::LogEntry,
+    model::names::{CommandId, HostName, RolloutId},
 };
 use nixfleet_protocol::{
     api::{CommandView, RolloutSummary},

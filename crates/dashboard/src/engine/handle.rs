@@ -7,8 +7,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    names::{CommandId, HostName},
-    report::Vitals,
+    host::report::Vitals,
+    model::names::{CommandId, HostName},
 };
 use nixfleet_support::clock;
 use tokio::sync::oneshot;

@@ -6,11 +6,9 @@ use std::{
 };
 
 use nixfleet_core::{
-    lifecycle::{Command, Event, Host, Step},
-    names::HostName,
-    report::Vitals,
-    selection::Selection,
-    time::Moment,
+    command::lifecycle::{Command, Event, Host, Reaction},
+    host::report::Vitals,
+    model::{names::HostName, selection::Selection, time::Moment},
 };
 use nixfleet_protocol::api::CommandSummary;
 use nixfleet_support::config::nearest;
@@ -150,12 +148,12 @@ impl Engine {
     pub(super) fn change<E: From<StoreError>>(
         &mut self,
         name: &HostName,
-        input: impl FnOnce(&mut Host, Moment) -> std::result::Result<Step, E>,
+        input: impl FnOnce(&mut Host, Moment) -> std::result::Result<Reaction, E>,
     ) -> std::result::Result<(), E> {
         let Some(entry) = self.hosts.get_mut(name) else { return Ok(()) };
         let before = entry.host.active().map(|it| (it.revision, it.state));
         let needed_reboot = entry.host.facts.report.reboot_needed;
-        let Step { log, output, effects, ended } = input(&mut entry.host, self.now)?;
+        let Reaction { log, output, effects, ended } = input(&mut entry.host, self.now)?;
         self.save_host(name)?;
         self.hosts.set_alarm(name);
 

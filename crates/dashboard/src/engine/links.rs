@@ -3,11 +3,13 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use nixfleet_core::{
-    facts::HostFacts,
-    lifecycle::{Effect, Event, Host},
-    log::{Level, LogEntry},
-    names::{CommandId, HostName},
-    state::Code,
+    command::{
+        lifecycle::{Effect, Event, Host},
+        log::{Level, LogEntry},
+        state::Code,
+    },
+    host::facts::HostFacts,
+    model::names::{CommandId, HostName},
 };
 use nixfleet_protocol::agent::{self, Resume, ToAgent};
 use tokio::sync::{mpsc, oneshot};

@@ -24,7 +24,10 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use enrolment::{Admission, AgentLogin};
 pub use handle::Handle;
 pub use links::{Link, LinkId};
-use nixfleet_core::{names::HostName, rollout::Rollouts, time::Moment};
+use nixfleet_core::{
+    model::{names::HostName, time::Moment},
+    rollout::Rollouts,
+};
 use nixfleet_protocol::api::NameConflict;
 use nixfleet_support::clock;
 pub use rollouts::{rollout_summary, rollout_view};

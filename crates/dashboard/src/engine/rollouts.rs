@@ -1,13 +1,13 @@
 //! Driving rollouts: telling them what happens, storing what they decide, and carrying it out.
 
 use nixfleet_core::{
-    lifecycle::Command,
-    names::{CommitId, HostName, RolloutId, Tag},
+    command::lifecycle::Command,
+    host::status::Target,
+    model::names::{CommitId, HostName, RolloutId, Tag},
     rollout::{
         Effect, Fleet, Header, HostState, Member, Outcome, Plan, Refusal, RolloutAction, Rollouts,
         Start,
     },
-    status::Target,
 };
 use nixfleet_protocol::api::{MemberView, RolloutRequest, RolloutSummary, RolloutView};
 use nixfleet_support::secret;

@@ -3,10 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use nixfleet_core::{
-    log::{Level, LogEntry},
-    names::CommitId,
-    state::Code,
-    status::Target,
+    command::{
+        log::{Level, LogEntry},
+        state::Code,
+    },
+    host::status::Target,
+    model::names::CommitId,
 };
 use nixfleet_protocol::api::CommitView;
 

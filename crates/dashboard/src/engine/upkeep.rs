@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use nixfleet_core::{lifecycle::Event, names::HostName, time::Moment};
+use nixfleet_core::{
+    command::lifecycle::Event,
+    model::{names::HostName, time::Moment},
+};
 use nixfleet_support::clock;
 
 use super::Engine;

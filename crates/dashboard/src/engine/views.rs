@@ -1,11 +1,13 @@
 //! The engine's state as the API shows it.
 
 use nixfleet_core::{
-    job::JobResult,
-    lifecycle::{Command, host_commands, likely_causes},
-    names::HostName,
-    state::State,
-    status::Target,
+    command::{
+        job::JobResult,
+        lifecycle::{Command, host_commands, likely_causes},
+        state::State,
+    },
+    host::status::Target,
+    model::names::HostName,
 };
 use nixfleet_protocol::api::{
     CommandSummary, CommandView, FleetView, HostDetail, HostView, PhaseView,

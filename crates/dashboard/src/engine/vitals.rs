@@ -7,7 +7,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use nixfleet_core::{names::HostName, report::Vitals};
+use nixfleet_core::{host::report::Vitals, model::names::HostName};
 
 use super::Engine;
 

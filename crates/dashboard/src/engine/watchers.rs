@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use nixfleet_core::names::CommandId;
+use nixfleet_core::model::names::CommandId;
 use tokio::sync::watch;
 
 #[derive(Clone, Default)]

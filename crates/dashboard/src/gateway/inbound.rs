@@ -6,15 +6,19 @@
 use std::borrow::Cow;
 
 use nixfleet_core::{
-    diff::SystemDiff,
-    facts::HostFacts,
-    failure::Failure,
-    identity::AgentIdentity,
-    job::{JobEvent, JobResult, NumberedEvent},
-    lifecycle::{Completion, Event},
-    names::HostName,
-    report::{HostReport, TestResult},
-    request::CommandKind,
+    command::{
+        job::{JobEvent, JobResult, NumberedEvent},
+        lifecycle::{Completion, Event},
+        request::CommandKind,
+    },
+    diagnosis::failure::Failure,
+    host::{
+        diff::SystemDiff,
+        facts::HostFacts,
+        identity::AgentIdentity,
+        report::{HostReport, TestResult},
+    },
+    model::names::HostName,
     text,
 };
 use nixfleet_protocol::{

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use nixfleet_core::{names::HostName, text};
+use nixfleet_core::{model::names::HostName, text};
 use nixfleet_protocol::{
     agent::{FromAgent, ToAgent},
     decode, encode,

@@ -14,10 +14,12 @@ use std::sync::{
 };
 
 use nixfleet_core::{
-    names::{CommandId, HostName, RolloutId},
-    state::{Code, State},
+    command::state::{Code, State},
+    model::{
+        names::{CommandId, HostName, RolloutId},
+        time::Moment,
+    },
     text,
-    time::Moment,
 };
 use nixfleet_support::secret::{self, SecretError};
 use serde::{Deserialize, Serialize};

@@ -11,11 +11,15 @@ use std::{
 };
 
 use nixfleet_core::{
-    classify::{Step, classify},
-    failure::Cause,
-    names::{Branch, CommitId},
+    diagnosis::{
+        classify::{Step, classify},
+        failure::Cause,
+    },
+    model::{
+        names::{Branch, CommitId},
+        time::spoken,
+    },
     text,
-    time::spoken,
 };
 use nixfleet_support::git::GitAccess;
 use rustix::process::{Pid, Signal, kill_process_group};

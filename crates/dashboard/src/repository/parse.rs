@@ -1,6 +1,9 @@
 //! Reading what git prints.
 
-use nixfleet_core::{names::CommitId, text, time::Moment};
+use nixfleet_core::{
+    model::{names::CommitId, time::Moment},
+    text,
+};
 use nixfleet_protocol::api::CommitView;
 
 /// What [`commit`] reads.

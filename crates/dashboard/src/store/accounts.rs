@@ -1,6 +1,6 @@
 //! Accounts, their sessions, and one-time links.
 
-use nixfleet_core::{access::Role, names::Handle, time::Moment};
+use nixfleet_core::model::{access::Role, names::Handle, time::Moment};
 use rusqlite::Row;
 
 use super::{

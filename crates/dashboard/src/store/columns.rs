@@ -2,7 +2,7 @@
 
 use std::{error::Error, str::FromStr};
 
-use nixfleet_core::time::Moment;
+use nixfleet_core::model::time::Moment;
 use rusqlite::{
     Row, ToSql,
     types::{ToSqlOutput, Type},

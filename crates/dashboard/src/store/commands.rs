@@ -1,10 +1,12 @@
 //! Commands. A package diff can be large, so it is stored and read apart from the record.
 
 use nixfleet_core::{
-    diff::SystemDiff,
-    lifecycle::Command,
-    names::{CommandId, HostName},
-    time::Moment,
+    command::lifecycle::Command,
+    host::diff::SystemDiff,
+    model::{
+        names::{CommandId, HostName},
+        time::Moment,
+    },
 };
 use nixfleet_protocol::api::Page;
 

@@ -1,9 +1,11 @@
 //! The transition log and the audit log, paging through any history, and letting it expire.
 
 use nixfleet_core::{
-    log::LogEntry,
-    names::{CommandId, HostName},
-    time::Moment,
+    command::log::LogEntry,
+    model::{
+        names::{CommandId, HostName},
+        time::Moment,
+    },
 };
 use nixfleet_protocol::api::{AuditEntry, Page};
 use serde::{Deserialize, de::DeserializeOwned};

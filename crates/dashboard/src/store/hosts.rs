@@ -1,6 +1,9 @@
 //! Hosts, and the credentials that prove their names.
 
-use nixfleet_core::{lifecycle::Host, names::HostName, time::Moment};
+use nixfleet_core::{
+    command::lifecycle::Host,
+    model::{names::HostName, time::Moment},
+};
 use rusqlite::Row;
 
 use super::{

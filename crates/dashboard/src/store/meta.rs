@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use nixfleet_core::time::Moment;
+use nixfleet_core::model::time::Moment;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{

@@ -1,6 +1,9 @@
 //! The output of commands, in chunks of whole lines.
 
-use nixfleet_core::{lifecycle::Output, names::CommandId, time::Moment};
+use nixfleet_core::{
+    command::lifecycle::Output,
+    model::{names::CommandId, time::Moment},
+};
 use nixfleet_protocol::api::OutputLines;
 
 use super::{

@@ -1,9 +1,11 @@
 //! Rollouts: a row for each, and one for each member, so that a change writes only what changed.
 
 use nixfleet_core::{
-    names::{CommitId, RolloutId, Tag},
+    model::{
+        names::{CommitId, RolloutId, Tag},
+        time::Moment,
+    },
     rollout::{Header, Member},
-    time::Moment,
 };
 use nixfleet_protocol::api::Page;
 

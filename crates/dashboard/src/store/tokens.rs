@@ -1,6 +1,6 @@
 //! API tokens.
 
-use nixfleet_core::{names::Handle, time::Moment};
+use nixfleet_core::model::{names::Handle, time::Moment};
 use nixfleet_protocol::api::TokenView;
 use rusqlite::Row;
 

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Instant};
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::model::store_path::StorePath;
 use nixfleet_protocol::api::CommandView;
 
 use super::plan::{Change, Fault, Plan};

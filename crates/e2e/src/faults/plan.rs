@@ -53,7 +53,8 @@ pub struct Plan {
 impl Plan {
     /// Seeds of past misses are kept as tests, so the order of these draws must not change.
     pub fn from_seed(seed: u64) -> Self {
-        use {Change::*, Fault::*};
+        use Change::*;
+        use Fault::*;
         // Neighbouring seeds would start with similar draws.
         let mut rng = Rng::with_seed(seed).fork();
         let change = weighted(

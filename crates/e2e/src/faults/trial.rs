@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use nixfleet_core::time::Moment;
+use nixfleet_core::model::time::Moment;
 use nixfleet_protocol::api::CommandView;
 
 use super::{

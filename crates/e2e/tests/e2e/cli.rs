@@ -1,9 +1,9 @@
 //! The command line, as a script sees it: what it prints, and how it exits.
 
 use nixfleet_core::{
-    job::{JobEvent, JobResult},
-    names::CommandId,
-    report::TestResult,
+    command::job::{JobEvent, JobResult},
+    host::report::TestResult,
+    model::names::CommandId,
 };
 use nixfleet_e2e::*;
 
@@ -123,7 +123,7 @@ fn a_timeout_is_undecided_until_the_operator_acts() {
         matches!(message, nixfleet_protocol::agent::ToAgent::KillCommand { .. }).then_some(())
     });
     assert_eq!(kill.status(), None, "it waits for the host");
-    let ending = nixfleet_core::job::Ending::Killed;
+    let ending = nixfleet_core::command::job::Ending::Killed;
     agent.complete(&id, JobResult { exit_code: 1, ending, ..JobResult::default() }, false);
     assert_eq!(kill.exits().code(), Some(0));
     assert_contains(kill.log(), "web: Killed (killed)");

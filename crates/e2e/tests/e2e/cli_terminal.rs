@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::Command};
 
-use nixfleet_core::job::{JobEvent, Progress};
+use nixfleet_core::command::job::{JobEvent, Progress};
 use nixfleet_e2e::*;
 
 use crate::cli::finish_test;

@@ -1,6 +1,6 @@
 //! Who may speak for a host.
 
-use nixfleet_core::job::{JobEvent, JobResult, NumberedEvent};
+use nixfleet_core::command::job::{JobEvent, JobResult, NumberedEvent};
 use nixfleet_e2e::*;
 use nixfleet_protocol::{
     agent::{CommandComplete, FromAgent, ToAgent},

@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use nixfleet_core::names::CommitId;
+use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::FleetView;
 

@@ -1,7 +1,7 @@
 //! Formats that have been released. The files in `tests/formats` come from real runs, with their
 //! scratch paths rewritten, and are never edited: a later format gets a file of its own.
 
-use nixfleet_core::{job::JobEvent, rollout::RolloutState};
+use nixfleet_core::{command::job::JobEvent, rollout::RolloutState};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::{AuditEntry, CommandView, Page, RolloutView};
 

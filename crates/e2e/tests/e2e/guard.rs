@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nixfleet_core::{names::CommitId, store_path::StorePath};
+use nixfleet_core::model::{names::CommitId, store_path::StorePath};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::ActionRequest;
 

@@ -3,8 +3,8 @@
 use std::net::TcpStream;
 
 use nixfleet_core::{
-    failure::Failure,
-    job::{JobEvent, JobResult},
+    command::job::{JobEvent, JobResult},
+    diagnosis::failure::Failure,
 };
 use nixfleet_e2e::*;
 use nixfleet_protocol::{

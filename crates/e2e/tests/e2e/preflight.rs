@@ -1,6 +1,6 @@
 //! Before a switch: the preview, the checks, and what the garbage collector may take.
 
-use nixfleet_core::diff::PackageChange;
+use nixfleet_core::host::diff::PackageChange;
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::CommandView;
 

@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nixfleet_core::names::CommitId;
+use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 
 /// The agent's own clone.

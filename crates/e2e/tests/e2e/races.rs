@@ -2,7 +2,7 @@
 
 use std::{sync::Barrier, thread};
 
-use nixfleet_core::job::{Activation, JobEvent, JobResult};
+use nixfleet_core::command::job::{Activation, JobEvent, JobResult};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::{ActionRequest, CommandView};
 

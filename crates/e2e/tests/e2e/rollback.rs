@@ -1,6 +1,6 @@
 //! `rollback` and `restart-agent` are verified like a switch.
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::model::store_path::StorePath;
 use nixfleet_e2e::*;
 
 fn to(system: &StorePath) -> Request {

@@ -1,7 +1,7 @@
 //! Rollouts over real agents.
 
 use nixfleet_core::{
-    names::{CommitId, RolloutId},
+    model::names::{CommitId, RolloutId},
     rollout::{MemberState, RolloutState},
 };
 use nixfleet_e2e::*;

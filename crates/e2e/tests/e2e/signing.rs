@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use nixfleet_core::names::CommitId;
+use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 
 fn ssh_key(fleet: &Fleet, name: &str) -> PathBuf {

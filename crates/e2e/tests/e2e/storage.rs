@@ -3,7 +3,7 @@
 use std::{fs, io::Write, path::PathBuf, thread};
 
 use nixfleet_core::{
-    job::{JobEvent, NumberedEvent},
+    command::job::{JobEvent, NumberedEvent},
     rollout::RolloutState,
 };
 use nixfleet_e2e::*;

@@ -1,6 +1,6 @@
 //! Logging in, accounts, API tokens and the audit log.
 
-use nixfleet_core::{access::Role, names::Handle, time::Moment};
+use nixfleet_core::model::{access::Role, names::Handle, time::Moment};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -5,17 +5,20 @@
 //! `GET /log?host=&command=&before=&limit=` a page of log entries.
 
 use nixfleet_core::{
-    check::Check,
-    diff::SystemDiff,
-    failure::Cause,
-    job::{FailedUnit, Phase, Progress},
-    names::{CommandId, CommitId, HostName, RolloutId},
-    report::TestResult,
-    request::{CommandKind, Request},
-    selection::Selection,
-    state::{Action, Alternative, Code, State, Tone},
-    store_path::StorePath,
-    time::Moment,
+    command::{
+        check::Check,
+        job::{FailedUnit, Phase, Progress},
+        request::{CommandKind, Request},
+        state::{Action, Alternative, Code, State, Tone},
+    },
+    diagnosis::failure::Cause,
+    host::{diff::SystemDiff, report::TestResult},
+    model::{
+        names::{CommandId, CommitId, HostName, RolloutId},
+        selection::Selection,
+        store_path::StorePath,
+        time::Moment,
+    },
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

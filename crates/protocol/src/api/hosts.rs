@@ -1,13 +1,17 @@
 //! Hosts and the fleet.
 
 use nixfleet_core::{
-    identity::{AgentIdentity, ExpectedAgent},
-    names::{Branch, CommitId, HostName, Tag},
-    report::{KnownSystem, Platform, Specialisation, TestRun, Vitals},
-    request::CommandKind,
-    status::{HostStatus, Standing},
-    store_path::StorePath,
-    time::Moment,
+    command::request::CommandKind,
+    host::{
+        identity::{AgentIdentity, ExpectedAgent},
+        report::{KnownSystem, Platform, Specialisation, TestRun, Vitals},
+        status::{HostStatus, Standing},
+    },
+    model::{
+        names::{Branch, CommitId, HostName, Tag},
+        store_path::StorePath,
+        time::Moment,
+    },
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -8,7 +8,7 @@ mod rollouts;
 pub use access::*;
 pub use commands::*;
 pub use hosts::*;
-use nixfleet_core::{names::CommandId, state::Alternative};
+use nixfleet_core::{command::state::Alternative, model::names::CommandId};
 pub use rollouts::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

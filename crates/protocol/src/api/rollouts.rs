@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use nixfleet_core::{
-    names::{CommandId, CommitId, HostName, RolloutId},
+    command::state::Tone,
+    model::{
+        names::{CommandId, CommitId, HostName, RolloutId},
+        selection::Selection,
+        time::Moment,
+    },
     rollout::{MemberState, Plan, RolloutAction, RolloutState},
-    selection::Selection,
-    state::Tone,
-    time::Moment,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -3,12 +3,16 @@
 use std::{collections::VecDeque, time::Duration};
 
 use nixfleet_core::{
-    diff::{PackageChange, SystemDiff, UnitChanges},
-    failure::{Cause, Failure},
-    job::{Activation, Ending, JobEvent, JobResult, NumberedEvent, Phase, Progress},
-    names::{CommandId, CommitId},
-    request::{CommandKind, Request},
-    store_path::StorePath,
+    command::{
+        job::{Activation, Ending, JobEvent, JobResult, NumberedEvent, Phase, Progress},
+        request::{CommandKind, Request},
+    },
+    diagnosis::failure::{Cause, Failure},
+    host::diff::{PackageChange, SystemDiff, UnitChanges},
+    model::{
+        names::{CommandId, CommitId},
+        store_path::StorePath,
+    },
 };
 use nixfleet_support::clock;
 use tokio::time::Instant;

@@ -7,13 +7,18 @@ use std::{
 
 use fastrand::Rng;
 use nixfleet_core::{
-    identity::{AgentIdentity, ExpectedAgent},
-    names::{CommandId, CommitId, HostName, StateId, Tag},
-    report::{
-        Evaluation, HostReport, KnownSystem, Platform, ServiceManager, TestResult, TestRun, Vitals,
+    command::request::CommandKind,
+    host::{
+        identity::{AgentIdentity, ExpectedAgent},
+        report::{
+            Evaluation, HostReport, KnownSystem, Platform, ServiceManager, TestResult, TestRun,
+            Vitals,
+        },
     },
-    request::CommandKind,
-    store_path::StorePath,
+    model::{
+        names::{CommandId, CommitId, HostName, StateId, Tag},
+        store_path::StorePath,
+    },
 };
 use nixfleet_protocol::agent::{REBOOT_ALLOWED, Register, VERSION};
 use nixfleet_support::clock;

@@ -14,7 +14,7 @@ use std::{
 };
 
 use clap::Args;
-use nixfleet_core::names::{CommandId, CommitId};
+use nixfleet_core::model::names::{CommandId, CommitId};
 use nixfleet_support::{config::Span, secret::Secret, url::DashboardUrl};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::LocalSet;

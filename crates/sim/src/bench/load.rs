@@ -9,7 +9,7 @@ use std::{
 };
 
 use nixfleet_core::{
-    names::{CommandId, HostName},
+    model::names::{CommandId, HostName},
     rollout::{MemberState, RolloutState},
 };
 use nixfleet_e2e::{CommandKind, LiveFeed, Request, Socket, json, wait_until};

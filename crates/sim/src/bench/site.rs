@@ -9,7 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use nixfleet_core::names::{CommandId, HostName};
+use nixfleet_core::model::names::{CommandId, HostName};
 use nixfleet_e2e::{Dashboard, Fleet, PATIENCE};
 
 pub struct Site {

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::model::store_path::StorePath;
 use serde::{Deserialize, Serialize};
 
 use super::{backup_of, is_there, leaves, restore};

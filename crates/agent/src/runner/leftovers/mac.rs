@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use nixfleet_core::store_path::StorePath;
+use nixfleet_core::model::store_path::StorePath;
 
 use super::{leaves, restore};
 use crate::state;

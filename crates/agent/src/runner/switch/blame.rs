@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use nixfleet_core::{
-    failure::Cause,
-    job::{Activation, Phase},
-    time::spoken,
+    command::job::{Activation, Phase},
+    diagnosis::failure::Cause,
+    model::time::spoken,
 };
 use serde::{Deserialize, Serialize};
 

@@ -13,7 +13,7 @@ use std::{
     process::Command,
 };
 
-use nixfleet_core::{report::Platform, store_path::StorePath, text::plain};
+use nixfleet_core::{host::report::Platform, model::store_path::StorePath, text::plain};
 
 use super::{Switch, stages::Turn};
 use crate::{

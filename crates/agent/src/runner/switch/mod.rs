@@ -7,9 +7,9 @@ mod stages;
 mod way_back;
 
 use nixfleet_core::{
-    failure::Cause,
-    job::{JobResult, Phase, RollbackReason},
-    store_path::StorePath,
+    command::job::{JobResult, Phase, RollbackReason},
+    diagnosis::failure::Cause,
+    model::store_path::StorePath,
 };
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! Where the host stands during a switch, and what is written down about it.
 
-use nixfleet_core::{guard::Standing, store_path::StorePath};
+use nixfleet_core::{model::store_path::StorePath, switch::guard::Position};
 
 use super::Switch;
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl Runner {
-    pub(super) fn standing(&self, switch: &Switch) -> Standing {
+    pub(super) fn standing(&self, switch: &Switch) -> Position {
         let facts = self.host.state.facts();
         let ours = [Some(&switch.system), Some(&switch.target), switch.before.profile.as_ref()];
         let profile = self.host.boot_system();
@@ -17,11 +17,11 @@ impl Runner {
             *it == switch.target || self.host.whole_system(it, &facts) == switch.system
         };
         match self.host.running(&facts) {
-            _ if profile.is_some() && !ours.contains(&profile.as_ref()) => Standing::Elsewhere,
+            _ if profile.is_some() && !ours.contains(&profile.as_ref()) => Position::Elsewhere,
             // At boot the link may appear later than the agent.
-            running if running.as_ref().is_none_or(is_new) => Standing::OnNew,
-            running if running == switch.before.running => Standing::OnPrevious,
-            _ => Standing::Elsewhere,
+            running if running.as_ref().is_none_or(is_new) => Position::OnNew,
+            running if running == switch.before.running => Position::OnPrevious,
+            _ => Position::Elsewhere,
         }
     }
 

@@ -9,10 +9,10 @@
 use std::time::{Duration, Instant};
 
 use nixfleet_core::{
-    failure::Cause,
-    guard::{Decision, Evidence, Standing},
-    job::{Activation, Ending, JobEvent, Phase, RollbackReason},
-    time::spoken,
+    command::job::{Activation, Ending, JobEvent, Phase, RollbackReason},
+    diagnosis::failure::Cause,
+    model::time::spoken,
+    switch::guard::{Decision, Position, SoFar},
 };
 
 use super::{Stage, Switch};
@@ -71,7 +71,7 @@ impl Runner {
                 return self.put_profile_back(&switch);
             }
             Stage::Deciding { .. }
-                if self.has_rebooted() && self.standing(&switch) == Standing::OnPrevious =>
+                if self.has_rebooted() && self.standing(&switch) == Position::OnPrevious =>
             {
                 switch.stage = Stage::Deciding { cut_off: true };
             }
@@ -167,7 +167,7 @@ impl Runner {
 
     /// NixOS's snippets are one shell script, so an `exit 0` in any of them skips all the rest.
     fn check_link_moved(&self, switch: &Switch, ended: &Ended) -> Result<(), Halt> {
-        let is_unmoved = self.standing(switch) == Standing::OnPrevious && !self.has_rebooted();
+        let is_unmoved = self.standing(switch) == Position::OnPrevious && !self.has_rebooted();
         if !(is_unmoved && self.host.driver.is_nixos()) {
             return Ok(());
         }
@@ -205,40 +205,40 @@ impl Runner {
 
         // `Instant` stands still while the host sleeps.
         let began = Instant::now();
-        let mut evidence = Evidence {
+        let mut so_far = SoFar {
             activation: (!cut_off).then_some(self.result.activation),
             contact: false,
             waited: began.elapsed(),
             tests_passed: None,
         };
-        if guard.decide(evidence) == Decision::Wait {
+        if guard.decide(so_far) == Decision::Wait {
             let detail = format!("the restarted agent has {} to connect", spoken(guard.deadline));
             self.out.phase(Phase::Confirming, &detail);
         }
         let mut is_settled = !guard.on_failed_units;
         loop {
-            match guard.decide(evidence) {
+            match guard.decide(so_far) {
                 Decision::RunTests | Decision::Keep if !is_settled => {
                     is_settled = true;
                     if let Err(halt) = self.settle(switch, began) {
                         self.record(halt);
                         self.result.activation = Activation::Failed;
                     }
-                    evidence.activation = Some(self.result.activation);
+                    so_far.activation = Some(self.result.activation);
                 }
                 Decision::Wait => {
                     // There is nothing to end here, but the request is noted.
                     self.is_killed();
                     self.pause();
-                    evidence.waited = began.elapsed();
-                    evidence.contact = self.job.has(Mark::Confirmed);
-                    if evidence.contact {
+                    so_far.waited = began.elapsed();
+                    so_far.contact = self.job.has(Mark::Confirmed);
+                    if so_far.contact {
                         self.out.emit(JobEvent::Confirmed);
                     }
                 }
                 Decision::RunTests => {
                     let passed = tested.map_or(Ok(true), |origin| self.run_scripts(&origin.commit));
-                    evidence.tests_passed = Some(passed.unwrap_or_else(|halt| {
+                    so_far.tests_passed = Some(passed.unwrap_or_else(|halt| {
                         self.record(halt);
                         false
                     }));

@@ -6,9 +6,8 @@ use std::{
 };
 
 use nixfleet_core::{
-    job::{GuardRollback, JobEvent, Phase, RollbackReason},
-    store_path::StorePath,
-    time::spoken,
+    command::job::{GuardRollback, JobEvent, Phase, RollbackReason},
+    model::{store_path::StorePath, time::spoken},
 };
 
 use super::{

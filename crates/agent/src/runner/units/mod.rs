@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::{failure::Cause, job::FailedUnit, text::one_line};
+use nixfleet_core::{command::job::FailedUnit, diagnosis::failure::Cause, text::one_line};
 use wildmatch::WildMatch;
 
 use super::{Halt, Runner, exec::Task};

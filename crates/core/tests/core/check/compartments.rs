@@ -1,6 +1,6 @@
 //! A host's four compartments, and the word that sums them up.
 
-use nixfleet_core::{
+use nixfleet_core::host::{
     identity::{AgentIdentity, ExpectedAgent},
     report::{HostReport, Specialisation, TestRun},
     status::{Health::*, *},

@@ -1,7 +1,8 @@
 //! Each row of the freshness table. Agent 1 runs before the switch.
 
-use nixfleet_core::{
-    check::freshness::{self, Freshness::*, Staleness::*, Suspicion::*, *},
+use nixfleet_core::host::{
+    freshness,
+    freshness::{Freshness::*, Staleness::*, Suspicion::*, *},
     identity::{AgentIdentity, ExpectedAgent},
 };
 

@@ -1,13 +1,17 @@
 //! Each row of the post-check table. The host starts at commit 1, and commit 2 is pinned.
 
 use nixfleet_core::{
-    check::post::{self, Evidence, Verdict},
-    failure::Failure,
-    identity::AgentIdentity,
-    job::*,
-    report::HostReport,
-    request::{CommandKind, CommandKind::*, Request},
-    state::{Code, State},
+    command::{
+        check::{
+            post,
+            post::{Evidence, Verdict},
+        },
+        job::*,
+        request::{CommandKind, CommandKind::*, Request},
+        state::{Code, State},
+    },
+    diagnosis::failure::Failure,
+    host::{identity::AgentIdentity, report::HostReport},
 };
 
 use crate::fixtures::*;

@@ -1,12 +1,16 @@
 //! Each row of the pre-check table, for every status that it covers.
 
 use nixfleet_core::{
-    check::pre::{self, Situation},
-    facts::HostFacts,
-    report::HostReport,
-    request::{CommandKind, CommandKind::*, Request},
-    state::{Alternative, Code},
-    status::{Compartment, Health, HostStatus},
+    command::{
+        check::{pre, pre::Situation},
+        request::{CommandKind, CommandKind::*, Request},
+        state::{Alternative, Code},
+    },
+    host::{
+        facts::HostFacts,
+        report::HostReport,
+        status::{Compartment, Health, HostStatus},
+    },
 };
 
 use crate::fixtures::*;

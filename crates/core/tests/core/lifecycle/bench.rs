@@ -3,16 +3,15 @@
 use std::time::Duration;
 
 use nixfleet_core::{
-    facts::HostFacts,
-    job::{JobEvent, JobResult, NumberedEvent},
-    lifecycle::*,
-    log::LogEntry,
-    names::CommandId,
-    report::HostReport,
-    request::{CommandKind, Request},
-    state::{Action, Code, State},
-    status::Target,
-    time::Moment,
+    command::{
+        job::{JobEvent, JobResult, NumberedEvent},
+        lifecycle::*,
+        log::LogEntry,
+        request::{CommandKind, Request},
+        state::{Action, Code, State},
+    },
+    host::{facts::HostFacts, report::HostReport, status::Target},
+    model::{names::CommandId, time::Moment},
 };
 
 use crate::fixtures::*;
@@ -89,27 +88,27 @@ impl Bench {
         let (id, timeouts) = (id(self.requests), Timeouts::default_for(request.command));
         let order = Order { id, request, requested_by: "ada".to_owned(), rollout: None, timeouts };
         let before = self.host.active().cloned();
-        let step = self.host.request(order, &self.target, self.now);
+        let reaction = self.host.request(order, &self.target, self.now);
         assert!(
             before.is_none() || before.as_ref() == self.host.active(),
             "the first was disturbed"
         );
-        self.record(before, step);
+        self.record(before, reaction);
     }
 
     pub fn handle(&mut self, event: Event) {
         let before = self.host.active().cloned();
-        let step = self.host.handle(event, self.now);
-        self.record(before, step);
+        let reaction = self.host.handle(event, self.now);
+        self.record(before, reaction);
     }
 
     /// `wait` asks for five minutes.
     pub fn act(&mut self, action: Action, force: bool) -> Result<(), ActionRefused> {
         let decision = Decision { action, extension: seconds(300), force, by: "bob".to_owned() };
         let before = self.host.clone();
-        let step = self.host.act(&self.id, decision, self.now);
-        assert!(step.is_ok() || before == self.host, "a refused action changed something");
-        self.record(before.active().cloned(), step?);
+        let reaction = self.host.act(&self.id, decision, self.now);
+        assert!(reaction.is_ok() || before == self.host, "a refused action changed something");
+        self.record(before.active().cloned(), reaction?);
         Ok(())
     }
 
@@ -163,13 +162,13 @@ impl Bench {
         self.handle(Event::Resumed { downtime });
     }
 
-    fn record(&mut self, before: Option<Command>, step: Step) {
-        for command in self.host.active().into_iter().chain(&step.ended) {
+    fn record(&mut self, before: Option<Command>, reaction: Reaction) {
+        for command in self.host.active().into_iter().chain(&reaction.ended) {
             assert!(self.ended.iter().all(|it| it.id != command.id), "a final state changed");
-            check_log(before.as_ref().filter(|it| it.id == command.id), command, &step.log);
+            check_log(before.as_ref().filter(|it| it.id == command.id), command, &reaction.log);
         }
         if let Some(before) = &before {
-            let mut after = self.host.active().into_iter().chain(&step.ended);
+            let mut after = self.host.active().into_iter().chain(&reaction.ended);
             assert!(after.any(|it| it.id == before.id), "an active command was replaced");
         }
         if let Some(active) = self.host.active() {
@@ -182,11 +181,11 @@ impl Bench {
             assert!(!active.actions(self.host.online()).is_empty());
             self.id = active.id.clone();
         }
-        assert!(step.ended.iter().all(|it| it.state.is_final() && it.finished_at.is_some()));
-        self.log.extend(step.log);
-        self.output.extend(step.output.map(|it| it.text));
-        self.ended.extend(step.ended);
-        self.effects = step.effects;
+        assert!(reaction.ended.iter().all(|it| it.state.is_final() && it.finished_at.is_some()));
+        self.log.extend(reaction.log);
+        self.output.extend(reaction.output.map(|it| it.text));
+        self.ended.extend(reaction.ended);
+        self.effects = reaction.effects;
     }
 }
 

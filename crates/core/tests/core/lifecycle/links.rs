@@ -1,12 +1,13 @@
 //! Lost messages, lost agents and a dashboard that restarts.
 
 use nixfleet_core::{
-    facts::HostFacts,
-    job::{JobEvent, JobResult},
-    lifecycle::{Effect, Event, host_commands, likely_causes},
-    report::ServiceManager,
-    request::CommandKind::*,
-    state::{Action, Code, State},
+    command::{
+        job::{JobEvent, JobResult},
+        lifecycle::{Effect, Event, host_commands, likely_causes},
+        request::CommandKind::*,
+        state::{Action, Code, State},
+    },
+    host::{facts::HostFacts, report::ServiceManager},
 };
 
 use super::bench::Bench;

@@ -1,11 +1,13 @@
 //! Timeouts, and what an operator can do about them.
 
 use nixfleet_core::{
-    job::{Ending, JobEvent, JobResult},
-    lifecycle::{ActionRefused, Effect, Event},
-    report::HostReport,
-    request::{CommandKind::*, Request},
-    state::{Action, Alternative, Code, State},
+    command::{
+        job::{Ending, JobEvent, JobResult},
+        lifecycle::{ActionRefused, Effect, Event},
+        request::{CommandKind::*, Request},
+        state::{Action, Alternative, Code, State},
+    },
+    host::report::HostReport,
 };
 
 use super::bench::Bench;

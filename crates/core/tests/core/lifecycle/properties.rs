@@ -7,13 +7,13 @@
 use std::collections::HashSet;
 
 use nixfleet_core::{
-    facts::HostFacts,
-    job::*,
-    lifecycle::{Command, Effect, Event},
-    report::HostReport,
-    request::{CommandKind, Request},
-    state::{Action, State},
-    status::Target,
+    command::{
+        job::*,
+        lifecycle::{Command, Effect, Event},
+        request::{CommandKind, Request},
+        state::{Action, State},
+    },
+    host::{facts::HostFacts, report::HostReport, status::Target},
 };
 use proptest::{
     bool::weighted, collection::vec, option, prelude::*, sample::select, strategy::ValueTree,

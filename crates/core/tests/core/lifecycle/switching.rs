@@ -1,13 +1,13 @@
 //! From a request to a verdict, and the races on the way.
 
 use nixfleet_core::{
-    facts::HostFacts,
-    job::*,
-    lifecycle::{Effect, Event},
-    report::HostReport,
-    request::{CommandKind::*, Request},
-    state::{Code, State},
-    status::Target,
+    command::{
+        job::*,
+        lifecycle::{Effect, Event},
+        request::{CommandKind::*, Request},
+        state::{Code, State},
+    },
+    host::{facts::HostFacts, report::HostReport, status::Target},
 };
 
 use super::bench::Bench;

@@ -1,6 +1,6 @@
 //! Telling a slow job from a frozen one.
 
-use nixfleet_core::{
+use nixfleet_core::command::{
     job::{JobEvent, Phase, Progress},
     request::CommandKind::Build,
     state::{Code, State},

@@ -1,8 +1,8 @@
 //! Pausing, resuming, cancelling, rolling back and being superseded.
 
 use nixfleet_core::{
+    command::state::{Code, State},
     rollout::{RolloutAction::*, *},
-    state::{Code, State},
 };
 
 use super::{waves::rolling, world::*};

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, HashSet};
 
 use jiff::tz::TimeZone;
 use nixfleet_core::{
-    request::CommandKind,
+    command::{
+        request::CommandKind,
+        state::{Code, State},
+    },
     rollout::*,
-    state::{Code, State},
 };
 use proptest::{collection::vec, prelude::*, sample};
 

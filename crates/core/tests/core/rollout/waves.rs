@@ -1,9 +1,11 @@
 //! Who goes when, and what counts as passing.
 
 use nixfleet_core::{
-    request::CommandKind,
+    command::{
+        request::CommandKind,
+        state::{Code, State, Tone},
+    },
     rollout::*,
-    state::{Code, State, Tone},
 };
 
 use super::world::*;

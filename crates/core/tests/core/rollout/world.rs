@@ -3,13 +3,16 @@
 use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use nixfleet_core::{
-    identity::AgentIdentity,
-    names::{CommandId, CommitId, HostName, RolloutId, Tag},
-    report::HostReport,
-    request::{CommandKind, Request},
+    command::{
+        request::{CommandKind, Request},
+        state::{Code, State},
+    },
+    host::{identity::AgentIdentity, report::HostReport},
+    model::{
+        names::{CommandId, CommitId, HostName, RolloutId, Tag},
+        time::Moment,
+    },
     rollout::*,
-    state::{Code, State},
-    time::Moment,
 };
 
 use crate::fixtures::*;

@@ -1,0 +1,251 @@
+//! A command's record, how it begins, and the only way in which its state changes.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Effect, Timeouts, actions::Kill, clock::Deadlines};
+use crate::{
+    command::{
+        check::Check,
+        job::{JobResult, Phase, Progress},
+        log::{Level, LogEntry},
+        request::Request,
+        state::{Alternative, Code, State, Tone},
+    },
+    host::facts::Snapshot,
+    model::{
+        names::{CommandId, HostName, RolloutId, StateId},
+        time::Moment,
+    },
+};
+
+/// A real command logs a few dozen. The bound keeps a faulty agent from filling the disk.
+const MAX_LOG_ENTRIES: u32 = 2000;
+
+/// A request, with who made it.
+#[derive(Debug, Clone)]
+pub struct Order {
+    pub id: CommandId,
+    pub request: Request,
+    pub requested_by: String,
+    pub rollout: Option<RolloutId>,
+    pub timeouts: Timeouts,
+}
+
+/// This is stored, so a field may be added with a default, and none may change its meaning.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Command {
+    pub id: CommandId,
+    pub host: HostName,
+    /// With the commit pinned.
+    pub request: Request,
+    pub requested_by: String,
+    pub rollout: Option<RolloutId>,
+    /// Grows with every change that a view would show, output aside.
+    pub revision: u64,
+    pub state: State,
+    pub code: Code,
+    pub message: String,
+    pub hint: Option<String>,
+    pub alternatives: Vec<Alternative>,
+    pub pre_check: Check,
+    pub post_check: Option<Check>,
+    pub before: Snapshot,
+    pub result: Option<JobResult>,
+    pub created_at: Moment,
+    /// When the host acknowledged it.
+    pub started_at: Option<Moment>,
+    pub finished_at: Option<Moment>,
+    pub job: JobView,
+    pub(super) timeouts: Timeouts,
+    pub(super) deadlines: Deadlines,
+    pub(super) kill: Option<Kill>,
+    /// The state directory that it was sent to.
+    pub(super) state_id: StateId,
+    /// Whether the dashboard has been down meanwhile, which clears the commit of a lost contact.
+    pub(super) saw_outage: bool,
+}
+
+/// The job on the host, as far as its events have told.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct JobView {
+    pub next_seq: u64,
+    pub output_lines: u64,
+    pub output_bytes: u64,
+    pub phases: Vec<PhaseSpan>,
+    pub detail: String,
+    pub progress: Option<Progress>,
+    pub stalled_since: Option<Moment>,
+    /// The runner has been told that it may activate.
+    pub cleared: bool,
+    pub activated: bool,
+    /// The agent no longer knows the job.
+    pub orphaned: bool,
+    /// A network step has succeeded on a later try.
+    pub(super) recovered: bool,
+    pub(super) log_entries: u32,
+    /// The guard's deadline, for as long as the guard is armed.
+    pub(super) guard: Option<Duration>,
+    pub(super) grace: Option<Duration>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PhaseSpan {
+    pub phase: Phase,
+    /// By the host's clock, like `ended_at`.
+    pub started_at: Moment,
+    pub ended_at: Option<Moment>,
+}
+
+impl Command {
+    /// Records the pre-check, and either queues the command or blocks it.
+    pub(super) fn begin(order: Order, host: HostName, check: Check, cx: &mut Context) -> Self {
+        let kind = order.request.command;
+        let mut command = Self {
+            id: order.id,
+            host,
+            request: order.request,
+            requested_by: order.requested_by,
+            rollout: order.rollout,
+            revision: 0,
+            state: State::Validating,
+            code: check.code,
+            message: String::new(),
+            hint: None,
+            alternatives: Vec::new(),
+            pre_check: check.clone(),
+            post_check: None,
+            before: cx.facts.snapshot(),
+            result: None,
+            created_at: cx.now,
+            started_at: None,
+            finished_at: None,
+            job: JobView::default(),
+            timeouts: order.timeouts,
+            deadlines: Deadlines::starting(cx.now, order.timeouts),
+            kill: None,
+            state_id: cx.facts.state_id.clone(),
+            saw_outage: false,
+        };
+        if check.valid {
+            let allowed = format!("{kind} allowed: {}", check.message);
+            command.log(Level::Success, "PRE-CHECK", check.code, allowed, cx);
+            let at = command.request.commit.as_ref().map(|it| format!(" at {}", it.short()));
+            let message = format!(
+                "{} asked for {kind}{}; waiting for the agent to take it",
+                command.requested_by,
+                at.unwrap_or_default()
+            );
+            command.enter(State::Queued, Code::Queued, message, cx);
+            command.send(cx);
+        } else {
+            let refused = format!("{kind} refused: {}", check.message);
+            command.log(Level::Warning, "PRE-CHECK", check.code, refused, cx);
+            command.alternatives = crate::command::check::pre::alternatives(check.code);
+            command.enter(State::Blocked, check.code, check.message, cx);
+        }
+        command
+    }
+
+    pub fn phase(&self) -> Option<Phase> {
+        self.job.phases.last().filter(|_| !self.state.is_final()).map(|span| span.phase)
+    }
+
+    /// The state as every view words and colours it.
+    pub fn wording(&self) -> (&'static str, Tone) {
+        let running = matches!(self.state, State::Running | State::RunningWarning);
+        match self.code {
+            Code::AlreadyCurrent => ("Already current", Tone::Neutral),
+            Code::RebootRequired => ("Reboot needed", Tone::Warning),
+            Code::Orphaned if running => ("Orphaned", Tone::Warning),
+            Code::Stuck if running => ("Stuck", Tone::Warning),
+            _ if running && self.job.stalled_since.is_some() => ("Stalled", Tone::Warning),
+            Code::Retrying if running => ("Retrying", Tone::Warning),
+            Code::Recovered if running => ("Recovered", Tone::Busy),
+            Code::Running if self.job.recovered => ("Recovered", Tone::Busy),
+            _ if self.state == State::AwaitingReconnect && !self.job.cleared => {
+                ("Reconnecting", Tone::Busy)
+            }
+            _ => (self.state.label(), self.state.tone()),
+        }
+    }
+
+    /// Whether it has gone wrong, or is waiting for a person.
+    pub fn needs_attention(&self) -> bool {
+        let went_wrong =
+            self.state.is_final() && matches!(self.state.tone(), Tone::Bad | Tone::Warning);
+        self.state.needs_person()
+            || (went_wrong && !matches!(self.code, Code::RebootRequired | Code::NoTests))
+    }
+
+    pub(super) fn send(&self, cx: &mut Context) {
+        cx.reaction
+            .effects
+            .push(Effect::Run { id: self.id.clone(), request: self.request.clone() });
+    }
+
+    /// Moves to `state`, and logs the transition.
+    pub(super) fn enter(&mut self, state: State, code: Code, message: String, cx: &mut Context) {
+        debug_assert!(!self.state.is_final(), "a final state never changes");
+        let from = std::mem::replace(&mut self.state, state);
+        (self.code, self.message, self.hint) = (code, message.clone(), None);
+        if state.is_final() {
+            self.finished_at = Some(cx.now);
+            self.job.stalled_since = None;
+        }
+        let level = match state.tone() {
+            Tone::Good => Level::Success,
+            Tone::Warning => Level::Warning,
+            Tone::Bad => Level::Error,
+            Tone::Busy | Tone::Neutral | Tone::Unknown => Level::Info,
+        };
+        let topic = format!("{from}→{state}").to_uppercase();
+        self.log(level, &topic, code, message, cx).from_state = Some(from);
+    }
+
+    /// Changes what the command says, and logs that, without a transition.
+    ///
+    /// A question for the operator stays on top until it is answered.
+    pub(super) fn say(
+        &mut self,
+        level: Level,
+        topic: &str,
+        code: Code,
+        message: String,
+        cx: &mut Context,
+    ) {
+        if !self.state.needs_person() {
+            (self.code, self.message, self.hint) = (code, message.clone(), None);
+        }
+        if self.has_said_too_much() {
+            self.revision += 1;
+        } else {
+            self.log(level, topic, code, message, cx);
+        }
+    }
+
+    pub(super) fn has_said_too_much(&self) -> bool {
+        self.job.log_entries >= MAX_LOG_ENTRIES
+    }
+
+    pub(super) fn log<'a>(
+        &mut self,
+        level: Level,
+        topic: &str,
+        code: Code,
+        message: String,
+        cx: &'a mut Context,
+    ) -> &'a mut LogEntry {
+        self.revision += 1;
+        self.job.log_entries = self.job.log_entries.saturating_add(1);
+        let index = cx.reaction.log.len();
+        cx.reaction.log.push(LogEntry {
+            command_id: Some(self.id.clone()),
+            state: Some(self.state),
+            ..LogEntry::new(cx.now, level, topic, code, message).on(&self.host)
+        });
+        &mut cx.reaction.log[index]
+    }
+}

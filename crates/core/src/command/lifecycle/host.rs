@@ -1,0 +1,277 @@
+//! A host: the one owner of its facts and of its one active command.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Reaction,
+    unwatched::Unwatched,
+};
+use crate::{
+    command::{
+        check::{pre, pre::Situation},
+        job::NumberedEvent,
+        log::{Level, LogEntry},
+        request::CommandKind,
+        state::{Action, Code, State},
+    },
+    host::{
+        facts::HostFacts,
+        report::HostReport,
+        status::{Target, named},
+    },
+    model::{
+        names::{CommandId, CommitId, HostName},
+        time::Moment,
+    },
+};
+
+/// This is stored, apart from its command, so it may only grow. It loads as offline.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    pub name: HostName,
+    pub facts: HostFacts,
+    /// A commit that the guard had to undo here.
+    pub blamed_commit: Option<CommitId>,
+    unwatched: Option<Unwatched>,
+    #[serde(skip)]
+    online: bool,
+    #[serde(skip)]
+    active: Option<Box<Command>>,
+}
+
+impl Host {
+    pub fn new(name: HostName, facts: HostFacts) -> Self {
+        Self { name, facts, blamed_commit: None, unwatched: None, online: false, active: None }
+    }
+
+    /// Puts back what is stored separately, or not at all.
+    pub fn loaded(self, active: Option<Command>, online: bool) -> Self {
+        Self { active: active.map(Box::new), online, ..self }
+    }
+
+    pub fn online(&self) -> bool {
+        self.online
+    }
+
+    pub fn active(&self) -> Option<&Command> {
+        self.active.as_deref()
+    }
+
+    /// What an operator may do about one of its commands, and whether a kill needs `force`.
+    pub fn actions_on(&self, command: &Command) -> (Vec<Action>, bool) {
+        match self.unwatched.as_ref().filter(|it| it.id == command.id) {
+            Some(job) => (vec![Action::Kill], job.cleared),
+            None => (command.actions(self.online), command.kill_needs_force()),
+        }
+    }
+
+    /// When it next needs an [`Event::Tick`].
+    pub fn deadline(&self) -> Option<Moment> {
+        self.active()?.deadline()
+    }
+
+    /// Validates a request and pins its commit. A refusal comes back as [`Reaction::ended`].
+    pub fn request(&mut self, mut order: Order, target: &Target, now: Moment) -> Reaction {
+        let request = &mut order.request;
+        let target = request.commit.clone().map_or_else(|| target.clone(), Target::At);
+        let check = pre::check(
+            request,
+            &Situation {
+                online: self.online,
+                busy_with: self.active().map(|active| active.request.command),
+                facts: &self.facts,
+                status: &self.facts.status(&target),
+            },
+        );
+        let checked_out = self.facts.report.commit.as_ref();
+        request.commit = request.commit.take().or_else(|| match request.command {
+            CommandKind::Switch => checked_out.or(target.commit()).cloned(),
+            kind => target.commit().filter(|_| kind.takes_commit()).cloned(),
+        });
+
+        let mut reaction = Reaction::default();
+        let mut cx =
+            Context { now, online: self.online, facts: &self.facts, reaction: &mut reaction };
+        let command = Command::begin(order, self.name.clone(), check, &mut cx);
+        if command.state.is_final() {
+            reaction.ended = Some(command);
+        } else {
+            self.active = Some(Box::new(command));
+        }
+        reaction
+    }
+
+    pub fn act(
+        &mut self,
+        id: &CommandId,
+        decision: Decision,
+        now: Moment,
+    ) -> Result<Reaction, ActionRefused> {
+        let mut reaction = Reaction::default();
+        let unwatched = self.unwatched.as_mut().filter(|it| it.id == *id);
+        if let (Some(job), Action::Kill) = (unwatched, decision.action) {
+            job.ask_to_kill(decision.force)?;
+            reaction.effects.extend(job.pending_kill().filter(|_| self.online));
+            let message = format!("{} asked to kill the ignored job", decision.by);
+            reaction.log.push(self.about_ignored(id, Code::KillRequested, message, now));
+            return Ok(reaction);
+        }
+        let outcome = self.with_command(id, now, &mut reaction, |it, cx| it.act(decision, cx));
+        outcome.unwrap_or(Err(ActionRefused::Ended)).map(|()| reaction)
+    }
+
+    pub fn handle(&mut self, event: Event, now: Moment) -> Reaction {
+        let mut reaction = Reaction::default();
+        match event {
+            Event::Registered { facts, jobs } => self.register(*facts, &jobs, now, &mut reaction),
+            Event::Disconnected => {
+                self.online = false;
+                self.with_active(now, &mut reaction, Command::disconnected);
+            }
+            Event::Reported(report) => self.observe(*report, now, &mut reaction),
+            Event::Acknowledged(id) => {
+                self.with_command(&id, now, &mut reaction, Command::acknowledged);
+            }
+            Event::Refused(id, failure) => {
+                self.with_command(&id, now, &mut reaction, |it, cx| it.refused(failure, cx));
+            }
+            Event::Job(id, events) => self.take_events(id, events, now, &mut reaction),
+            Event::Completed(completion) => self.complete(*completion, now, &mut reaction),
+            Event::Tick => {
+                self.with_active(now, &mut reaction, Command::tick);
+            }
+            Event::Resumed { downtime } => {
+                self.with_active(now, &mut reaction, |it, cx| it.resume(downtime, cx));
+            }
+            Event::Restored => {
+                let message = "the database was restored from a backup; what became of this \
+                               command is not known, and it is not sent again";
+                self.with_active(now, &mut reaction, |it, cx| {
+                    it.enter(State::Ignored, Code::Restored, message.to_owned(), cx);
+                });
+            }
+        }
+        reaction
+    }
+
+    fn register(
+        &mut self,
+        facts: HostFacts,
+        jobs: &[CommandId],
+        now: Moment,
+        reaction: &mut Reaction,
+    ) {
+        self.notice_drift(&facts.report, now, reaction);
+        (self.facts, self.online) = (facts, true);
+        self.unwatched.take_if(|it| !jobs.contains(&it.id));
+        let active = self.active().map(|it| (it.id.clone(), it.job.next_seq));
+        let unwatched = self.unwatched.as_ref().map(|it| (it.id.clone(), it.next_seq));
+        let resume = active.into_iter().chain(unwatched);
+        let resume = resume.filter(|(id, _)| jobs.contains(id)).collect();
+        reaction.effects.push(Effect::Welcome { resume });
+        reaction.effects.extend(self.unwatched.as_ref().and_then(Unwatched::pending_kill));
+        self.with_active(now, reaction, |it, cx| it.registered(jobs.contains(&it.id), cx));
+    }
+
+    fn observe(&mut self, report: HostReport, now: Moment, reaction: &mut Reaction) {
+        self.notice_drift(&report, now, reaction);
+        self.facts.report = report;
+    }
+
+    fn notice_drift(&self, report: &HostReport, now: Moment, reaction: &mut Reaction) {
+        let (was, is) = (&self.facts.report.running_system, &report.running_system);
+        let has_job = self.active.is_some() || self.unwatched.is_some();
+        if was != is && !has_job {
+            let message = format!(
+                "the running system went from {} to {} without a command",
+                named(was),
+                named(is)
+            );
+            let entry = LogEntry::new(now, Level::Warning, "DRIFT", Code::Drift, message);
+            reaction.log.push(entry.on(&self.name));
+        }
+    }
+
+    fn take_events(
+        &mut self,
+        id: CommandId,
+        events: Vec<NumberedEvent>,
+        now: Moment,
+        reaction: &mut Reaction,
+    ) {
+        let unwatched = self.unwatched.as_mut().filter(|it| it.id == id).map(|it| it.skip(&events));
+        let stored = self.with_command(&id, now, reaction, |it, cx| {
+            it.take_events(events, cx);
+            it.job.next_seq
+        });
+        reaction.effects.push(match stored.or(unwatched) {
+            Some(next_seq) => Effect::Stored { id, next_seq },
+            None => Effect::Close { id },
+        });
+    }
+
+    fn complete(&mut self, completion: Completion, now: Moment, reaction: &mut Reaction) {
+        let Completion { id, result, report, restarted } = completion;
+        self.observe(report, now, reaction);
+        if self.active().is_some_and(|active| active.id == id) {
+            self.with_active(now, reaction, |it, cx| it.completed(result, restarted, cx));
+            return;
+        }
+        if self.unwatched.take_if(|it| it.id == id).is_some() {
+            let message = format!(
+                "the ignored job has ended with exit code {}; {} is running",
+                result.exit_code,
+                named(&self.facts.report.running_system)
+            );
+            reaction.log.push(self.about_ignored(&id, Code::LateResult, message, now));
+        }
+        reaction.effects.push(Effect::Close { id });
+    }
+
+    fn about_ignored(&self, id: &CommandId, code: Code, message: String, now: Moment) -> LogEntry {
+        LogEntry {
+            command_id: Some(id.clone()),
+            state: Some(State::Ignored),
+            ..LogEntry::new(now, Level::Info, "JOB", code, message).on(&self.name)
+        }
+    }
+
+    /// Like [`Self::with_active`], if `id` is the active command. An agent can touch no other.
+    fn with_command<T>(
+        &mut self,
+        id: &CommandId,
+        now: Moment,
+        reaction: &mut Reaction,
+        change: impl FnOnce(&mut Command, &mut Context) -> T,
+    ) -> Option<T> {
+        self.active().filter(|active| active.id == *id)?;
+        self.with_active(now, reaction, change)
+    }
+
+    /// Changes the active command, and lets go of it if that has ended it.
+    fn with_active<T>(
+        &mut self,
+        now: Moment,
+        reaction: &mut Reaction,
+        change: impl FnOnce(&mut Command, &mut Context) -> T,
+    ) -> Option<T> {
+        let mut cx = Context { now, online: self.online, facts: &self.facts, reaction };
+        let outcome = change(self.active.as_mut()?, &mut cx);
+        if let Some(ended) = self.active.take_if(|it| it.state.is_final()) {
+            self.learn_from(&ended);
+            reaction.ended = Some(*ended);
+        }
+        Some(outcome)
+    }
+
+    fn learn_from(&mut self, ended: &Command) {
+        if ended.state == State::Ignored && !ended.job.orphaned {
+            self.unwatched = Some(Unwatched::of(ended));
+        }
+        if let Some(commit) = ended.blamed_commit() {
+            self.blamed_commit = Some(commit);
+        } else if ended.state == State::Success && ended.request.command.activates() {
+            self.blamed_commit.take_if(|blamed| ended.commit() == Some(blamed));
+        }
+    }
+}

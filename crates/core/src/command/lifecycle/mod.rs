@@ -1,0 +1,121 @@
+//! The dashboard's machine for commands: a [`Host`], and the [`Command`] that is active on it.
+//!
+//! Every input goes to the host with the time, and yields a [`Reaction`]. The caller stores the
+//! host, its command and the reaction, and only then carries out the effects. It sends
+//! [`Event::Tick`] when [`Host::deadline`] has come.
+
+mod actions;
+mod advice;
+mod clock;
+mod command;
+mod host;
+mod job_events;
+mod link;
+mod timeouts;
+mod unwatched;
+mod verdict;
+
+pub use actions::{ActionRefused, Decision};
+pub use advice::{host_commands, likely_causes};
+pub use command::{Command, JobView, Order, PhaseSpan};
+pub use host::Host;
+pub use timeouts::{Limits, Timeouts};
+
+use std::time::Duration;
+
+use crate::{
+    command::{
+        job::{JobResult, NumberedEvent},
+        log::LogEntry,
+        request::Request,
+    },
+    diagnosis::failure::Failure,
+    host::{facts::HostFacts, report::HostReport},
+    model::{names::CommandId, time::Moment},
+};
+
+#[derive(Debug, Clone)]
+pub enum Event {
+    /// An agent has logged in. `jobs` are those that it still holds.
+    Registered {
+        facts: Box<HostFacts>,
+        jobs: Vec<CommandId>,
+    },
+    Disconnected,
+    Reported(Box<HostReport>),
+    Acknowledged(CommandId),
+    Refused(CommandId, Failure),
+    Job(CommandId, Vec<NumberedEvent>),
+    Completed(Box<Completion>),
+    Tick,
+    /// The dashboard was not running for this long, which is not held against the host.
+    Resumed {
+        downtime: Duration,
+    },
+    /// The database comes from a backup, so an active command in it is history.
+    Restored,
+}
+
+/// A job's result, and a status taken after it.
+#[derive(Debug, Clone)]
+pub struct Completion {
+    pub id: CommandId,
+    pub result: JobResult,
+    pub report: HostReport,
+    /// Whether the agent that took the status started after the job's last activation.
+    pub restarted: bool,
+}
+
+/// What one input led to.
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Reaction {
+    pub log: Vec<LogEntry>,
+    pub output: Option<Output>,
+    pub effects: Vec<Effect>,
+    /// A command that was refused or has just ended. The host no longer holds it.
+    pub ended: Option<Command>,
+}
+
+/// New lines of a command's output.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Output {
+    pub command: CommandId,
+    pub first_line: u64,
+    pub lines: u64,
+    /// How many bytes came before `text`.
+    pub offset: u64,
+    pub text: String,
+}
+
+/// Something to tell the host's agent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    /// Accept its registration, and ask for each job's events from the given number.
+    Welcome {
+        resume: Vec<(CommandId, u64)>,
+    },
+    Run {
+        id: CommandId,
+        request: Request,
+    },
+    Stored {
+        id: CommandId,
+        next_seq: u64,
+    },
+    Kill {
+        id: CommandId,
+        force: bool,
+    },
+    Close {
+        id: CommandId,
+    },
+}
+
+/// What a command can see and touch while it handles one input.
+struct Context<'a> {
+    now: Moment,
+    online: bool,
+    facts: &'a HostFacts,
+    reaction: &'a mut Reaction,
+}

@@ -1,0 +1,8 @@
+//! Why a step failed, and what to do about it.
+
+pub mod classify;
+pub mod failure;
+mod output;
+mod rules;
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,136 @@
+//! What an agent observes on its host. These are facts; [`crate::host::status`] judges them.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    host::identity::ExpectedAgent,
+    model::{names::CommitId, store_path::StorePath, time::Moment},
+};
+
+words! {
+    pub enum Platform {
+        Nixos = "nixos",
+        Darwin = "darwin",
+        HomeManager = "home-manager",
+        Profile = "profile",
+    } else Unknown
+}
+
+words! {
+    /// What restarts the agent.
+    #[derive(Default)]
+    pub enum ServiceManager {
+        Systemd = "systemd",
+        SystemdUser = "systemd_user",
+        Launchd = "launchd",
+        LaunchdUser = "launchd_user",
+        #[default]
+        None = "none",
+    } else Unknown
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct HostReport {
+    /// Where the agent's own clone is.
+    pub commit: Option<CommitId>,
+    /// Why the clone cannot be read, or why the last fetch failed.
+    pub git_error: Option<String>,
+    /// The newest evaluation. It says nothing about any commit but its own.
+    pub evaluation: Option<Evaluation>,
+    pub running_system: Option<StorePath>,
+    /// Where the profile points: what the host would boot.
+    pub boot_system: Option<StorePath>,
+    /// The last system whose activation failed, until any activation succeeds.
+    pub failed_activation: Option<StorePath>,
+    /// Set when the running system is a specialisation.
+    pub specialisation: Option<Specialisation>,
+    /// What ran before the last activation, and so where a plain rollback goes.
+    pub previous_system: Option<StorePath>,
+    /// Recent systems that are still on the host, newest first.
+    pub systems: Vec<KnownSystem>,
+    /// The agent that the running system names.
+    pub expected_agent: Option<ExpectedAgent>,
+    pub tests: Option<TestRun>,
+    pub reboot_needed: bool,
+    pub boot_id: Option<String>,
+}
+
+impl HostReport {
+    /// Whether `system`, or a specialisation of it, is running.
+    pub fn runs(&self, system: &StorePath) -> bool {
+        self.running_system.as_ref() == Some(system)
+            || self.specialisation.as_ref().is_some_and(|it| it.parent == *system)
+    }
+
+    pub fn boots(&self, system: &StorePath) -> bool {
+        self.boot_system.as_ref() == Some(system)
+    }
+
+    /// Whether `system` is running, and a reboot would keep it or the parent that it specialises.
+    pub fn is_settled_on(&self, system: &StorePath) -> bool {
+        let boots_parent = self.specialisation.as_ref().is_some_and(|it| self.boots(&it.parent));
+        self.runs(system) && (self.boots(system) || boots_parent)
+    }
+
+    /// The evaluation of the commit that is checked out, if there has been one.
+    pub fn current_evaluation(&self) -> Option<&Evaluation> {
+        self.evaluation.as_ref().filter(|it| Some(&it.commit) == self.commit.as_ref())
+    }
+}
+
+/// What a commit evaluates to for this host: a `system` or an `error`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Evaluation {
+    pub commit: CommitId,
+    pub system: Option<StorePath>,
+    pub error: Option<String>,
+    /// When the nixpkgs in that commit's lock file was last modified.
+    pub nixpkgs_date: Option<Moment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Specialisation {
+    pub name: String,
+    pub parent: StorePath,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct KnownSystem {
+    pub path: StorePath,
+    pub generation: Option<u32>,
+    pub commit: Option<CommitId>,
+    pub installed_at: Option<Moment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TestRun {
+    /// The system that was running during the tests.
+    pub system: Option<StorePath>,
+    pub finished_at: Moment,
+    pub results: Vec<TestResult>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TestResult {
+    pub name: String,
+    pub exit_code: i32,
+    pub duration_ms: u64,
+}
+
+/// The names of the scripts that failed.
+pub fn failed_tests(results: &[TestResult]) -> Vec<&str> {
+    results.iter().filter(|it| it.exit_code != 0).map(|it| it.name.as_str()).collect()
+}
+
+/// Load, memory and disk. They are shown, never stored, and decide nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Vitals {
+    /// The one-minute load average.
+    pub load: Option<f32>,
+    pub memory_percent: Option<u8>,
+    /// How full the file system of the Nix store is.
+    pub disk_percent: Option<u8>,
+}

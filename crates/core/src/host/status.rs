@@ -1,0 +1,199 @@
+//! A host's four compartments. Nothing is `ok` by assumption.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    host::{
+        identity::AgentIdentity,
+        report::{HostReport, failed_tests},
+    },
+    model::{names::CommitId, store_path::StorePath},
+};
+
+words! {
+    pub enum Health {
+        Ok = "ok",
+        Outdated = "outdated",
+        Error = "error",
+    } else Unknown
+}
+
+words! {
+    /// The one word that sums a host up.
+    pub enum Standing {
+        Current = "current",
+        Behind = "behind",
+        Failing = "failing",
+        Offline = "offline",
+    } else Unknown
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Compartment {
+    pub status: Health,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct HostStatus {
+    pub git: Compartment,
+    pub system: Compartment,
+    pub agent: Compartment,
+    pub tests: Compartment,
+}
+
+/// The commit that hosts should be at.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum Target {
+    /// The dashboard has no repository, or has yet to look at it.
+    #[default]
+    Unknown,
+    Unreachable(String),
+    At(CommitId),
+}
+
+impl Target {
+    pub fn commit(&self) -> Option<&CommitId> {
+        match self {
+            Self::At(commit) => Some(commit),
+            Self::Unknown | Self::Unreachable(_) => None,
+        }
+    }
+}
+
+impl HostStatus {
+    pub fn of(report: &HostReport, identity: &AgentIdentity, target: &Target) -> Self {
+        Self {
+            git: git(report, target),
+            system: system(report),
+            agent: agent(report, identity),
+            tests: tests(report),
+        }
+    }
+
+    /// Whether a switch to the checked-out commit would have nothing to do.
+    pub fn is_deployed(&self) -> bool {
+        self.system.status == Health::Ok && self.agent.status != Health::Outdated
+    }
+
+    /// `last_failed` says whether the host's latest command needs attention.
+    pub fn standing(&self, online: bool, last_failed: bool) -> Standing {
+        let deployed = [&self.git, &self.system, &self.agent].map(|it| it.status);
+        if !online {
+            Standing::Offline
+        } else if last_failed
+            || deployed.contains(&Health::Error)
+            || self.tests.status == Health::Error
+        {
+            Standing::Failing
+        } else if deployed.contains(&Health::Outdated) {
+            Standing::Behind
+        } else if self.git.status == Health::Ok && self.system.status == Health::Ok {
+            Standing::Current
+        } else {
+            Standing::Unknown
+        }
+    }
+}
+
+impl Health {
+    fn because(self, message: impl Into<String>) -> Compartment {
+        Compartment { status: self, message: message.into() }
+    }
+}
+
+fn git(report: &HostReport, target: &Target) -> Compartment {
+    match (target, &report.commit, &report.git_error) {
+        (Target::Unreachable(why), ..) => {
+            Health::Error.because(format!("the dashboard cannot read the repository: {why}"))
+        }
+        (Target::At(target), Some(at), _) if at == target => {
+            Health::Ok.because(format!("at {}", at.short()))
+        }
+        (_, _, Some(why)) => Health::Error.because(why),
+        (Target::At(target), Some(at), None) => {
+            Health::Outdated.because(format!("at {}; the target is {}", at.short(), target.short()))
+        }
+        (Target::At(_), None, None) => Health::Outdated.because("not pulled yet"),
+        (Target::Unknown, ..) => Health::Unknown.because("the dashboard has no target commit"),
+    }
+}
+
+pub(crate) fn system(report: &HostReport) -> Compartment {
+    // The system link moves even when the activation script fails.
+    if let Some(broken) = report.failed_activation.as_ref().filter(|it| report.runs(it)) {
+        return Health::Error
+            .because(format!("the activation of {} failed; switch again", broken.short()));
+    }
+    let Some(evaluation) = report.current_evaluation() else {
+        return Health::Unknown.because(match &report.commit {
+            Some(commit) => format!("{} has not been evaluated", commit.short()),
+            None => "no commit is checked out".to_owned(),
+        });
+    };
+    let commit = evaluation.commit.short();
+    let Some(wanted) = &evaluation.system else {
+        let why = evaluation.error.as_deref().unwrap_or("no reason was given");
+        return Health::Error.because(format!("{commit} does not evaluate: {why}"));
+    };
+    match (report.runs(wanted), report.boots(wanted)) {
+        (true, true) => Health::Ok.because(match &report.specialisation {
+            Some(it) => format!("runs {commit}, specialisation {}", it.name),
+            None => format!("runs {commit}"),
+        }),
+        (true, false) => Health::Outdated.because(format!(
+            "runs {commit}, but the boot profile is {}",
+            named(&report.boot_system)
+        )),
+        (false, true) => Health::Outdated.because(format!(
+            "the boot profile is {commit}, but {} is running",
+            named(&report.running_system)
+        )),
+        (false, false) => Health::Outdated.because(format!(
+            "{} is running; {commit} is {}",
+            named(&report.running_system),
+            wanted.short()
+        )),
+    }
+}
+
+pub(crate) fn agent(report: &HostReport, identity: &AgentIdentity) -> Compartment {
+    let Some(expected) = &report.expected_agent else {
+        return Health::Unknown.because("the running system names no agent");
+    };
+    match (identity.path_matches(expected), identity.commit_matches(expected)) {
+        (Some(false), _) => Health::Outdated.because(format!(
+            "runs {}; the system expects {}",
+            named(&identity.store_path),
+            named(&expected.store_path)
+        )),
+        (_, Some(false)) => Health::Outdated.because(format!(
+            "built from {:.12}; the system expects {:.12}",
+            identity.source_commit, expected.source_commit
+        )),
+        (None, None) => Health::Unknown.because("neither its store path nor its commit is known"),
+        _ => Health::Ok.because("the expected agent"),
+    }
+}
+
+fn tests(report: &HostReport) -> Compartment {
+    let Some(run) = &report.tests else {
+        return Health::Unknown.because("not run yet");
+    };
+    let failed = failed_tests(&run.results);
+    if run.results.is_empty() {
+        Health::Unknown.because("there are no test scripts")
+    } else if run.system != report.running_system {
+        Health::Outdated.because("not run on this system")
+    } else if failed.is_empty() {
+        Health::Ok.because(format!("{} passed", run.results.len()))
+    } else {
+        Health::Error.because(format!("failed: {}", failed.join(", ")))
+    }
+}
+
+/// A system for use in a sentence.
+pub(crate) fn named(path: &Option<StorePath>) -> String {
+    path.as_ref().map_or_else(|| "nothing".to_owned(), StorePath::short)
+}

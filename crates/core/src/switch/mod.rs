@@ -1,0 +1,3 @@
+//! The host's side of a switch.
+
+pub mod guard;
