@@ -25,32 +25,28 @@
 //! | `NIXFLEET_TEST_NIX` | the directory of the Nix to use; the one on `PATH` by default |
 //! | `NIXFLEET_TEST_KEEP` | if set, a fleet's directory is kept when its test fails |
 
-mod api;
-mod config;
-mod dashboard;
+mod client;
 pub mod faults;
 mod fleet;
-mod gate;
-mod host;
-mod live;
-mod nix;
-mod process;
-mod programs;
-mod relay;
-mod repo;
-mod run;
-mod sandbox;
-mod scripted;
-mod service;
-mod socket;
+mod os;
 mod wait;
 
-pub use api::{Api, Call, Response};
-pub use dashboard::Dashboard;
-pub use fleet::{Fleet, FleetBuilder};
-pub use gate::{Gate, Stage};
-pub use host::{Host, HostSpec};
-pub use live::LiveFeed;
+pub use client::{
+    api::{Api, Call, Response},
+    live::LiveFeed,
+    run::Run,
+    scripted::{AgentLogin, ScriptedAgent},
+    socket::Socket,
+};
+pub use fleet::{
+    Fleet, FleetBuilder,
+    dashboard::Dashboard,
+    gate::{Gate, Stage},
+    host::{Host, HostSpec},
+    relay::{Port, Relay},
+    repo::{Expects, Repo, System},
+    service::Service,
+};
 pub use nixfleet_core::{
     command::{
         job::Phase,
@@ -60,14 +56,10 @@ pub use nixfleet_core::{
     diagnosis::failure::Cause,
     host::status::Health,
 };
-pub use process::{CommandExt, Outcome, Pid, Process, Signal};
-pub use programs::{Stamp, missing_prerequisite, program};
-pub use relay::{Port, Relay};
-pub use repo::{Expects, Repo, System};
-pub use run::Run;
-pub use sandbox::Sandbox;
-pub use scripted::{AgentLogin, ScriptedAgent};
+pub use os::{
+    process::{CommandExt, Outcome, Pid, Process, Signal},
+    programs::{Stamp, missing_prerequisite, program},
+    sandbox::Sandbox,
+};
 pub use serde_json::{Value, json};
-pub use service::Service;
-pub use socket::Socket;
 pub use wait::{PATIENCE, assert_contains, wait_for, wait_until};

@@ -20,7 +20,7 @@ pub use plan::{Change, Fault, Landmark, Plan};
 pub use tally::Tally;
 pub use trial::Trial;
 
-use crate::{Fleet, process::lock};
+use crate::{Fleet, os::process::lock};
 
 /// Runs one switch for each seed, on several fleets at once, and tells `progress` of each.
 pub fn run(seeds: Range<u64>, fleets: usize, progress: impl Fn(&Trial) + Sync) -> Tally {

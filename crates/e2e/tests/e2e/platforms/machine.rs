@@ -12,7 +12,7 @@ use std::{
 use nixfleet_e2e::*;
 
 use super::{NAME, fleet_on};
-use crate::mounts::{UNSHARE, can_mount};
+use crate::support::mounts::{UNSHARE, can_mount};
 
 const SYSTEMS: [&str; 3] = ["old", "new", "third"];
 

@@ -1,0 +1,7 @@
+//! What a test talks to the dashboard with: as an operator, a browser or an agent.
+
+pub(crate) mod api;
+pub(crate) mod live;
+pub(crate) mod run;
+pub(crate) mod scripted;
+pub(crate) mod socket;

@@ -1,0 +1,6 @@
+//! The command line.
+
+mod logins;
+mod rollouts;
+pub mod scripting;
+mod terminal;

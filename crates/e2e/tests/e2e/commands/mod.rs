@@ -1,0 +1,14 @@
+//! Each command, from the request to its verdict.
+
+mod drift;
+mod failures;
+mod host_tests;
+mod kill;
+mod output;
+mod races;
+mod remote_builder;
+mod rollback;
+mod switch;
+mod timeouts;
+mod transitions;
+mod watchdog;

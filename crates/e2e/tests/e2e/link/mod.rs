@@ -1,0 +1,4 @@
+//! The way from a host to the dashboard.
+
+mod outages;
+mod proxy;

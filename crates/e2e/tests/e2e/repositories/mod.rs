@@ -1,0 +1,6 @@
+//! How a commit gets from the repository to a host.
+
+pub mod private;
+mod pull;
+mod shapes;
+mod signing;

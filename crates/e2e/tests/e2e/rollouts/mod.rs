@@ -1,0 +1,5 @@
+//! Updating many hosts, and telling people about it.
+
+mod follow;
+mod notifications;
+pub mod stages;

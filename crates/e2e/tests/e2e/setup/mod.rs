@@ -1,0 +1,5 @@
+//! The first hour: the demo, wrong settings and the doctor.
+
+mod demo;
+mod doctor;
+mod misconfiguration;

@@ -1,0 +1,4 @@
+//! What the dashboard and the agent keep on disk.
+
+mod agent_state;
+mod database;

@@ -1,0 +1,5 @@
+//! What tests of several topics share.
+
+pub mod idle_host;
+pub mod mounts;
+pub mod servers;

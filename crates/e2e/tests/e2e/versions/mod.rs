@@ -1,0 +1,3 @@
+//! What has been released keeps working.
+
+mod formats;
