@@ -33,8 +33,8 @@ in
       type = settings.secretFileType;
       example = "/run/secrets/nixfleet";
       description = ''
-        A file that holds the enrolment token, or this host's own token. If it is not there yet,
-        the agent waits for it.
+        A file that holds the enrolment token, or this host's own token. If it is not there, a host
+        that has enrolled connects without it, and any other waits for it.
       '';
     };
 

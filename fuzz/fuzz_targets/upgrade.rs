@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         url: "ws://localhost".parse().unwrap(),
         ca_file: None,
         name: "web".parse().unwrap(),
-        token: secret.clone(),
+        token: Some(secret.clone()),
         credential: secret,
     };
     let server = Box::new(tokio::io::join(Cursor::new(bytes.to_vec()), tokio::io::sink()));

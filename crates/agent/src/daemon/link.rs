@@ -18,12 +18,11 @@ use tokio_tungstenite::tungstenite::Message;
 
 use crate::{
     config::Config,
-    dial::{Endpoint, Socket, dial},
+    dial::{Endpoint, Socket, TokenFile, dial},
     outgoing::Outgoing,
     pace::{STEADY_LINK, back_off},
 };
 
-const TOKEN_POLL: Duration = Duration::from_millis(500);
 const CLOCK_POLL: Duration = Duration::from_secs(2);
 const CLOCK_JUMP: Duration = Duration::from_secs(5);
 
@@ -51,6 +50,7 @@ impl Sender {
 struct Link {
     config: Config,
     credential: Secret,
+    token_file: TokenFile,
     events: mpsc::Sender<LinkEvent>,
     /// The last failure that was logged, so that a retry does not repeat it.
     trouble: Option<String>,
@@ -58,7 +58,9 @@ struct Link {
 }
 
 pub async fn maintain(config: Config, credential: Secret, events: mpsc::Sender<LinkEvent>) {
-    let mut link = Link { config, credential, events, trouble: None, registered_at: None };
+    let token_file = TokenFile::new(config.token_file.clone());
+    let mut link =
+        Link { config, credential, token_file, events, trouble: None, registered_at: None };
     let mut delays = back_off();
     loop {
         let attempt = async {
@@ -67,7 +69,8 @@ pub async fn maintain(config: Config, credential: Secret, events: mpsc::Sender<L
             if link.registered_at.take().is_some_and(|at| at.elapsed() >= STEADY_LINK) {
                 delays = back_off();
             }
-            time::sleep(delays.next().unwrap_or(SILENCE)).await;
+            let pause = delays.next().unwrap_or(SILENCE);
+            let _ = time::timeout(pause, link.token_file.arrival()).await;
         };
         tokio::select! {
             () = attempt => {}
@@ -83,18 +86,11 @@ pub async fn maintain(config: Config, credential: Secret, events: mpsc::Sender<L
 impl Link {
     /// Returns why there is no link any more.
     async fn attempt(&mut self) -> String {
-        let token = loop {
-            match Secret::read("token_file", &self.config.token_file) {
-                Ok(token) => break token,
-                Err(error) => self.complain(format!("waiting for the token: {error}")),
-            }
-            time::sleep(TOKEN_POLL).await;
-        };
         let endpoint = Endpoint {
             url: self.config.url.clone(),
             ca_file: self.config.ca_file.clone(),
             name: self.config.name.clone(),
-            token,
+            token: self.token_file.read(),
             credential: self.credential.clone(),
         };
         match dial(&endpoint).await {

@@ -6,6 +6,7 @@ mod error;
 mod http;
 mod route;
 mod tls;
+mod token;
 mod upgrade;
 
 use std::path::PathBuf;
@@ -18,6 +19,7 @@ use tokio_tungstenite::WebSocketStream;
 pub use error::{DialError, Layer};
 pub use route::Route;
 pub use tls::secure;
+pub use token::TokenFile;
 pub use upgrade::Upgrade;
 
 /// The dashboard, and what this host logs in with.
@@ -26,7 +28,8 @@ pub struct Endpoint {
     pub url: DashboardUrl,
     pub ca_file: Option<PathBuf>,
     pub name: HostName,
-    pub token: Secret,
+    /// Without one, only a host that has already enrolled gets in.
+    pub token: Option<Secret>,
     pub credential: Secret,
 }
 

@@ -7,6 +7,7 @@ use nixfleet_protocol::{
     api::ApiError,
     limits::MESSAGE_BYTES,
 };
+use nixfleet_support::secret::Secret;
 use tokio_tungstenite::tungstenite::{
     handshake::{client::generate_key, derive_accept_key},
     protocol::{Role, WebSocketConfig},
@@ -26,6 +27,7 @@ pub struct Upgrade {
     transport: Box<dyn Transport>,
     response: Response,
     key: String,
+    has_token: bool,
 }
 
 impl Upgrade {
@@ -35,7 +37,9 @@ impl Upgrade {
     ) -> Result<Self, DialError> {
         let key = generate_key();
         match http::exchange(&mut transport, &request_head(endpoint, &key)).await {
-            Ok(response) => Ok(Self { transport, response, key }),
+            Ok(response) => {
+                Ok(Self { transport, response, key, has_token: endpoint.token.is_some() })
+            }
             Err(error) => Err(DialError::new(
                 Layer::Upgrade,
                 format!("the request to {} failed: {}", endpoint.url, describe(&error)),
@@ -55,7 +59,7 @@ impl Upgrade {
             || self.response.header("sec-websocket-accept") != Some(&proof)
         {
             let body = self.response.json(&mut self.transport).await;
-            return Err(refusal(self.response.status, body));
+            return Err(refusal(self.response.status, body, self.has_token));
         }
         let config = WebSocketConfig::default()
             .read_buffer_size(BUFFER_BYTES)
@@ -71,6 +75,9 @@ impl Upgrade {
 fn request_head(endpoint: &Endpoint, key: &str) -> String {
     let Endpoint { url, name, token, credential, .. } = endpoint;
     let origin = url.origin();
+    // Dashboards demand the header. A random token is nobody's, so it can neither claim a name nor
+    // dispute one, and the credential decides alone.
+    let token = token.clone().unwrap_or_else(|| Secret::generate("none_"));
     format!(
         "GET {prefix}{PATH} HTTP/1.1\r\n\
          Host: {authority}\r\n\
@@ -91,7 +98,14 @@ fn request_head(endpoint: &Endpoint, key: &str) -> String {
 }
 
 /// Only the dashboard sends an [`ApiError`]. Any other answer came from something in front of it.
-fn refusal(status: u16, body: Option<ApiError>) -> DialError {
+fn refusal(status: u16, body: Option<ApiError>, has_token: bool) -> DialError {
+    if status == 401 && !has_token && body.as_ref().is_some_and(|it| it.code == "bad_token") {
+        return DialError::new(
+            Layer::Login,
+            "this host has not enrolled, or has a token of its own, so its credential is not enough",
+            "Put the token in its file. The agent is waiting for it.",
+        );
+    }
     let fix = match (status, &body) {
         (401, Some(_)) => {
             "`token_file` must hold the dashboard's enrolment token, or this host's own."
@@ -138,7 +152,6 @@ fn refusal(status: u16, body: Option<ApiError>) -> DialError {
 #[cfg(test)]
 mod tests {
     use futures_util::StreamExt;
-    use nixfleet_support::secret::Secret;
     use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
 
     use super::*;
@@ -158,7 +171,7 @@ mod tests {
             url: "ws://[::1]:8080/fleet/".parse().unwrap(),
             ca_file: None,
             name: "web".parse().unwrap(),
-            token: Secret::new("the-token".to_owned()),
+            token: Some(Secret::new("the-token".to_owned())),
             credential: Secret::new("the-credential".to_owned()),
         };
         Upgrade::request(Box::new(client), &endpoint).await?.into_socket().await

@@ -20,8 +20,14 @@ const TOLERATED_SKEW: Duration = Duration::from_secs(300);
 
 /// `None` if a failure kept it from reaching the last layer.
 pub async fn examine(config: &Config, report: &mut Report) -> Option<()> {
-    let endpoint = endpoint(config).map_err(|fault| report.fail(TOKEN, fault)).ok()?;
-    report.pass(TOKEN, config.token_file.display());
+    let mut endpoint = endpoint(config).map_err(|fault| report.fail(TOKEN, fault)).ok()?;
+    match Secret::read("token_file", &config.token_file) {
+        Ok(token) => {
+            report.pass(TOKEN, config.token_file.display());
+            endpoint.token = Some(token);
+        }
+        Err(error) => report.fail(TOKEN, Fault::explained(error)),
+    }
 
     let Err(error) = climb(&endpoint, report).await else { return Some(()) };
     report.fail(error.layer.name(), Fault::new(error.cause, error.fix));
@@ -29,7 +35,6 @@ pub async fn examine(config: &Config, report: &mut Report) -> Option<()> {
 }
 
 fn endpoint(config: &Config) -> Result<Endpoint, Fault> {
-    let token = Secret::read("token_file", &config.token_file).map_err(Fault::explained)?;
     let file = StateDir::new(&config.state_dir).enrolment_file();
     let credential = match read_json::<Enrolment>(&file) {
         Ok(enrolment) => enrolment.credential(),
@@ -43,7 +48,7 @@ fn endpoint(config: &Config) -> Result<Endpoint, Fault> {
         }
     };
     let Config { url, ca_file, name, .. } = config.clone();
-    Ok(Endpoint { url, ca_file, name, token, credential })
+    Ok(Endpoint { url, ca_file, name, token: None, credential })
 }
 
 async fn climb(endpoint: &Endpoint, report: &mut Report) -> Result<(), DialError> {
@@ -81,7 +86,8 @@ async fn climb(endpoint: &Endpoint, report: &mut Report) -> Result<(), DialError
         report.pass(Layer::Upgrade.name(), format!("the upgrade reaches {}", endpoint.url));
     }
     let _ = socket?.close(None).await;
-    report.pass(Layer::Login.name(), format!("accepted as {}", endpoint.name));
+    let how = if endpoint.token.is_some() { "" } else { ", by its credential alone" };
+    report.pass(Layer::Login.name(), format!("accepted as {}{how}", endpoint.name));
     Ok(())
 }
 
