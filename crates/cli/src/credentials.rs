@@ -9,8 +9,8 @@ use nixfleet_support::{config, files, secret::Secret, url::DashboardUrl};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    args::Options,
     error::{Error, Result},
+    options::Options,
 };
 
 #[derive(Clone)]

@@ -3,34 +3,29 @@
 mod args;
 mod client;
 mod commands;
+mod context;
 mod credentials;
 mod error;
 mod feed;
 mod follow;
+mod options;
 mod render;
 mod select;
 mod top;
 mod ui;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::{
     args::{Cli, Command},
     client::Client,
     commands::{login, manual},
+    context::Context,
     error::{Error, Exit, Result},
     ui::Ui,
 };
-
-/// What every subcommand that talks to a dashboard needs.
-pub struct Context {
-    client: Client,
-    ui: Ui,
-    /// How long to wait for a dashboard that goes away while we follow something.
-    patience: Duration,
-}
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
@@ -59,7 +54,7 @@ async fn run(Cli { options, command }: Cli, ui: Ui) -> Result<Exit> {
         }
         Command::Login(args) => login::login(ui, &options, args).await,
         Command::Logout => login::logout(ui).await,
-        Command::Completions { shell } => Ok(manual::completions(shell)),
-        Command::Man { directory } => manual::man_pages(&directory),
+        Command::Completions { shell } => Ok(manual::completions(Cli::command(), shell)),
+        Command::Man { directory } => manual::man_pages(Cli::command(), &directory),
     }
 }

@@ -7,9 +7,9 @@ use nixfleet_support::config::Span;
 use reqwest::Method;
 
 use crate::{
-    Context,
-    args::one_of,
+    context::Context,
     error::Result,
+    options::one_of,
     ui::{self, Table, words::date_and_time},
 };
 

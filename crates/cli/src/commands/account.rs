@@ -5,7 +5,7 @@ use nixfleet_protocol::api::{PasswordChange, Session, TotpCode, TotpOffer};
 use reqwest::Method;
 
 use crate::{
-    Context,
+    context::Context,
     error::{Error, Result},
     ui,
 };

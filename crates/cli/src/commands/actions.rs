@@ -5,7 +5,7 @@ use nixfleet_core::command::state::Action;
 use nixfleet_protocol::api::{ActionRequest, CommandView};
 
 use crate::{
-    Context,
+    context::Context,
     error::{Error, Exit, Result},
     follow::{self, Following},
     render,

@@ -5,7 +5,7 @@ use nixfleet_core::{command::log::LogEntry, model::names::HostName};
 use nixfleet_protocol::api::{AuditEntry, CommandView};
 
 use crate::{
-    Context,
+    context::Context,
     error::Result,
     feed::Feed,
     follow::Outage,

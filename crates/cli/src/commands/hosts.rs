@@ -8,9 +8,9 @@ use reqwest::Method;
 use serde::Serialize;
 
 use crate::{
-    Context,
-    args::one_of,
+    context::Context,
     error::{Error, Result},
+    options::one_of,
     render::{self, host::Counts},
     select::{self, Hosts},
 };

@@ -7,7 +7,7 @@ use nixfleet_protocol::api::{Liveness, OutputLines};
 use nixfleet_support::clock;
 
 use crate::{
-    Context,
+    context::Context,
     error::{Exit, Result},
     follow::{self, Following, Outage},
     render,

@@ -7,10 +7,10 @@ use reqwest::{Method, header::SET_COOKIE};
 
 use super::account::describe;
 use crate::{
-    args::Options,
     client::Client,
     credentials::{self, Access, Credential},
     error::{Error, Exit, Result},
+    options::Options,
     ui::{self, Ui},
 };
 

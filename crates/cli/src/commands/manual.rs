@@ -2,28 +2,25 @@
 
 use std::{fs, path::Path};
 
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
 use crate::{
-    args::Cli,
     error::{Error, Exit, Result},
     ui,
 };
 
-pub fn completions(shell: Shell) -> Exit {
+pub fn completions(mut cli: Command, shell: Shell) -> Exit {
     // Into a buffer, because the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "nixfleet", &mut script);
+    clap_complete::generate(shell, &mut cli, "nixfleet", &mut script);
     ui::print_output(&String::from_utf8_lossy(&script));
     Exit::Success
 }
 
-pub fn man_pages(directory: &Path) -> Result<Exit> {
-    fs::create_dir_all(directory)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), directory))
-        .map_err(|error| {
-            Error::usage(format!("cannot write to {}: {error}", directory.display()))
-        })?;
+pub fn man_pages(cli: Command, directory: &Path) -> Result<Exit> {
+    fs::create_dir_all(directory).and_then(|()| clap_mangen::generate_to(cli, directory)).map_err(
+        |error| Error::usage(format!("cannot write to {}: {error}", directory.display())),
+    )?;
     Ok(Exit::Success)
 }

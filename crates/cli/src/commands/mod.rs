@@ -11,14 +11,66 @@ pub mod manual;
 pub mod rollout;
 pub mod start;
 
+use clap::Subcommand;
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
-    Context,
-    args::Remote,
+    context::Context,
     error::{Error, Exit, Result},
+    select::{Commands, Hosts, Subject},
     top, ui,
 };
+
+/// The subcommands that need a login.
+#[derive(Subcommand)]
+pub enum Remote {
+    /// Show the target commit and count the hosts by standing
+    Status,
+    /// List hosts
+    Hosts(hosts::ListArgs),
+    /// Show one host, or manage its credential
+    Host(hosts::HostArgs),
+    /// Watch hosts, phases and progress live
+    Top(Hosts),
+    #[command(flatten)]
+    Start(start::Start),
+    /// Take one commit to many hosts: canaries first, then waves
+    #[command(subcommand)]
+    Rollout(rollout::RolloutCommand),
+    /// Show a command: its verdict, checks, phases and package diff
+    Show {
+        /// A command's id, or a host for its latest command
+        #[arg(value_name = "ID|HOST")]
+        subject: Subject,
+    },
+    /// Follow commands to their verdicts; with none named, every active one
+    Follow(Commands),
+    /// Print a command's output
+    Logs(inspect::LogsArgs),
+    /// Ask the host whether a command's job is really alive
+    Running {
+        /// A command's id, or a host for its latest command
+        #[arg(value_name = "ID|HOST")]
+        subject: Subject,
+    },
+    #[command(flatten)]
+    Act(actions::Act),
+    /// List past commands
+    History(history::HistoryArgs),
+    /// Print the transition log: what happened, why, and what comes next
+    Log(history::LogArgs),
+    /// List who did what, and when
+    Audit(history::Limit),
+    /// Manage accounts
+    #[command(subcommand)]
+    User(access::UserCommand),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(access::TokenCommand),
+    /// Show or change your own account
+    #[command(subcommand)]
+    Account(account::AccountCommand),
+}
 
 pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
     let printed = match command {

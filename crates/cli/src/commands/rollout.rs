@@ -10,7 +10,7 @@ use nixfleet_support::{clock, config::Span};
 
 use super::{ask_once, history::Limit};
 use crate::{
-    Context,
+    context::Context,
     error::{Exit, Result},
     follow, render,
     select::Hosts,

@@ -9,7 +9,7 @@ use nixfleet_protocol::api::{BulkRequest, CommandView};
 
 use super::ask_once;
 use crate::{
-    Context,
+    context::Context,
     error::{Exit, Result},
     follow::{self, Following},
     render,

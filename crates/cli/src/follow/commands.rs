@@ -19,8 +19,8 @@ use super::{
     watch::{Settled, Watch},
 };
 use crate::{
-    Context,
     client::Client,
+    context::Context,
     error::{Exit, Result},
     ui::{
         self,

@@ -11,8 +11,8 @@ use nixfleet_support::clock;
 
 use super::{Outage, board::Board, interrupt};
 use crate::{
-    Context,
     client::Client,
+    context::Context,
     error::{Exit, Result},
     feed::Feed,
     render, ui,

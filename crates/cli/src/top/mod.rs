@@ -17,7 +17,7 @@ use ratatui::{
 use tokio::{signal::unix::SignalKind, sync::mpsc, time::MissedTickBehavior};
 
 use crate::{
-    Context,
+    context::Context,
     error::{Error, Result},
     feed::Feed,
     follow::{Outage, on_signal},

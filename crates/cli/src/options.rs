@@ -1,0 +1,39 @@
+//! What the arguments of all subcommands share.
+
+use std::{path::PathBuf, str::FromStr};
+
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use nixfleet_core::UnknownWord;
+use nixfleet_support::config::Span;
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Options {
+    /// The dashboard, in place of the one that `login` saved
+    // Kept as text: clap would repeat a refused value, and this one may hold a password.
+    #[arg(long, global = true, env = "NIXFLEET_URL", hide_env_values = true)]
+    pub url: Option<String>,
+    /// A file with an API token, in place of NIXFLEET_TOKEN or the saved login
+    #[arg(long, global = true, value_name = "FILE")]
+    pub token_file: Option<PathBuf>,
+    /// Trust the authorities in this PEM file, in place of the system's
+    #[arg(long, global = true, env = "NIXFLEET_CA_FILE", value_name = "FILE")]
+    pub ca_file: Option<PathBuf>,
+    /// How long to wait for a dashboard that goes away while being followed
+    #[arg(long, global = true, value_name = "DURATION", default_value = "5m")]
+    pub retry_for: Span,
+    /// Print the result as JSON, and everything else on stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+/// Parses one of `words`, and lists them in help and completions.
+pub fn one_of<T>(words: impl IntoIterator<Item = &'static str>) -> impl TypedValueParser<Value = T>
+where
+    T: FromStr<Err = UnknownWord> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(words).try_map(|word| word.parse())
+}
