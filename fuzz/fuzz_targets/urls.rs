@@ -1,7 +1,8 @@
 //! Dashboard, repository and proxy URLs, `NO_PROXY`, and lengths of time.
 #![no_main]
 
-use nixfleet_support::{config::Span, git::RepoUrl, proxy::Proxy, url::DashboardUrl};
+use nixfleet_agent::dial::Proxy;
+use nixfleet_support::{config::Span, git::RepoUrl, url::DashboardUrl};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(url) = text.parse::<DashboardUrl>() {

@@ -6,7 +6,11 @@ use std::{
     str::FromStr,
 };
 
+use http::{Uri, uri::Authority};
 use serde::Deserialize;
+
+const BAD_HOST: InvalidUrl =
+    InvalidUrl("the URL needs a host name in ASCII, or an address (IPv6 in brackets)");
 
 /// Says what is wrong without repeating the URL, which may hold a password.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -74,8 +78,17 @@ impl FromStr for DashboardUrl {
     type Err = InvalidUrl;
 
     fn from_str(text: &str) -> Result<Self, InvalidUrl> {
-        let (scheme, rest) = text.trim().split_once("://").unwrap_or_default();
-        let tls = match scheme.to_ascii_lowercase().as_str() {
+        if text.split('#').next().is_some_and(|address| address.contains('@')) {
+            return Err(InvalidUrl("remove the credentials from the URL; a token is given apart"));
+        }
+        // This drops the fragment in which the page's own address ends, if copied from a browser.
+        let uri: Uri = text.trim().parse().map_err(|_| {
+            InvalidUrl(
+                "expected a URL such as https://example.org/fleet, with a host name in ASCII or an \
+                 address (IPv6 in brackets), and no space in its path",
+            )
+        })?;
+        let tls = match uri.scheme_str().unwrap_or_default().to_ascii_lowercase().as_str() {
             "https" | "wss" => true,
             "http" | "ws" => false,
             _ => {
@@ -84,19 +97,13 @@ impl FromStr for DashboardUrl {
                 ));
             }
         };
-        // The page's own address, copied from a browser, ends in a fragment.
-        let rest = rest.split_once("#/").map_or(rest, |(address, _page)| address);
-        if rest.contains('@') {
-            return Err(InvalidUrl("remove the credentials from the URL; a token is given apart"));
-        }
-        let (authority, path) = split_path(rest);
-        let (host, port) = parse_authority(authority)?;
-        let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
+        let (host, port) = parse_authority(uri.authority().map_or("", Authority::as_str))?;
+        let segments: Vec<_> = uri.path().split('/').filter(|it| !it.is_empty()).collect();
         let is_plain = |segment: &&str| {
             !matches!(*segment, "." | "..")
                 && segment.chars().all(|c| c.is_ascii_alphanumeric() || "-._~%".contains(c))
         };
-        if !segments.iter().all(is_plain) {
+        if uri.query().is_some() || !segments.iter().all(is_plain) {
             return Err(InvalidUrl("the URL's path may hold only letters, digits and `-._~%/`"));
         }
         let prefix = segments.iter().flat_map(|segment| ["/", segment]).collect();
@@ -127,49 +134,23 @@ fn default_port(tls: bool) -> u16 {
     if tls { 443 } else { 80 }
 }
 
-/// Splits what follows `scheme://` before its first slash.
-pub(crate) fn split_path(rest: &str) -> (&str, &str) {
-    rest.split_at(rest.find('/').unwrap_or(rest.len()))
-}
-
-/// Reads `host`, `host:port` or `[address]:port`.
-pub(crate) fn parse_authority(authority: &str) -> Result<(String, Option<u16>), InvalidUrl> {
-    let bad_host =
-        InvalidUrl("the URL needs a host name in ASCII, or an address (IPv6 in brackets)");
-    let (host, port) = match authority.strip_prefix('[') {
-        Some(rest) => {
-            let (address, port) = rest.split_once(']').ok_or(bad_host)?;
-            (address.parse::<Ipv6Addr>().map_err(|_| bad_host)?.to_string(), port)
-        }
-        None => {
-            let (name, port) = authority.split_at(authority.find(':').unwrap_or(authority.len()));
-            let is_name = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-            if !is_name || port.matches(':').count() > 1 {
-                return Err(bad_host);
-            }
-            (name.to_ascii_lowercase(), port)
-        }
+/// Reads `host`, `host:port` or `[address]:port`. The host is as [`DashboardUrl::host`] gives it.
+pub fn parse_authority(text: &str) -> Result<(String, Option<u16>), InvalidUrl> {
+    let authority: Authority = text.parse().map_err(|_| BAD_HOST)?;
+    let written = authority.host();
+    // Stricter than a URI, since ssh must not take a name for an option.
+    let is_name = written.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && written.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    let host = match written.trim_matches(['[', ']']).parse::<Ipv6Addr>() {
+        Ok(address) => address.to_string(),
+        Err(_) if is_name => written.to_ascii_lowercase(),
+        Err(_) => return Err(BAD_HOST),
     };
-    if port.is_empty() {
-        return Ok((host, None));
-    }
-    match port.strip_prefix(':').map(str::parse) {
-        Some(Ok(port @ 1..)) => Ok((host, Some(port))),
+    match authority.port() {
+        None if text == written => Ok((host, None)),
+        Some(port) if port != 0 && text == format!("{written}:{}", port.as_str()) => {
+            Ok((host, Some(port.as_u16())))
+        }
         _ => Err(InvalidUrl("the URL's port must be a number from 1 to 65535")),
     }
-}
-
-/// Undoes `%40` and the like, in the credentials of a URL. A stray `%` stays as it is.
-pub(crate) fn percent_decode(text: &str) -> String {
-    let mut bytes = Vec::with_capacity(text.len());
-    let mut rest = text.as_bytes();
-    while let [first, tail @ ..] = rest {
-        let mut byte = [*first];
-        let escaped = *first == b'%'
-            && tail.get(..2).is_some_and(|digits| hex::decode_to_slice(digits, &mut byte).is_ok());
-        bytes.extend(byte);
-        rest = if escaped { &tail[2..] } else { tail };
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

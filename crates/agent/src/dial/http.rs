@@ -1,4 +1,4 @@
-//! The two HTTP exchanges that come before a socket: a proxy's `CONNECT`, and the upgrade.
+//! The HTTP exchange that comes before a socket.
 //!
 //! The WebSocket library's own handshake loses the body of a refusal that arrives in a later
 //! packet than its head, and that body is what tells the operator why.

@@ -4,6 +4,7 @@
 
 mod error;
 mod http;
+mod proxy;
 mod route;
 mod tls;
 mod token;
@@ -17,6 +18,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_tungstenite::WebSocketStream;
 
 pub use error::{DialError, Layer};
+pub use proxy::Proxy;
 pub use route::Route;
 pub use tls::secure;
 pub use token::TokenFile;
@@ -43,8 +45,7 @@ pub type Socket = WebSocketStream<Box<dyn Transport>>;
 /// Opens a socket on which this host is logged in, and has not yet registered.
 pub async fn dial(endpoint: &Endpoint) -> Result<Socket, DialError> {
     let route = Route::to(&endpoint.url)?;
-    let mut tcp = route.connect(&route.resolve().await?).await?;
-    route.tunnel(&mut tcp).await?;
-    let transport = secure(tcp, endpoint).await?;
+    let tcp = route.connect(&route.resolve().await?).await?;
+    let transport = secure(route.tunnel(tcp).await?, endpoint).await?;
     Upgrade::request(transport, endpoint).await?.into_socket().await
 }

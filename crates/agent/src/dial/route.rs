@@ -9,7 +9,7 @@ use std::{
 
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use nixfleet_support::{
-    proxy::Proxy,
+    proxy,
     url::{DashboardUrl, host_and_port},
 };
 use tokio::net::{TcpStream, lookup_host};
@@ -17,7 +17,7 @@ use tokio::net::{TcpStream, lookup_host};
 use super::{
     DialError, Layer,
     error::{describe, in_time},
-    http,
+    proxy::{CHECK_PROXY, Proxy},
 };
 use crate::local_network;
 
@@ -26,8 +26,6 @@ const HEAD_START: Duration = Duration::from_millis(250);
 const ADDRESSES_PER_FAMILY: usize = 4;
 const CHECK_DASHBOARD: &str =
     "Check that the dashboard is running, the port in `url`, and any firewall on the way.";
-const CHECK_PROXY: &str =
-    "Check the proxy that HTTPS_PROXY (or HTTP_PROXY) names, or list the dashboard in NO_PROXY.";
 
 #[derive(Debug)]
 pub struct Route<'a> {
@@ -37,8 +35,7 @@ pub struct Route<'a> {
 
 impl<'a> Route<'a> {
     pub fn to(url: &'a DashboardUrl) -> Result<Self, DialError> {
-        let invalid = |error| DialError::new(Layer::Proxy, error, "Then restart the agent.");
-        Ok(Self { url, proxy: Proxy::from_env(url).map_err(invalid)? })
+        Ok(Self { url, proxy: Proxy::choose(url, proxy::variable)? })
     }
 
     /// The host and port that this machine connects to. Behind a proxy it resolves no other name.
@@ -91,31 +88,11 @@ impl<'a> Route<'a> {
     }
 
     /// Asks the proxy, if there is one, to join `stream` to the dashboard.
-    pub async fn tunnel(&self, stream: &mut TcpStream) -> Result<(), DialError> {
-        let Some(proxy) = &self.proxy else { return Ok(()) };
-        let target = host_and_port(self.url.host(), self.url.port());
-        let login = proxy.login.as_ref().map_or_else(String::new, |login| {
-            let encoded = data_encoding::BASE64.encode(login.expose().as_bytes());
-            format!("Proxy-Authorization: Basic {encoded}\r\n")
-        });
-        let request = format!("CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n{login}\r\n");
-        let (reason, fix) = match http::exchange(stream, &request).await.map(|it| it.status) {
-            Ok(200..300) => return Ok(()),
-            Ok(407) => (
-                "it wants a valid login (HTTP 407)".to_owned(),
-                "Write the proxy as http://USER:PASSWORD@HOST:PORT in HTTPS_PROXY.",
-            ),
-            Ok(status) => (
-                format!("HTTP {status}"),
-                "Check `url`, and that the proxy allows CONNECT to it, or list the dashboard in NO_PROXY.",
-            ),
-            Err(error) => (describe(&error), CHECK_PROXY),
-        };
-        Err(DialError::new(
-            Layer::Proxy,
-            format!("{proxy} made no tunnel to {target}: {reason}"),
-            fix,
-        ))
+    pub async fn tunnel(&self, stream: TcpStream) -> Result<TcpStream, DialError> {
+        match &self.proxy {
+            Some(proxy) => proxy.tunnel(stream, self.url).await,
+            None => Ok(stream),
+        }
     }
 
     /// Behind a proxy, a first hop that fails says nothing about the dashboard.

@@ -60,8 +60,7 @@ async fn climb(endpoint: &Endpoint, report: &mut Report) -> Result<(), DialError
         (host, _) => report.pass(Layer::Dns.name(), format!("{host} is {}", listed.join(", "))),
     }
 
-    let mut tcp = connect(&route, &addresses, report).await?;
-    route.tunnel(&mut tcp).await?;
+    let tcp = route.tunnel(connect(&route, &addresses, report).await?).await?;
     match &route.proxy {
         Some(proxy) => report.pass(Layer::Proxy.name(), format!("tunnelled through {proxy}")),
         None => report.skip(Layer::Proxy.name(), "none is set for this address"),

@@ -1,6 +1,6 @@
 //! From a commit to a system in the store, with one evaluation however many jobs ask.
 
-use std::{fmt::Write, fs, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use nixfleet_core::{
     command::job::Phase,
@@ -9,6 +9,7 @@ use nixfleet_core::{
     model::store_path::StorePath,
 };
 use nixfleet_support::files::create_private_dir;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
 use super::{
@@ -165,12 +166,13 @@ fn realise(root: &Path) -> Result<Command, Halt> {
 
 /// For a part of a flake reference, which is a URL.
 fn encode(text: &str) -> String {
-    text.bytes().fold(String::new(), |mut encoded, byte| {
-        if byte.is_ascii_alphanumeric() || b"-._~/@+".contains(&byte) {
-            encoded.push(byte.into());
-        } else {
-            let _ = write!(encoded, "%{byte:02X}");
-        }
-        encoded
-    })
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'-')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'~')
+        .remove(b'/')
+        .remove(b'@')
+        .remove(b'+');
+    utf8_percent_encode(text, ESCAPED).to_string()
 }

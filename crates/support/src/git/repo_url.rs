@@ -2,11 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
+use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
 use crate::{
     secret::Secret,
-    url::{InvalidUrl, parse_authority, percent_decode, split_path},
+    url::{InvalidUrl, parse_authority},
 };
 
 const EXPECTED: InvalidUrl = InvalidUrl(
@@ -37,7 +38,7 @@ impl RepoUrl {
     }
 
     fn with_scheme(scheme: &str, rest: &str) -> Result<Self, InvalidUrl> {
-        let (authority, path) = split_path(rest);
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
         if path.contains('?') {
             return Err(InvalidUrl(
                 "remove the `?` part of the URL, and use the keys `branch`, `directory` and \
@@ -92,7 +93,7 @@ fn check_ssh_user(user: &str) -> Result<(), InvalidUrl> {
 }
 
 fn credential(encoded: &str) -> Result<Option<Secret>, InvalidUrl> {
-    let decoded = percent_decode(encoded);
+    let decoded = percent_decode_str(encoded).decode_utf8_lossy().into_owned();
     if decoded.contains(char::is_control) {
         return Err(InvalidUrl("the credentials in the URL hold a control character; remove it"));
     }
