@@ -36,11 +36,6 @@ impl SecretError {
         let file = if is_path { path.display().to_string() } else { "that file".to_owned() };
         Self { key: key.to_owned(), file, problem }
     }
-
-    /// Whether the file is absent or still empty, as it is until a secrets manager has run.
-    pub fn is_missing(&self) -> bool {
-        matches!(self.problem, Problem::Missing | Problem::Empty)
-    }
 }
 
 impl Secret {

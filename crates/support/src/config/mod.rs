@@ -65,8 +65,7 @@ pub fn load<T: DeserializeOwned>(path: &Path) -> Result<T, ConfigError> {
 
 /// Like [`load`]. `origin` is the file that errors name.
 pub fn parse<T: DeserializeOwned>(text: &str, origin: &Path) -> Result<T, ConfigError> {
-    let text = encoding::normalise(text);
-    toml::from_str(&text).map_err(|error| explain::explain(&text, origin, &error))
+    toml::from_str(text).map_err(|error| explain::explain(text, origin, error))
 }
 
 /// The known word that `word` is most likely a slip for, if any is close.

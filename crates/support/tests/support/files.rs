@@ -29,17 +29,16 @@ fn a_token_reads_the_same_however_it_was_saved() {
 fn a_bad_token_file_is_named_by_its_key_and_never_shown() {
     let read = |path: &Path| Secret::read("token_file", path).unwrap_err();
     let cases = [
-        (read(Path::new("/absent")), true, "/absent does not exist"),
-        (read(Path::new("hunter2")), true, "that file does not exist"),
-        (read(&saved("\r\n").1), true, "is empty"),
-        (read(&saved("hunter2\nX-Header: 1").1), false, "one line"),
-        (read(Path::new("/")), false, "cannot be read"),
+        (read(Path::new("/absent")), "/absent does not exist"),
+        (read(Path::new("hunter2")), "that file does not exist"),
+        (read(&saved("\r\n").1), "is empty"),
+        (read(&saved("hunter2\nX-Header: 1").1), "one line"),
+        (read(Path::new("/")), "cannot be read"),
     ];
-    for (error, missing, expected) in cases {
+    for (error, expected) in cases {
         let said = error.to_string();
         assert!(said.starts_with("`token_file`: ") && said.contains(expected), "{said}");
         assert!(!said.contains("hunter2"), "{said}");
-        assert_eq!(error.is_missing(), missing, "{said}");
     }
 }
 
