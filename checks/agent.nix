@@ -105,6 +105,15 @@ in
     "StartLimitIntervalSec=0\n"
     "X-StopOnRemoval=false\n"
   ];
+  "no service needs the token file to start" = {
+    actual = lib.filter (lib.hasInfix "/run/secrets") [
+      unitFile
+      (plist darwin)
+      (builtins.toJSON userUnit)
+      (builtins.toJSON (userPlist macHome))
+    ];
+    expected = [ ];
+  };
   "NixOS: the unit starts at boot" = has unit { wantedBy = [ "multi-user.target" ]; };
   "NixOS: the agent has a home and the proxy" = has unit.environment {
     HOME = "/root";

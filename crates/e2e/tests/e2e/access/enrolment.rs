@@ -84,6 +84,29 @@ fn changing_the_enrolment_token_shuts_out_only_new_hosts() {
 }
 
 #[test]
+fn an_enrolled_host_is_updated_although_its_token_file_is_lost() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    let token = web.path("token");
+    let losses: [(&str, &dyn Fn() -> std::io::Result<()>); 3] = [
+        ("is empty", &|| std::fs::write(&token, "")),
+        ("does not exist", &|| std::fs::remove_file(&token)),
+        ("cannot be read", &|| std::fs::create_dir(&token)),
+    ];
+    for (problem, lose) in losses {
+        web.agent.stop();
+        web.offline();
+        lose().unwrap();
+        web.agent.start();
+        web.online();
+        assert_contains(web.agent.log(), problem);
+    }
+    fleet.repo.bump();
+    web.run(CommandKind::PullSwitch).succeeds();
+    assert_eq!(conflicts(&fleet), [""; 0]);
+}
+
+#[test]
 fn an_admin_revokes_and_removes_hosts() {
     let fleet = dashboard();
     let login = AgentLogin::new("web");
