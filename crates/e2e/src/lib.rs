@@ -34,6 +34,7 @@ mod wait;
 pub use client::{
     api::{Api, Call, Response},
     live::LiveFeed,
+    rollout::Rollout,
     run::Run,
     scripted::{AgentLogin, ScriptedAgent},
     socket::Socket,
@@ -46,6 +47,7 @@ pub use fleet::{
     relay::{Port, Relay},
     repo::{Expects, Repo, System},
     service::Service,
+    simulated::SimulatedHosts,
 };
 pub use nixfleet_core::{
     command::{
@@ -58,7 +60,7 @@ pub use nixfleet_core::{
 };
 pub use os::{
     process::{CommandExt, Outcome, Pid, Process, Signal},
-    programs::{Stamp, missing_prerequisite, program},
+    programs::{Stamp, Version, missing_prerequisite, program},
     sandbox::Sandbox,
 };
 pub use serde_json::{Value, json};

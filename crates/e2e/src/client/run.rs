@@ -1,7 +1,7 @@
 //! Following one command.
 
 use nixfleet_core::{command::log::LogEntry, model::names::CommandId};
-use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness};
+use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness, OutputLines};
 
 use crate::{Action, Api, Code, PATIENCE, Response, State, wait::poll, wait_for, wait_until};
 
@@ -58,6 +58,20 @@ impl Run {
     #[track_caller]
     pub fn output(&self) -> String {
         self.get("/output").text
+    }
+
+    /// Reads the output as the page does: while it is written, and to its end.
+    #[track_caller]
+    pub fn follow_output(&self) -> String {
+        let (mut from, mut text) = (0, String::new());
+        loop {
+            let page: OutputLines = self.get(&format!("/lines?from={from}&wait=true")).json();
+            text += &page.text;
+            if page.done {
+                return text;
+            }
+            from = page.next;
+        }
     }
 
     /// Waits until the dashboard has stored output that contains `text`.

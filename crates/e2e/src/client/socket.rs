@@ -72,6 +72,20 @@ impl Socket {
         std::iter::from_fn(|| self.text_before(deadline)).collect()
     }
 
+    /// Reads for this long, and returns the size of all the messages that came.
+    #[track_caller]
+    pub fn bytes_within(&mut self, window: Duration) -> usize {
+        let (began, mut bytes) = (Instant::now(), 0);
+        while let Some(left) = window.checked_sub(began.elapsed()).filter(|it| !it.is_zero()) {
+            match self.receive_within(left) {
+                Received::Text(text) => bytes += text.len(),
+                Received::Nothing => {}
+                Received::Closed => panic!("the socket has closed"),
+            }
+        }
+        bytes
+    }
+
     #[track_caller]
     fn text_before(&mut self, deadline: Instant) -> Option<String> {
         loop {

@@ -1,7 +1,7 @@
 //! One switch, and its fault.
 
 use std::{
-    fs, thread,
+    thread,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -12,9 +12,7 @@ use super::{
     judge::{self, Evidence, LINES, Miss, Target},
     plan::{Change, Fault, Landmark, Plan},
 };
-use crate::{
-    CommandKind, Fleet, Host, PATIENCE, Pid, Run, Signal, Stage, Stamp, State, wait::poll,
-};
+use crate::{CommandKind, Fleet, PATIENCE, Pid, Run, Signal, Stage, Stamp, State, wait::poll};
 
 #[derive(Debug)]
 pub struct Trial {
@@ -31,7 +29,7 @@ impl Trial {
         let evidence = Evidence::gather(fleet, plan);
         let mut misses = evidence.judge();
         let summary = &evidence.view.summary;
-        let gone = summary.is_final && !answers(fleet, &fleet.hosts[0]);
+        let gone = summary.is_final && !fleet.hosts[0].answers();
         let back_after = evidence.healed.elapsed();
         if summary.is_final && (gone || back_after > Duration::from_secs(60)) {
             misses.push(Target::AgentBack.missed(format!("it took {back_after:.0?}")));
@@ -51,7 +49,9 @@ impl Evidence {
     pub fn gather(fleet: &Fleet, plan: Plan) -> Self {
         let host = &fleet.hosts[0];
         let (before, activations_before) = (host.running_system(), host.count(Stage::Activate));
-        let agent = agent_for(fleet, plan.change);
+        let keeps_agent = plan.change != Change::Agent;
+        let agent =
+            if host.starts(Stamp::First) == keeps_agent { Stamp::First } else { Stamp::Next };
         push(fleet, plan, agent);
         let gate = match plan.landmark {
             Landmark::Accepted => None,
@@ -87,13 +87,6 @@ impl Evidence {
             wanted_agent: fleet.sandbox.agent_package(agent),
         }
     }
-}
-
-fn agent_for(fleet: &Fleet, change: Change) -> Stamp {
-    let program = fs::canonicalize(fleet.hosts[0].path("current/bin/nixfleet-agent"));
-    let first = fleet.sandbox.agent_package(Stamp::First);
-    let runs_first = program.is_ok_and(|it| it.starts_with(first.as_path()));
-    if runs_first == (change == Change::Agent) { Stamp::Next } else { Stamp::First }
 }
 
 fn push(fleet: &Fleet, plan: Plan, agent: Stamp) {
@@ -145,13 +138,4 @@ fn strike(fleet: &Fleet, plan: Plan, run: &Run) -> bool {
         Fault::StopRunner => runner().is_some_and(stop),
         Fault::StopDashboard => stop(fleet.dashboard.pid()),
     }
-}
-
-/// Being shown as online is no proof after a silent fault. Running a command is.
-fn answers(fleet: &Fleet, host: &Host) -> bool {
-    let accepted = || Some(host.request(CommandKind::Test)).filter(|it| it.status == 202);
-    poll(PATIENCE, accepted).is_some_and(|response| {
-        let run = Run::new(&fleet.api, response.json::<CommandView>().summary.id);
-        run.verdict().exit_code == Some(0)
-    })
 }

@@ -9,14 +9,15 @@ use std::{
 };
 
 use crate::{
-    Api, CommandExt, PATIENCE, Pid, Port, Process, Sandbox,
+    Api, CommandExt, PATIENCE, Pid, Port, Process, Sandbox, Version,
     fleet::config::ConfigFile,
     os::{process::lock, sandbox::read_lossy},
-    program, wait_until,
+    wait_until,
 };
 
 pub struct Dashboard {
     process: Mutex<Option<Process>>,
+    version: Mutex<Version>,
     port: Port,
     sandbox: Sandbox,
 }
@@ -26,8 +27,12 @@ impl Dashboard {
 
     /// A dashboard with no repository that has not been started.
     pub fn new(sandbox: &Sandbox) -> Self {
-        let dashboard =
-            Self { process: Mutex::default(), port: Port::reserve(), sandbox: sandbox.clone() };
+        let dashboard = Self {
+            process: Mutex::default(),
+            version: Mutex::default(),
+            port: Port::reserve(),
+            sandbox: sandbox.clone(),
+        };
         let token = sandbox.write("dashboard/enrolment-token", Self::ENROLMENT_TOKEN);
         dashboard.configure(&format!(
             "listen = \"{}\"\ndata_dir = {:?}\nenrolment_token_file = {token:?}",
@@ -49,6 +54,13 @@ impl Dashboard {
         self.sandbox.path("dashboard/data")
     }
 
+    /// Runs SQL, or a command of `sqlite3`, on its database. Stop it first.
+    #[track_caller]
+    pub fn sql(&self, text: &str) -> String {
+        let database = self.data_dir().join("nixfleet.db");
+        self.sandbox.command("sqlite3").arg(database).arg(text).succeeds()
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.sandbox.path("dashboard/dashboard.toml")
     }
@@ -58,6 +70,11 @@ impl Dashboard {
         ConfigFile(self.config_file()).merge(toml);
     }
 
+    /// Chooses the program for the next start. The data and the configuration stay.
+    pub fn install(&self, version: Version) {
+        *lock(&self.version) = version;
+    }
+
     /// Removes a key such as `repo` or `timeouts.test`, for the next start.
     pub fn unconfigure(&self, dotted_key: &str) {
         ConfigFile(self.config_file()).remove(dotted_key);
@@ -65,7 +82,7 @@ impl Dashboard {
 
     /// `nixfleet-dashboard --config FILE`, to which a test adds a subcommand.
     pub fn command(&self) -> Command {
-        let mut command = self.sandbox.command(program("nixfleet-dashboard"));
+        let mut command = self.sandbox.command(lock(&self.version).program("nixfleet-dashboard"));
         command.arg("--config").arg(self.config_file());
         command
     }

@@ -18,6 +18,8 @@ pub enum Stage {
     Build,
     /// Inside `bin/activate`, before anything has changed.
     Activate,
+    /// As the system that ran before is given its root, which is the last act of keeping a switch.
+    Keep,
     /// Wherever a test's own script runs [`Host::step`](crate::Host::step).
     Test,
 }
@@ -29,6 +31,7 @@ impl Stage {
             Self::Evaluate => "evaluate",
             Self::Build => "build",
             Self::Activate => "activate",
+            Self::Keep => "keep",
             Self::Test => "test",
         }
     }

@@ -6,18 +6,18 @@ use std::{
 };
 
 use nixfleet_core::{command::request::Request, model::store_path::StorePath};
-use nixfleet_protocol::api::HostDetail;
+use nixfleet_protocol::api::{CommandView, HostDetail};
 
 use crate::{
-    Api, CommandExt, CommandKind, Dashboard, Gate, Pid, Relay, Repo, Response, Run, Sandbox,
-    Service, Stage,
+    Api, CommandExt, CommandKind, Dashboard, Gate, Phase, Pid, Relay, Repo, Response, Run, Sandbox,
+    Service, Stage, Stamp,
     fleet::config::ConfigFile,
     os::{
         nix::store_path_at,
         programs::{find_tool, search_path},
         sandbox::read_lossy,
     },
-    wait::{PATIENCE, poll},
+    wait::{PATIENCE, poll, wait_until},
 };
 
 /// How a host differs from the default. A bare name converts into one.
@@ -25,6 +25,7 @@ use crate::{
 pub struct HostSpec {
     pub(crate) name: String,
     pub(crate) stopped: bool,
+    pub(crate) agent: Stamp,
     config: Vec<String>,
     environment: Vec<(String, String)>,
 }
@@ -38,6 +39,11 @@ impl HostSpec {
     pub fn config(mut self, toml: &str) -> Self {
         self.config.push(toml.to_owned());
         self
+    }
+
+    /// The agent of its first system, and of later ones until a change names another.
+    pub fn agent(self, agent: Stamp) -> Self {
+        Self { agent, ..self }
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -121,6 +127,7 @@ impl Host {
         sandbox.write(machine.path("stages/build.log"), "");
         machine.wrap("git", "*' fetch '* | *' clone '*", Stage::Fetch);
         machine.wrap("nix", "*'#'*", Stage::Evaluate);
+        machine.wrap("nix-store", "*/roots/previous*", Stage::Keep);
 
         let log = sandbox.log_file(&format!("agent-{}", machine.spec.name));
         let agent = Service::new(machine.agent_command(), log);
@@ -220,12 +227,41 @@ impl Host {
     }
 
     pub fn runners(&self) -> Vec<Pid> {
+        self.processes_of("run-job")
+    }
+
+    /// The processes that each see one activation to its end.
+    pub fn keepers(&self) -> Vec<Pid> {
+        self.processes_of("keep-activation")
+    }
+
+    fn processes_of(&self, subcommand: &str) -> Vec<Pid> {
         let mut found = self.processes();
-        found.retain(|it| it.arguments().iter().any(|argument| argument == "run-job"));
-        // A runner's child looks like the runner until it has started its own program.
+        found.retain(|it| it.arguments().iter().any(|argument| argument == subcommand));
+        // A child looks like its parent until it has started its own program.
         let all = found.clone();
         found.retain(|it| it.parent().is_some_and(|parent| !all.contains(&parent)));
         found
+    }
+
+    /// Whether the running system starts that build of the agent.
+    pub fn starts(&self, agent: Stamp) -> bool {
+        let package = self.machine.sandbox.agent_package(agent);
+        store_path_at(&self.path("current/bin/nixfleet-agent")) == Some(package)
+    }
+
+    /// Whether this process runs that build of the agent.
+    pub fn is_build(&self, process: Pid, agent: Stamp) -> bool {
+        let package = self.machine.sandbox.agent_package(agent);
+        process.executable().is_some_and(|it| it.starts_with(package.as_path()))
+    }
+
+    /// Waits until a job's own files say that it has entered a phase. This needs no dashboard.
+    #[track_caller]
+    pub fn job_reaches(&self, run: &Run, phase: Phase) {
+        let events = self.state_dir().join(format!("jobs/{}/events.jsonl", run.id));
+        let mark = format!(r#""phase":"{phase}""#);
+        wait_until(&format!("the phase {phase}"), || read_lossy(&events).contains(&mark));
     }
 
     // Interfering.
@@ -276,6 +312,15 @@ impl Host {
     /// Asks for a command, which may be refused.
     pub fn request(&self, command: CommandKind) -> Response {
         self.api.request(self.name(), &Request::new(command))
+    }
+
+    /// Whether it carries out a command. After a silent fault, being shown as online is no proof.
+    pub fn answers(&self) -> bool {
+        let accepted = || Some(self.request(CommandKind::Test)).filter(|it| it.status == 202);
+        poll(PATIENCE, accepted).is_some_and(|response| {
+            let run = Run::new(&self.api, response.json::<CommandView>().summary.id);
+            run.verdict().exit_code == Some(0)
+        })
     }
 
     #[track_caller]

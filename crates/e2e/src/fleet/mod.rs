@@ -7,6 +7,7 @@ pub(crate) mod host;
 pub(crate) mod relay;
 pub(crate) mod repo;
 pub(crate) mod service;
+pub(crate) mod simulated;
 
 use std::{process::Command, thread};
 
@@ -14,25 +15,30 @@ use nixfleet_core::command::log::LogEntry;
 use nixfleet_protocol::api::{CommandView, Page};
 
 use crate::{
-    Api, CommandExt, Dashboard, Host, HostSpec, Outcome, Repo, Sandbox, os::sandbox::print_tail,
-    program,
+    Api, CommandExt, Dashboard, Host, HostSpec, Outcome, Repo, Sandbox, SimulatedHosts, Version,
+    os::sandbox::print_tail,
 };
 
 /// Every host starts out online and on the system of the first commit, which it has not pulled.
 pub struct Fleet {
     pub hosts: Vec<Host>,
+    simulated: Option<SimulatedHosts>,
     pub dashboard: Dashboard,
     /// A client with an admin's token, named `e2e`.
     pub api: Api,
     pub repo: Repo,
     pub sandbox: Sandbox,
+    cli_version: Version,
 }
 
 #[derive(Default)]
 #[must_use]
 pub struct FleetBuilder {
     hosts: Vec<HostSpec>,
+    simulated: Option<usize>,
     dashboard_config: Vec<String>,
+    dashboard_version: Version,
+    cli_version: Version,
     without_target: bool,
 }
 
@@ -42,10 +48,23 @@ impl FleetBuilder {
         self
     }
 
+    /// Adds hosts whose sockets and messages are real, and whose git and Nix are not.
+    pub fn simulated(self, count: usize) -> Self {
+        Self { simulated: Some(count), ..self }
+    }
+
     /// Merges TOML into the dashboard's configuration.
     pub fn dashboard(mut self, toml: &str) -> Self {
         self.dashboard_config.push(toml.to_owned());
         self
+    }
+
+    pub fn dashboard_version(self, dashboard_version: Version) -> Self {
+        Self { dashboard_version, ..self }
+    }
+
+    pub fn cli_version(self, cli_version: Version) -> Self {
+        Self { cli_version, ..self }
     }
 
     /// Gives the dashboard no `[repo]`.
@@ -57,7 +76,8 @@ impl FleetBuilder {
     pub fn start(self) -> Fleet {
         let sandbox = Sandbox::create();
         let dashboard = Dashboard::new(&sandbox);
-        let repo = Repo::create(&sandbox, self.hosts.iter().map(|it| it.name.as_str()));
+        dashboard.install(self.dashboard_version);
+        let repo = Repo::create(&sandbox, self.hosts.iter().map(|it| (it.name.as_str(), it.agent)));
         if !self.without_target {
             dashboard.configure(&format!("repo = {{ url = {:?}, branch = 'main' }}", repo.url()));
         }
@@ -65,10 +85,20 @@ impl FleetBuilder {
         let api = dashboard.client("e2e", "admin");
         dashboard.start();
 
+        let simulate = |count| SimulatedHosts::start(count, &sandbox, &repo, &dashboard, &api);
+        let simulated = self.simulated.map(simulate);
         let install =
             |spec: &HostSpec| Host::install(spec.clone(), &sandbox, &repo, &dashboard, &api);
         let hosts = self.hosts.iter().map(install).collect();
-        let fleet = Fleet { hosts, dashboard, api, repo, sandbox };
+        let fleet = Fleet {
+            hosts,
+            simulated,
+            dashboard,
+            api,
+            repo,
+            sandbox,
+            cli_version: self.cli_version,
+        };
         let started = || self.hosts.iter().filter(|it| !it.stopped).map(|it| fleet.host(&it.name));
         started().for_each(|host| host.agent.start());
         started().for_each(|host| drop(host.online()));
@@ -92,6 +122,18 @@ impl Fleet {
         self.hosts.iter().find(|it| it.name() == name).expect("the fleet has that host")
     }
 
+    #[track_caller]
+    pub fn simulated(&self) -> &SimulatedHosts {
+        self.simulated.as_ref().expect("the fleet has simulated hosts")
+    }
+
+    #[track_caller]
+    pub fn assert_all_online(&self) {
+        let all = self.hosts.len() + self.simulated.as_ref().map_or(0, |it| it.names.len());
+        let online = self.api.hosts().iter().filter(|host| host.online).count();
+        assert_eq!(online, all, "the dashboard sees every host online");
+    }
+
     /// Runs `nixfleet` to its end.
     #[track_caller]
     pub fn cli<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Outcome {
@@ -100,7 +142,7 @@ impl Fleet {
 
     /// `nixfleet`, logged in as the admin. [`Sandbox::spawn`] runs it in the background.
     pub fn cli_command(&self) -> Command {
-        let mut command = self.sandbox.command(program("nixfleet"));
+        let mut command = self.sandbox.command(self.cli_version.program("nixfleet"));
         command.env("NIXFLEET_URL", self.dashboard.url()).env("NIXFLEET_TOKEN", self.api.token());
         command
     }

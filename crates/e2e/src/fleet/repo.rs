@@ -50,8 +50,13 @@ pub struct Repo {
 }
 
 impl Repo {
-    pub(crate) fn create<'a>(sandbox: &Sandbox, hosts: impl Iterator<Item = &'a str>) -> Self {
-        let systems = Mutex::new(hosts.map(|it| (it.to_owned(), System::default())).collect());
+    pub(crate) fn create<'a>(
+        sandbox: &Sandbox,
+        hosts: impl Iterator<Item = (&'a str, Stamp)>,
+    ) -> Self {
+        let first =
+            |(name, agent): (&str, _)| (name.to_owned(), System { agent, ..System::default() });
+        let systems = Mutex::new(hosts.map(first).collect());
         let repo = Self { sandbox: sandbox.clone(), systems };
         repo.write("flake.nix", include_str!("../fixtures/flake.nix"));
         repo.git(["init", "--bare", "--initial-branch=main", &repo.url()]);

@@ -4,3 +4,4 @@ pub(crate) mod nix;
 pub(crate) mod process;
 pub(crate) mod programs;
 pub(crate) mod sandbox;
+mod usage;

@@ -58,7 +58,7 @@ impl Pid {
     }
 
     /// The fields after the program's name, which may itself hold spaces.
-    fn stat(self) -> Vec<String> {
+    pub(super) fn stat(self) -> Vec<String> {
         let stat = read_lossy(&self.file("stat"));
         let fields = stat.rsplit_once(')').map_or("", |(_, fields)| fields);
         fields.split_whitespace().map(str::to_owned).collect()
@@ -68,7 +68,7 @@ impl Pid {
         read_lossy(&self.file(name)).split_terminator('\0').map(str::to_owned).collect()
     }
 
-    fn file(self, name: &str) -> PathBuf {
+    pub(super) fn file(self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.0).into()
     }
 }

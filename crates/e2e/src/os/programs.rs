@@ -1,19 +1,52 @@
 //! Where the binaries under test, and the tools that they need, are found.
 
 use std::{
-    env,
+    env, fs,
     io::{self, Write},
     path::{self, Path, PathBuf},
     process,
     sync::Once,
 };
 
-/// One of the two builds of the agent. They differ only in the commit stamped into them.
+/// Which source a program was built from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Version {
+    #[default]
+    Today,
+    /// The last release, which `scripts/test release` builds.
+    Release,
+}
+
+impl Version {
+    pub fn program(self, name: &str) -> PathBuf {
+        match self {
+            Self::Today => program(name),
+            Self::Release => program("release").join(name),
+        }
+    }
+
+    pub fn agent(self) -> Stamp {
+        match self {
+            Self::Today => Stamp::First,
+            Self::Release => Stamp::Release,
+        }
+    }
+
+    pub fn other(self) -> Self {
+        match self {
+            Self::Today => Self::Release,
+            Self::Release => Self::Today,
+        }
+    }
+}
+
+/// A build of the agent. The first two are today's, and differ only in the commit stamped into them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stamp {
     #[default]
     First,
     Next,
+    Release,
 }
 
 impl Stamp {
@@ -21,14 +54,19 @@ impl Stamp {
         match self {
             Self::First => "1".repeat(40),
             Self::Next => "2".repeat(40),
+            Self::Release => {
+                let file = Version::Release.program("commit");
+                fs::read_to_string(file).expect("the release was built").trim().to_owned()
+            }
         }
     }
 
     pub fn program(self) -> PathBuf {
-        program(match self {
-            Self::First => "nixfleet-agent",
-            Self::Next => "nixfleet-agent-next",
-        })
+        match self {
+            Self::First => program("nixfleet-agent"),
+            Self::Next => program("nixfleet-agent-next"),
+            Self::Release => Version::Release.program("nixfleet-agent"),
+        }
     }
 }
 

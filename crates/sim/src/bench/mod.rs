@@ -7,14 +7,14 @@ mod history;
 mod load;
 mod real_agent;
 mod report;
-mod site;
-mod usage;
 
 use clap::{Args, ValueEnum};
+use nixfleet_e2e::Fleet;
 use nixfleet_support::config::Span;
 
 use report::{Report, Setting};
-use site::Site;
+
+const MB: f64 = 1e6;
 
 #[derive(Args)]
 pub struct Options {
@@ -83,16 +83,16 @@ pub fn run(options: Options) -> Result<(), String> {
 }
 
 fn measure_fleet(report: &mut Report, setting: Setting, rows: &[Row], options: &Options) {
-    let site = Site::start(setting.hosts());
+    let fleet = Fleet::builder().simulated(setting.hosts()).start();
     if let Setting::YearOfHistory(_) = setting {
-        history::add_a_year(&site);
+        history::add_a_year(&fleet);
     }
     for row in rows {
         let figures = match row {
-            Row::Steady => load::steady(&site, options.window.0),
-            Row::Restart => load::restart(&site),
-            Row::Latency => load::latency(&site),
-            Row::Rollout => load::rollout(&site),
+            Row::Steady => load::steady(&fleet, options.window.0),
+            Row::Restart => load::restart(&fleet),
+            Row::Latency => load::latency(&fleet),
+            Row::Rollout => load::rollout(&fleet),
             Row::Agent | Row::Output | Row::History => continue,
         };
         figures.into_iter().for_each(|(measure, value)| report.add(setting, measure, value));

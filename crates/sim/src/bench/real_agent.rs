@@ -3,11 +3,11 @@
 use std::{fs, thread::sleep, time::Instant};
 
 use nixfleet_e2e::{CommandKind, Fleet, program};
-use nixfleet_protocol::{api::OutputLines, limits::HEARTBEAT_EVERY};
+use nixfleet_protocol::limits::HEARTBEAT_EVERY;
 
 use super::{
+    MB,
     report::{Measure, Report, Setting},
-    usage::{self, MB},
 };
 
 /// With its number, a line is 60 bytes long, like one of a compiler's.
@@ -20,7 +20,7 @@ pub fn footprint(report: &mut Report) {
     fleet.repo.bump();
     host.run(CommandKind::PullSwitch).succeeds();
     sleep(2 * HEARTBEAT_EVERY);
-    let memory = usage::resident_mib(host.agent.pid().expect("the agent is running"));
+    let memory = host.agent.pid().expect("the agent is running").resident_mib();
     let binary = fs::metadata(program("nixfleet-agent")).expect("the agent was built");
     report.add(Setting::RealAgent, Measure::AgentMemory, memory);
     report.add(Setting::RealAgent, Measure::AgentSize, binary.len() as f64 / MB);
@@ -38,16 +38,7 @@ pub fn output(report: &mut Report, lines: u64) {
 
     let began = Instant::now();
     let run = host.run(CommandKind::Test);
-    let (id, mut from, mut text) = (run.view().summary.id, 0, String::new());
-    loop {
-        let path = format!("/commands/{id}/lines?from={from}&wait=true");
-        let page: OutputLines = fleet.api.get(&path).expect(200).json();
-        text += &page.text;
-        from = page.next;
-        if page.done {
-            break;
-        }
-    }
+    let text = run.follow_output();
     let seconds = began.elapsed().as_secs_f64();
     run.succeeds();
 

@@ -6,8 +6,6 @@ use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::FleetView;
 
-use crate::rollouts::stages::Rollout;
-
 const SECRET: &str = "a secret that the forge knows";
 const PUSH: &str = r#"{"ref":"refs/heads/main"}"#;
 /// The HMAC-SHA-256 of `PUSH` under `SECRET`.

@@ -2,4 +2,5 @@
 
 mod follow;
 mod notifications;
-pub mod stages;
+mod simulated;
+mod stages;

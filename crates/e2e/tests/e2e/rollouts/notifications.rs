@@ -10,10 +10,7 @@ use std::{
 use nixfleet_e2e::*;
 use rustls::{ServerConnection, StreamOwned};
 
-use crate::{
-    rollouts::stages::Rollout,
-    support::servers::{Authority, Certificate},
-};
+use crate::support::servers::{Authority, Certificate};
 
 /// A request's head and body.
 type Post = (String, String);

@@ -1,65 +1,7 @@
 //! Rollouts over real agents.
 
-use nixfleet_core::{
-    model::names::{CommitId, RolloutId},
-    rollout::{MemberState, RolloutState},
-};
+use nixfleet_core::rollout::{MemberState, RolloutState};
 use nixfleet_e2e::*;
-use nixfleet_protocol::api::{Page, RolloutSummary, RolloutView};
-
-pub struct Rollout {
-    pub id: RolloutId,
-    api: Api,
-}
-
-impl Rollout {
-    /// Rolls the target out to every host. `plan` holds further fields of the request.
-    pub fn start(fleet: &Fleet, mut plan: Value) -> Self {
-        plan["hosts"] = json!(["*"]);
-        let view: RolloutView = fleet.api.post("/rollouts", &plan).expect(201).json();
-        Self { id: view.summary.id, api: fleet.api.clone() }
-    }
-
-    pub fn all(fleet: &Fleet) -> Vec<RolloutSummary> {
-        fleet.api.get("/rollouts").expect(200).json::<Page<_>>().items
-    }
-
-    /// Waits for a rollout of this commit to exist.
-    pub fn of(fleet: &Fleet, commit: &CommitId) -> Self {
-        let find = || Self::all(fleet).into_iter().find(|it| it.commit == *commit);
-        Self { id: wait_for("a rollout of the commit", find).id, api: fleet.api.clone() }
-    }
-
-    pub fn view(&self) -> RolloutView {
-        self.api.get(&format!("/rollouts/{}", self.id)).expect(200).json()
-    }
-
-    /// Waits until it is as described, as in `running: a=passed b=switching`.
-    #[track_caller]
-    pub fn shows(&self, expected: &str) -> RolloutView {
-        let mut shown = String::new();
-        wait_for(expected, || {
-            let view = self.view();
-            let mut members: Vec<_> =
-                view.members.iter().map(|it| format!("{}={}", it.host, it.state)).collect();
-            members.sort();
-            let now = format!("{}: {}", view.summary.state, members.join(" "));
-            if now != shown {
-                println!("{now} ({})", view.summary.message);
-                shown = now;
-            }
-            (shown == expected).then_some(view)
-        })
-    }
-
-    fn try_act(&self, action: &str) -> Response {
-        self.api.post(&format!("/rollouts/{}/actions", self.id), &json!({ "action": action }))
-    }
-
-    fn act(&self, action: &str) {
-        self.try_act(action).expect(200);
-    }
-}
 
 fn take_offline(host: &Host) {
     host.agent.stop();

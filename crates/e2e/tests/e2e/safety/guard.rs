@@ -6,8 +6,6 @@ use nixfleet_core::model::{names::CommitId, store_path::StorePath};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::ActionRequest;
 
-use crate::rollouts::stages::Rollout;
-
 fn fleet_with(config: &str) -> Fleet {
     Fleet::of([HostSpec::new("web").config(config)])
 }
