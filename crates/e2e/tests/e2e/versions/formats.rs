@@ -68,8 +68,8 @@ fn a_database_of_schema_1_opens_whole_and_carries_on() {
     // Nothing may expire, however long ago the file was written.
     dashboard.configure("retention = { history = '36500d', output = '36500d' }");
     let dump = sandbox.write("dump.sql", include_str!("../../formats/database-1.sql"));
-    let database = sandbox.write(dashboard.data_dir().join("nixfleet.db"), "");
-    sandbox.command("sqlite3").arg(database).arg(format!(".read {}", dump.display())).succeeds();
+    sandbox.write(dashboard.data_dir().join("nixfleet.db"), "");
+    dashboard.sql(&format!(".read {}", dump.display()));
     dashboard.start();
     let api = dashboard.anonymous().with_token("the-token-of-this-fixture");
 
