@@ -13,9 +13,10 @@ pub struct UnknownWord {
 /// `else Variant` adds the variant that stands for any word from a later version. It is read from
 /// the wire and from storage, and is never offered to a person or accepted from one.
 macro_rules! words {
+    // A word is a `tt`: utoipa overlooks a `literal`, and would describe the variant's name instead.
     (
         $(#[$meta:meta])*
-        pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal,)+ }
+        pub enum $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:tt,)+ }
         $(else $other:ident)?
     ) => {
         $(#[$meta])*

@@ -119,6 +119,15 @@ fn the_description_defines_all_that_it_refers_to() {
 }
 
 #[test]
+fn the_description_spells_words_as_the_api_does() {
+    let fleet = Fleet::builder().start();
+    let description: Value = fleet.api.get("/openapi.json").expect(200).json();
+    let words = |name: &str| description["components"]["schemas"][name]["enum"].clone();
+    assert_eq!(words("Role"), json!(["viewer", "operator", "admin"]));
+    assert!(words("CommandKind").as_array().unwrap().contains(&json!("pull-switch")));
+}
+
+#[test]
 fn a_path_prefix_works_whether_or_not_the_proxy_removes_it() {
     let fleet = Fleet::builder().dashboard("public_url = 'https://example.test/fleet/'").start();
     for path in ["/fleet/api/v1/hosts", "/api/v1/hosts", "/fleet/"] {
