@@ -40,19 +40,17 @@ function totp(secret, step) {
   return String((digest.readUInt32BE(digest[19] & 15) & 0x7fffffff) % 1e6).padStart(6, "0");
 }
 
+/** Reads a QR code from the screen, as a phone would. */
 async function scan(qr) {
-  const size = 245;
-  const pixels = await qr.evaluate((svg, size) => {
-    const pen = new OffscreenCanvas(size, size).getContext("2d");
-    const { x, y, width } = svg.viewBox.baseVal;
-    pen.fillStyle = "white";
-    pen.fillRect(0, 0, size, size);
-    pen.scale(size / width, size / width);
-    pen.translate(-x, -y);
-    pen.fillStyle = "black";
-    pen.fill(new Path2D(svg.firstChild.getAttribute("d")));
-    return pen.getImageData(0, 0, size, size).data.join();
-  }, size);
+  const size = 392;
+  const pixels = await qr.evaluate(
+    async (_, { png, size }) => {
+      const pen = new OffscreenCanvas(size, size).getContext("2d");
+      pen.drawImage(await createImageBitmap(new Blob([Uint8Array.from(png)])), 0, 0, size, size);
+      return pen.getImageData(0, 0, size, size).data.join();
+    },
+    { png: [...(await qr.screenshot())], size },
+  );
   return jsQR(Uint8ClampedArray.from(pixels.split(",")), size, size)?.data;
 }
 

@@ -1,8 +1,9 @@
 //! Time-based one-time codes, as authenticator apps make them.
 
 use nixfleet_core::model::{names::Handle, time::Moment};
-use nixfleet_protocol::api::TotpOffer;
+use nixfleet_protocol::api::{ScannableTotpOffer, TotpOffer};
 use nixfleet_support::secret;
+use qrcode::{QrCode, render::svg};
 use subtle::ConstantTimeEq;
 use totp_rs::{Algorithm, Secret, TOTP};
 
@@ -14,6 +15,11 @@ pub fn offer(account: &Handle) -> TotpOffer {
     let secret = generator(secret::random::<20>().to_vec()).get_secret_base32();
     let url = format!("otpauth://totp/NixFleet:{account}?secret={secret}&issuer=NixFleet");
     TotpOffer { secret, url }
+}
+
+pub fn with_qr_code(offer: TotpOffer) -> ScannableTotpOffer {
+    let code = QrCode::new(&offer.url).expect("a handle is short, and a QR code holds 2,331 bytes");
+    ScannableTotpOffer { qr_svg: code.render::<svg::Color<'_>>().build(), offer }
 }
 
 /// Checks a code and uses it up, so that someone who has seen it cannot use it too.

@@ -1,7 +1,7 @@
 //! An account's own password and second factor.
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_protocol::api::{ApiError, PasswordChange, TotpCode, TotpOffer};
+use nixfleet_protocol::api::{ApiError, PasswordChange, ScannableTotpOffer, TotpCode};
 
 use super::{App, extract::Json};
 use crate::{
@@ -45,12 +45,12 @@ pub async fn change_password(
 /// Offers a TOTP secret. It is not asked for at login until it has been enabled.
 #[utoipa::path(
     post, path = "/api/v1/account/totp",
-    responses((status = 200, body = TotpOffer), (status = 409, body = ApiError))
+    responses((status = 200, body = ScannableTotpOffer), (status = 409, body = ApiError))
 )]
 pub async fn offer_totp(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
-) -> Result<Json<TotpOffer>> {
+) -> Result<Json<ScannableTotpOffer>> {
     let offered = with_account(&app, &caller, |engine, account| {
         if account.totp_secret.is_some() {
             return Err(Problem::conflict(
@@ -62,9 +62,9 @@ pub async fn offer_totp(
         engine
             .store
             .save_account(&Account { totp_offer: Some(offer.secret.clone()), ..account })?;
-        Ok(Json(offer))
+        Ok(offer)
     });
-    offered.await
+    Ok(Json(totp::with_qr_code(offered.await?)))
 }
 
 /// Turns codes on, given one from the offered secret.

@@ -10,7 +10,6 @@ import { formDialog } from "../ui/dialog.js";
 import { codeField, field, form, newPassword, submitButton } from "../ui/form.js";
 import { badge, button, card, pageHeader } from "../ui/parts.js";
 import { toast } from "../ui/toast.js";
-import { qrCode } from "./qr.js";
 
 /** @type {Page} */
 export function accountPage() {
@@ -57,11 +56,12 @@ export function accountPage() {
 }
 
 async function enableTotp() {
-  /** @type {{ secret: string, url: string }} */
-  const { secret, url } = await send("POST", "account/totp");
+  /** @type {import("../api/types.js").TotpOffer} */
+  const { secret, qr_svg: svg } = await send("POST", "account/totp");
+  const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
   await askForCode("enable", "Turn on", [
     h("p", "Scan this with an authenticator app, or enter the secret by hand."),
-    qrCode(url, "QR code of the secret"),
+    h("div.qr", { role: "img", "aria-label": "QR code of the secret" }, picture),
     snippet(secret, "Copy the secret"),
   ]);
 }

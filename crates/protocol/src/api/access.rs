@@ -58,6 +58,15 @@ pub struct TotpOffer {
     pub url: String,
 }
 
+/// The whole answer to `POST /account/totp`, for a client that can show a picture.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct ScannableTotpOffer {
+    #[serde(flatten)]
+    pub offer: TotpOffer,
+    /// The URL as a QR code, in SVG.
+    pub qr_svg: String,
+}
+
 /// `POST /account/totp/enable` and `POST /account/totp/disable`. Both answer 204.
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct TotpCode {
