@@ -13,3 +13,8 @@ use_recent_node() {
   prefix=$(conda_packages nodejs=22) || return
   PATH=$prefix/bin:$PATH
 }
+
+install_web_tools() {
+  use_recent_node
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
+}

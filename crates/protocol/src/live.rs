@@ -9,6 +9,7 @@ use nixfleet_core::{
     model::{names::HostName, time::Moment},
 };
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::api::{CommandView, FleetView, HostView, RolloutSummary};
 
@@ -21,7 +22,7 @@ pub enum LiveMessage {
     Unknown,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Snapshot {
     pub seq: u64,
     /// The dashboard's clock, for countdowns and ages on a client whose own is wrong.
@@ -33,7 +34,7 @@ pub struct Snapshot {
 }
 
 /// Each item replaces the one with the same name or id. Lists that are empty are left out.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Delta {
     pub seq: u64,

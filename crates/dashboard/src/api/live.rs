@@ -4,7 +4,10 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Extension, extract::State, response::Response};
 use futures_util::{SinkExt, StreamExt};
-use nixfleet_protocol::{encode, fragments, live::LiveMessage};
+use nixfleet_protocol::{
+    encode, fragments,
+    live::{Delta, LiveMessage, Snapshot},
+};
 use tokio::time::{interval, timeout};
 use tokio_tungstenite::tungstenite::{self, Utf8Bytes, protocol::WebSocketConfig};
 
@@ -22,6 +25,11 @@ const WRITE_TIME: Duration = Duration::from_secs(60);
 /// Clients have nothing to say.
 const INCOMING_BYTES: usize = 1024;
 const FRAME_BYTES: usize = 64 << 10;
+
+/// What the feed sends, for the API's description. No route has these as its body.
+#[derive(utoipa::OpenApi)]
+#[openapi(components(schemas(Snapshot, Delta)))]
+pub struct Payloads;
 
 /// A WebSocket with a snapshot of the fleet, and then numbered deltas.
 #[utoipa::path(get, path = "/api/v1/live", responses((status = 101)))]

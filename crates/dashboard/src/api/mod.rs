@@ -115,6 +115,7 @@ pub fn router(app: &App) -> Router {
         .merge(only_for(Role::Operator, operator, app))
         .merge(only_for(Role::Admin, admin, app))
         .split_for_parts();
+    description.merge(<live::Payloads as utoipa::OpenApi>::openapi());
     let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     description.components.get_or_insert_default().add_security_scheme("token", bearer);
 

@@ -1,7 +1,7 @@
 // What an operator can do about a command that has not ended. The server says which actions apply.
 
 /** @import { Content } from "../lib/dom.js" */
-/** @import { Command } from "../api/types.js" */
+/** @import { Action, Command } from "../api/types.js" */
 import { path, send } from "../api/client.js";
 import { trackCommand } from "../api/resource.js";
 import { may } from "../api/session.js";
@@ -61,7 +61,7 @@ export function decide(host, { id, state, command: kind }) {
 /** @param {Command} command @param {() => void} close */
 function question(command, close) {
   const { likely_causes: causes, host_commands: commands } = command;
-  /** @param {string} action @param {string} label @param {string} effect @param {() => unknown} choose */
+  /** @param {Action} action @param {string} label @param {string} effect @param {() => unknown} choose */
   const option = (action, label, effect, choose) =>
     command.actions.includes(action) &&
     h("li", button(label, choose, { "data-tone": /kill|abort/.test(action) && "bad" }), effect);

@@ -1,6 +1,6 @@
 // Asking one host or many to run a command, and what is offered when they refuse.
 
-/** @import { Command, Request } from "../api/types.js" */
+/** @import { Command, CommandKind, Request } from "../api/types.js" */
 /** @import { Menu } from "../ui/menu.js" */
 import { apiError, path, send } from "../api/client.js";
 import { h } from "../lib/dom.js";
@@ -31,7 +31,7 @@ const DISRUPTIVE = new Set(["rollback", "reboot"]);
 
 /** @param {string[]} hosts @param {string[]} [allowed] The kinds to offer. @returns {Menu} */
 export function commandMenu(hosts, allowed = Object.keys(EXPLANATIONS)) {
-  /** @param {string} command */
+  /** @param {CommandKind} command */
   const item = (command) =>
     allowed.includes(command) && {
       label: named(command),
@@ -39,15 +39,17 @@ export function commandMenu(hosts, allowed = Object.keys(EXPLANATIONS)) {
       danger: DISRUPTIVE.has(command),
       run: () => run(hosts, { command }),
     };
+  /** @param {CommandKind[]} commands */
+  const items = (...commands) => commands.map(item);
   const atBoot = allowed.includes("pull-switch") && {
     label: "Switch at next boot",
     detail: BOOT_EXPLANATION,
     run: () => run(hosts, { command: "pull-switch", boot: true }),
   };
   return [
-    ["pull-switch", "build", "test"].map(item),
+    items("pull-switch", "build", "test"),
     [item("pull"), item("switch"), atBoot],
-    ["restart-agent", "rollback", "reboot"].map(item),
+    items("restart-agent", "rollback", "reboot"),
   ];
 }
 
@@ -82,6 +84,7 @@ export async function start(hosts, request) {
   const alternative = await offerAlternatives(request, refused, accepted.length);
   if (!alternative) return;
   const again = refused.filter((it) => it.alternatives.includes(alternative)).map((it) => it.host);
+  /** @type {Partial<Request>} */
   const change = alternative === "force" ? { force: true } : { command: "pull-switch" };
   await start(again, { ...request, ...change });
 }

@@ -1,6 +1,6 @@
 // One host: what it runs, what it should run, and what has been done to it.
 
-/** @import { HostDetail, KnownSystem } from "../api/types.js" */
+/** @import { CommandKind, HostDetail, KnownSystem } from "../api/types.js" */
 /** @import { Page } from "../lib/route.js" */
 import { path } from "../api/client.js";
 import { live } from "../api/live.js";
@@ -56,7 +56,7 @@ export function hostPage(signal, name) {
 /** @param {HostDetail} host @param {() => unknown} reload */
 function header(host, reload) {
   const { name, last_seen: seen, commands } = host;
-  /** @param {string} command @param {"primary"} [kind] */
+  /** @param {CommandKind} command @param {"primary"} [kind] */
   const offer = (command, kind) =>
     commands.includes(command) &&
     ui.button(named(command), () => run([name], { command }), { kind });

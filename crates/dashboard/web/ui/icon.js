@@ -53,5 +53,5 @@ export function icon(name, tone) {
 
 /** Each tone has a shape of its own, so colour is never the only sign. @param {Tone} tone */
 export function toneIcon(tone) {
-  return icon(tone in PATHS ? tone : "neutral", tone);
+  return icon(tone !== "unknown" && tone in PATHS ? tone : "neutral", tone);
 }

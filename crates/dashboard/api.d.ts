@@ -1,0 +1,477 @@
+// Made from the OpenAPI document by scripts/api-types.
+
+export type paths = Record<string, never>;
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        Action: "wait" | "kill" | "abort" | "ignore" | "mark_offline" | "unknown";
+        ActionRequest: {
+            action: components["schemas"]["Action"];
+            force?: boolean;
+            minutes?: number | null;
+        };
+        AgentIdentity: {
+            binary_hash: string;
+            source_commit: string;
+            store_path: null | components["schemas"]["StorePath"];
+            version: string;
+        };
+        Alternative: "pull_first" | "force" | "rollback" | "cancel" | "unknown";
+        ApiError: {
+            alternatives?: components["schemas"]["Alternative"][];
+            code: string;
+            id?: null | components["schemas"]["CommandId"];
+            message: string;
+        };
+        AuditEntry: {
+            action: string;
+            actor: string;
+            address?: string | null;
+            subject: string;
+            timestamp: components["schemas"]["Moment"];
+        };
+        Branch: string;
+        BulkRequest: components["schemas"]["Selection"] & components["schemas"]["Request"];
+        Cause: "git_authentication" | "unknown_host_key" | "missing_repository" | "missing_branch" | "missing_flake" | "missing_attribute" | "lock_file_outdated" | "evaluation_error" | "derivation_failed" | "hash_mismatch" | "disk_full" | "out_of_memory" | "activation_lock_held" | "network" | "certificate" | "secret_decryption" | "files_in_the_way" | "app_management" | "full_disk_access" | "password_needed" | "bootloader" | "pre_switch_check" | "missing_program" | "stalled" | "not_on_branch" | "unsigned_commit" | "unknown_signer" | "older_commit" | "removes_agent" | "unknown_system" | "not_allowed" | "busy" | "launch_failed" | "wrong_host" | "activation_script" | "target_refused" | "emergency_mode" | "needed_for_boot" | "unknown";
+        Check: {
+            code: components["schemas"]["Code"];
+            message: string;
+            valid: boolean;
+        };
+        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "unknown";
+        CommandId: string;
+        CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "unknown";
+        CommandSummary: {
+            code: components["schemas"]["Code"];
+            command: components["schemas"]["CommandKind"];
+            created_at: components["schemas"]["Moment"];
+            final: boolean;
+            finished_at?: null | components["schemas"]["Moment"];
+            id: components["schemas"]["CommandId"];
+            label: string;
+            message: string;
+            phase?: null | components["schemas"]["Phase"];
+            progress?: null | components["schemas"]["Progress"];
+            stalled_since?: null | components["schemas"]["Moment"];
+            state: components["schemas"]["State"];
+            tone: components["schemas"]["Tone"];
+        };
+        CommandView: components["schemas"]["CommandSummary"] & {
+            actions: components["schemas"]["Action"][];
+            alternatives: components["schemas"]["Alternative"][];
+            boot: boolean;
+            cause?: null | components["schemas"]["Cause"];
+            commit?: null | components["schemas"]["CommitId"];
+            deadline?: null | components["schemas"]["Moment"];
+            detail?: string | null;
+            diff?: null | components["schemas"]["SystemDiff"];
+            error_lines: string[];
+            exit_code?: number | null;
+            failed_units: components["schemas"]["FailedUnit"][];
+            force: boolean;
+            guard_deadline?: null | components["schemas"]["Moment"];
+            hint?: string | null;
+            host: components["schemas"]["HostName"];
+            host_commands: string[];
+            kill_needs_force: boolean;
+            likely_causes: string[];
+            phases: components["schemas"]["PhaseView"][];
+            post_check?: null | components["schemas"]["Check"];
+            pre_check: components["schemas"]["Check"];
+            requested_by: string;
+            revision: number;
+            rollout?: null | components["schemas"]["RolloutId"];
+            started_at?: null | components["schemas"]["Moment"];
+            system?: null | components["schemas"]["StorePath"];
+            tests: components["schemas"]["TestResult"][];
+        };
+        CommitId: string;
+        CommitView: {
+            author: string;
+            committed_at: components["schemas"]["Moment"];
+            id: components["schemas"]["CommitId"];
+            subject: string;
+        };
+        Compartment: {
+            message: string;
+            status: components["schemas"]["Health"];
+        };
+        Delta: {
+            commands: components["schemas"]["CommandView"][];
+            fleet: null | components["schemas"]["FleetView"];
+            hosts: components["schemas"]["HostView"][];
+            removed_hosts: components["schemas"]["HostName"][];
+            rollouts: components["schemas"]["RolloutSummary"][];
+            seq: number;
+            state_machine_log: components["schemas"]["LogEntry"][];
+            vitals: [
+                string,
+                {
+                    disk_percent: number | null;
+                    load: number | null;
+                    memory_percent: number | null;
+                }
+            ][];
+        };
+        ExpectedAgent: {
+            source_commit: string;
+            store_path: null | components["schemas"]["StorePath"];
+        };
+        FailedUnit: {
+            log?: string[];
+            name: string;
+        };
+        FleetView: {
+            branch?: null | components["schemas"]["Branch"];
+            conflicts?: components["schemas"]["NameConflict"][];
+            repo_url?: string | null;
+            target?: null | components["schemas"]["CommitView"];
+            target_error?: string | null;
+            version: string;
+        };
+        Handle: string;
+        Health: "ok" | "outdated" | "error" | "unknown";
+        HostDetail: components["schemas"]["HostView"] & {
+            blamed_commit?: null | components["schemas"]["CommitId"];
+            boot_system?: null | components["schemas"]["StorePath"];
+            commands: components["schemas"]["CommandKind"][];
+            expected_agent?: null | components["schemas"]["ExpectedAgent"];
+            expected_system?: null | components["schemas"]["StorePath"];
+            identity: components["schemas"]["AgentIdentity"];
+            previous_system?: null | components["schemas"]["StorePath"];
+            revoked: boolean;
+            specialisation?: null | components["schemas"]["Specialisation"];
+            systems: components["schemas"]["KnownSystem"][];
+            test_run?: null | components["schemas"]["TestRun"];
+        };
+        HostName: string;
+        HostStatus: {
+            agent: components["schemas"]["Compartment"];
+            git: components["schemas"]["Compartment"];
+            system: components["schemas"]["Compartment"];
+            tests: components["schemas"]["Compartment"];
+        };
+        HostView: components["schemas"]["HostStatus"] & {
+            command?: null | components["schemas"]["CommandSummary"];
+            commit?: null | components["schemas"]["CommitId"];
+            commits_behind?: number | null;
+            last_seen?: null | components["schemas"]["Moment"];
+            name: components["schemas"]["HostName"];
+            nixpkgs_date?: null | components["schemas"]["Moment"];
+            online: boolean;
+            platform: components["schemas"]["Platform"];
+            reboot_needed: boolean;
+            running_system?: null | components["schemas"]["StorePath"];
+            standing: components["schemas"]["Standing"];
+            tags: components["schemas"]["Tag"][];
+            vitals: components["schemas"]["Vitals"];
+        };
+        IssuedToken: {
+            token: string;
+        };
+        KnownSystem: {
+            commit?: null | components["schemas"]["CommitId"];
+            generation?: number | null;
+            installed_at?: null | components["schemas"]["Moment"];
+            path: components["schemas"]["StorePath"];
+        };
+        Level: "debug" | "info" | "success" | "warning" | "error" | "unknown";
+        LinkLogin: {
+            token: string;
+        };
+        Liveness: {
+            confirmed: boolean;
+            running: boolean;
+        };
+        LogEntry: {
+            code: components["schemas"]["Code"];
+            command_id?: null | components["schemas"]["CommandId"];
+            from_state?: null | components["schemas"]["State"];
+            host_id?: null | components["schemas"]["HostName"];
+            level: components["schemas"]["Level"];
+            message: string;
+            state?: null | components["schemas"]["State"];
+            timestamp: components["schemas"]["Moment"];
+            topic: string;
+        };
+        Login: {
+            password: string;
+            totp?: string | null;
+            username: string;
+        };
+        MemberState: "pending" | "waiting" | "switching" | "testing" | "passed" | "held" | "failed" | "withdrawn" | "rolling_back" | "rolled_back" | "unknown";
+        MemberView: {
+            command?: null | components["schemas"]["CommandId"];
+            host: components["schemas"]["HostName"];
+            message: string;
+            state: components["schemas"]["MemberState"];
+            wave: number;
+        };
+        Moment: string;
+        NameConflict: {
+            address: string;
+            first_seen: components["schemas"]["Moment"];
+            name: components["schemas"]["HostName"];
+        };
+        NewToken: {
+            expires_in_seconds?: number | null;
+            name: components["schemas"]["Handle"];
+            role: components["schemas"]["Role"];
+        };
+        NewUser: {
+            name: components["schemas"]["Handle"];
+            password: string;
+            role: components["schemas"]["Role"];
+        };
+        OutputLines: {
+            done: boolean;
+            first: number;
+            next: number;
+            text: string;
+        };
+        PackageChange: {
+            after: string[];
+            before: string[];
+            name: string;
+        };
+        Page_AuditEntry: {
+            items: {
+                action: string;
+                actor: string;
+                address?: string | null;
+                subject: string;
+                timestamp: components["schemas"]["Moment"];
+            }[];
+            next?: number | null;
+        };
+        Page_CommandView: {
+            items: (components["schemas"]["CommandSummary"] & {
+                actions: components["schemas"]["Action"][];
+                alternatives: components["schemas"]["Alternative"][];
+                boot: boolean;
+                cause?: null | components["schemas"]["Cause"];
+                commit?: null | components["schemas"]["CommitId"];
+                deadline?: null | components["schemas"]["Moment"];
+                detail?: string | null;
+                diff?: null | components["schemas"]["SystemDiff"];
+                error_lines: string[];
+                exit_code?: number | null;
+                failed_units: components["schemas"]["FailedUnit"][];
+                force: boolean;
+                guard_deadline?: null | components["schemas"]["Moment"];
+                hint?: string | null;
+                host: components["schemas"]["HostName"];
+                host_commands: string[];
+                kill_needs_force: boolean;
+                likely_causes: string[];
+                phases: components["schemas"]["PhaseView"][];
+                post_check?: null | components["schemas"]["Check"];
+                pre_check: components["schemas"]["Check"];
+                requested_by: string;
+                revision: number;
+                rollout?: null | components["schemas"]["RolloutId"];
+                started_at?: null | components["schemas"]["Moment"];
+                system?: null | components["schemas"]["StorePath"];
+                tests: components["schemas"]["TestResult"][];
+            })[];
+            next?: number | null;
+        };
+        Page_LogEntry: {
+            items: {
+                code: components["schemas"]["Code"];
+                command_id?: null | components["schemas"]["CommandId"];
+                from_state?: null | components["schemas"]["State"];
+                host_id?: null | components["schemas"]["HostName"];
+                level: components["schemas"]["Level"];
+                message: string;
+                state?: null | components["schemas"]["State"];
+                timestamp: components["schemas"]["Moment"];
+                topic: string;
+            }[];
+            next?: number | null;
+        };
+        Page_RolloutSummary: {
+            items: {
+                actions: components["schemas"]["RolloutAction"][];
+                commit: components["schemas"]["CommitId"];
+                counts: {
+                    [key: string]: number;
+                };
+                created_at: components["schemas"]["Moment"];
+                id: components["schemas"]["RolloutId"];
+                label: string;
+                message: string;
+                requested_by: string;
+                revision: number;
+                soak_until?: null | components["schemas"]["Moment"];
+                state: components["schemas"]["RolloutState"];
+                tone: components["schemas"]["Tone"];
+                wave: number;
+                waves: number;
+            }[];
+            next?: number | null;
+        };
+        PasswordChange: {
+            current?: string;
+            password: string;
+        };
+        Phase: "fetching" | "evaluating" | "building" | "checking" | "waiting" | "activating" | "confirming" | "rolling_back" | "testing" | "rebooting" | "unknown";
+        PhaseView: {
+            duration_ms?: number | null;
+            phase: components["schemas"]["Phase"];
+            started_at: components["schemas"]["Moment"];
+        };
+        Plan: {
+            canaries: number;
+            canary_hosts: string[];
+            max_failures: number;
+            max_parallel: number;
+            soak_seconds: number;
+            test: boolean;
+            wave_size: number | null;
+        };
+        Platform: "nixos" | "darwin" | "home-manager" | "profile" | "unknown";
+        Progress: {
+            current: number;
+            description: string;
+            total: number;
+        };
+        Request: {
+            boot?: boolean;
+            command: components["schemas"]["CommandKind"];
+            commit?: null | components["schemas"]["CommitId"];
+            force?: boolean;
+            system?: null | components["schemas"]["StorePath"];
+        };
+        Role: "viewer" | "operator" | "admin";
+        RolloutAction: "pause" | "resume" | "cancel" | "rollback" | "unknown";
+        RolloutActionRequest: {
+            action: components["schemas"]["RolloutAction"];
+        };
+        RolloutId: string;
+        RolloutRequest: components["schemas"]["Selection"] & components["schemas"]["Plan"] & {
+            commit?: null | components["schemas"]["CommitId"];
+        };
+        RolloutState: "running" | "soaking" | "paused" | "halted" | "completed" | "cancelled" | "rolling_back" | "rolled_back" | "unknown";
+        RolloutSummary: {
+            actions: components["schemas"]["RolloutAction"][];
+            commit: components["schemas"]["CommitId"];
+            counts: {
+                [key: string]: number;
+            };
+            created_at: components["schemas"]["Moment"];
+            id: components["schemas"]["RolloutId"];
+            label: string;
+            message: string;
+            requested_by: string;
+            revision: number;
+            soak_until?: null | components["schemas"]["Moment"];
+            state: components["schemas"]["RolloutState"];
+            tone: components["schemas"]["Tone"];
+            wave: number;
+            waves: number;
+        };
+        RolloutView: components["schemas"]["RolloutSummary"] & {
+            members: components["schemas"]["MemberView"][];
+            plan: components["schemas"]["Plan"];
+        };
+        ScannableTotpOffer: components["schemas"]["TotpOffer"] & {
+            qr_svg: string;
+        };
+        Selection: {
+            hosts: string[];
+            tags: components["schemas"]["Tag"][];
+        };
+        Session: {
+            has_password: boolean;
+            name: components["schemas"]["Handle"];
+            role: components["schemas"]["Role"];
+            token: boolean;
+            totp: boolean;
+        };
+        Setup: {
+            password: string;
+            token: string;
+            username: components["schemas"]["Handle"];
+        };
+        Snapshot: {
+            fleet: components["schemas"]["FleetView"];
+            hosts: components["schemas"]["HostView"][];
+            now: components["schemas"]["Moment"];
+            rollouts: components["schemas"]["RolloutSummary"][];
+            seq: number;
+        };
+        Specialisation: {
+            name: string;
+            parent: components["schemas"]["StorePath"];
+        };
+        Standing: "current" | "behind" | "failing" | "offline" | "unknown";
+        State: "validating" | "blocked" | "queued" | "running" | "running_warning" | "timeout_pending" | "awaiting_reconnect" | "timeout" | "verifying" | "success" | "partial" | "failed" | "stale_binary" | "suspicious" | "rolled_back" | "killed" | "ignored" | "unknown";
+        StorePath: string;
+        SystemDiff: {
+            added: components["schemas"]["PackageChange"][];
+            changed: components["schemas"]["PackageChange"][];
+            omitted: number;
+            reboot_needed: boolean;
+            rebuilt: number;
+            removed: components["schemas"]["PackageChange"][];
+            size_after: number;
+            size_before: number;
+            units: null | components["schemas"]["UnitChanges"];
+        };
+        Tag: string;
+        TestResult: {
+            duration_ms: number;
+            exit_code: number;
+            name: string;
+        };
+        TestRun: {
+            finished_at: components["schemas"]["Moment"];
+            results: components["schemas"]["TestResult"][];
+            system?: null | components["schemas"]["StorePath"];
+        };
+        TokenView: {
+            created_at: components["schemas"]["Moment"];
+            expires_at?: null | components["schemas"]["Moment"];
+            name: components["schemas"]["Handle"];
+            role: components["schemas"]["Role"];
+        };
+        Tone: "neutral" | "busy" | "good" | "warning" | "bad" | "unknown";
+        TotpCode: {
+            code: string;
+        };
+        TotpOffer: {
+            secret: string;
+            url: string;
+        };
+        UnitChanges: {
+            reload: string[];
+            restart: string[];
+            start: string[];
+            stop: string[];
+        };
+        UserChange: {
+            disable_totp: boolean;
+            password: string | null;
+            role: null | components["schemas"]["Role"];
+        };
+        UserView: {
+            created_at: components["schemas"]["Moment"];
+            name: components["schemas"]["Handle"];
+            role: components["schemas"]["Role"];
+            totp: boolean;
+        };
+        Vitals: {
+            disk_percent: number | null;
+            load: number | null;
+            memory_percent: number | null;
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export type operations = Record<string, never>;
