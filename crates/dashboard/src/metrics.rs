@@ -27,6 +27,7 @@ pub struct Metrics {
     durations: Family<Labels<1>, Histogram>,
     batches: Histogram,
     storage_errors: Counter,
+    storage_ok: Gauge,
 }
 
 pub struct Ended {
@@ -50,7 +51,6 @@ pub struct Census {
     pub active: i64,
     pub waiting_for_person: i64,
     pub repository_ok: bool,
-    pub storage_ok: bool,
 }
 
 impl Census {
@@ -65,6 +65,8 @@ impl Census {
 
 impl Metrics {
     pub fn new() -> Self {
+        let storage_ok = Gauge::default();
+        storage_ok.set(1);
         Self {
             commands: Family::default(),
             durations: Family::new_with_constructor(|| {
@@ -72,6 +74,7 @@ impl Metrics {
             }),
             batches: Histogram::new(exponential_buckets(0.000_25, 4.0, 8)),
             storage_errors: Counter::default(),
+            storage_ok,
         }
     }
 
@@ -89,6 +92,11 @@ impl Metrics {
 
     pub fn storage_failed(&self) {
         self.storage_errors.inc();
+        self.storage_ok.set(0);
+    }
+
+    pub fn storage_recovered(&self) {
+        self.storage_ok.set(1);
     }
 
     pub fn render(&self, census: &Census) -> String {
@@ -108,7 +116,7 @@ impl Metrics {
                 "0 if the last look at the repository failed",
                 census.repository_ok.into(),
             ),
-            ("storage_ok", "0 if the last write to the database failed", census.storage_ok.into()),
+            ("storage_ok", "0 if the last write to the database failed", self.storage_ok.get()),
         ] {
             registry.register(name, help, ConstGauge::new(value));
         }

@@ -14,7 +14,7 @@ use std::{
 
 use rustix::process::geteuid;
 
-use crate::{Error, shell, store::Store};
+use crate::{Error, store::Store};
 
 /// Tells the second run that the task's file is its standard input or output.
 const HANDED_OVER: &str = "NIXFLEET_FILE_HANDED_OVER";
@@ -39,6 +39,18 @@ pub fn file_is_handed_over() -> bool {
     env::var_os(HANDED_OVER).is_some()
 }
 
+/// A backup never replaces a file.
+pub fn require_absent(file: &Path) -> Result<(), Error> {
+    if file.exists() {
+        return Err(format!(
+            "{} exists already; choose another name, or remove it",
+            file.display()
+        )
+        .into());
+    }
+    Ok(())
+}
+
 impl Owner {
     /// Whom root should become to make a database there, if nobody was named.
     pub fn of(data_dir: &Path) -> Option<Self> {
@@ -57,7 +69,7 @@ impl Owner {
 
     /// The file is the caller's, and appears whole or not at all.
     pub fn back_up(self, file: &Path) -> Result<ExitCode, Error> {
-        shell::require_absent(file)?;
+        require_absent(file)?;
         let failed = |error: std::io::Error| {
             let (file, kind) = (file.display(), error.kind());
             format!(

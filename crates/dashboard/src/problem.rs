@@ -7,8 +7,14 @@ use axum::{
     http::{StatusCode, header},
     response::{IntoResponse, Response},
 };
-use nixfleet_core::text;
+use nixfleet_core::{
+    command::lifecycle::ActionRefused,
+    model::names::{CommandId, HostName, RolloutId},
+    rollout::Refusal,
+    text,
+};
 use nixfleet_protocol::api::{ApiError, CommandView};
+use nixfleet_support::config::nearest;
 
 use crate::store::StoreError;
 
@@ -62,6 +68,36 @@ impl Problem {
         problem
     }
 
+    pub fn no_such_host<'a>(name: &str, known: impl Iterator<Item = &'a HostName>) -> Self {
+        Self::not_found(match nearest(name, known.map(HostName::as_str)) {
+            Some(near) => format!("there is no host {name}; did you mean {near}?"),
+            None => format!("there is no host {name}"),
+        })
+    }
+
+    pub fn no_such_command(id: &CommandId) -> Self {
+        Self::not_found(format!("there is no command {id}; it may have expired from the history"))
+    }
+
+    pub fn no_such_rollout(id: &RolloutId) -> Self {
+        Self::not_found(format!("there is no rollout {id}; it may have expired from the history"))
+    }
+
+    pub fn bad_login() -> Self {
+        let message = "the name, password or code is wrong, or the code has been used";
+        Self::unauthorized("bad_login", message)
+    }
+
+    pub fn bad_link() -> Self {
+        let message = "this link has been used or has expired; make another with \
+                       `sudo nixfleet-admin login-link`";
+        Self::unauthorized("bad_link", message)
+    }
+
+    pub fn session_ended() -> Self {
+        Self::unauthorized("unauthorized", "the session has ended")
+    }
+
     /// Whether the database failed, so that the transaction around it cannot be kept.
     pub fn is_storage(&self) -> bool {
         matches!(self.status, StatusCode::INSUFFICIENT_STORAGE | StatusCode::INTERNAL_SERVER_ERROR)
@@ -73,6 +109,25 @@ impl From<StoreError> for Problem {
         match error {
             StoreError::DiskFull => Self::new(StatusCode::INSUFFICIENT_STORAGE, "disk_full", error),
             _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "storage_failed", error),
+        }
+    }
+}
+
+impl From<ActionRefused> for Problem {
+    fn from(refusal: ActionRefused) -> Self {
+        match refusal {
+            ActionRefused::Ended => Self::conflict("command_ended", refusal),
+            ActionRefused::NotNow { .. } => Self::conflict("action_not_allowed", refusal),
+            ActionRefused::NeedsForce => Self::conflict("needs_force", refusal),
+        }
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::BadPlan(flaw) => Self::bad_request(flaw),
+            _ => Self::conflict(refusal.code(), &refusal),
         }
     }
 }

@@ -17,10 +17,10 @@ use nixfleet_support::{
 
 use crate::{
     Error,
-    access::{Actor, Digest},
-    api,
+    access::{self, Actor},
     config::Config,
-    owner::file_is_handed_over,
+    digest::Digest,
+    owner::{file_is_handed_over, require_absent},
     store::{self, Account, Grant, Store},
 };
 
@@ -57,7 +57,7 @@ fn open(config: &Config) -> Result<Store, Error> {
 
 pub fn create_token(config: &Config, token: NewToken) -> Result<(), Error> {
     let secret = open(config)?
-        .atomically(|store| api::create_token(store, token, &Actor::shell(), clock::now()))?;
+        .atomically(|store| access::token::create(store, token, &Actor::shell(), clock::now()))?;
     say(secret.expose())
 }
 
@@ -88,17 +88,6 @@ pub fn recover(config: &Config, name: &Handle) -> Result<(), Error> {
         "{name} is an admin with no password; open this link within an hour, and set one"
     );
     say(link)
-}
-
-pub fn require_absent(file: &Path) -> Result<(), Error> {
-    if file.exists() {
-        return Err(format!(
-            "{} exists already; choose another name, or remove it",
-            file.display()
-        )
-        .into());
-    }
-    Ok(())
 }
 
 pub fn backup(config: &Config, file: &Path) -> Result<(), Error> {

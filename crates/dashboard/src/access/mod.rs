@@ -1,51 +1,16 @@
-//! Who is asking, from where, and whether they may.
+//! Who is asking, and from where.
 
+mod actor;
 mod caller;
 mod client;
-mod digest;
 mod headers;
 pub mod password;
 mod throttle;
+pub mod token;
 pub mod totp;
 
-use std::net::IpAddr;
-
-pub use caller::{Caller, Proof, require};
+pub use actor::Actor;
+pub use caller::{Caller, Proof};
 pub use client::Client;
-pub use digest::Digest;
 pub use headers::{SESSION_COOKIE, bearer_token};
-use nixfleet_core::model::{names::HostName, time::Moment};
-use nixfleet_protocol::api::AuditEntry;
 pub use throttle::{Attempts, Throttle};
-
-/// Whoever did something, as the audit log names them.
-#[derive(Debug, Clone)]
-pub struct Actor {
-    pub name: String,
-    pub address: Option<IpAddr>,
-}
-
-impl Actor {
-    /// Someone at the server's own command line.
-    pub fn shell() -> Self {
-        Self { name: "shell".to_owned(), address: None }
-    }
-
-    pub fn host(name: &HostName, address: IpAddr) -> Self {
-        Self::remote(format!("host:{name}"), address)
-    }
-
-    pub fn remote(name: impl ToString, address: IpAddr) -> Self {
-        Self { name: name.to_string(), address: Some(address) }
-    }
-
-    pub fn did(&self, action: &str, subject: impl ToString, now: Moment) -> AuditEntry {
-        AuditEntry {
-            timestamp: now,
-            actor: self.name.clone(),
-            address: self.address.map(|address| address.to_string()),
-            action: action.to_owned(),
-            subject: subject.to_string(),
-        }
-    }
-}

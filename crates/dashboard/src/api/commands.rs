@@ -13,11 +13,12 @@ use tokio::time::{Instant, timeout, timeout_at};
 use utoipa::IntoParams;
 
 use super::{
-    App,
+    app::App,
     extract::{Json, Path, Query},
 };
 use crate::{
     access::Caller,
+    engine::requests::commands::{ActOnCommand, AskIfRunning, RunCommand, RunCommands, Running},
     problem::{Problem, Result},
     store::{LogFilter, PageRequest},
 };
@@ -38,8 +39,7 @@ pub async fn run_command(
     Json(request): Json<Request>,
 ) -> Result<(StatusCode, Json<CommandView>)> {
     prepare(&app, &request).await?;
-    let command =
-        app.engine.call(move |engine| engine.request(&name, request, &caller.actor)).await?;
+    let command = app.engine.ask(RunCommand { host: name, request, actor: caller.actor }).await?;
     if command.pre_check.valid {
         Ok((StatusCode::ACCEPTED, Json(command)))
     } else {
@@ -58,9 +58,8 @@ pub async fn run_commands(
     Json(BulkRequest { selection, request }): Json<BulkRequest>,
 ) -> Result<(StatusCode, Json<Vec<CommandView>>)> {
     prepare(&app, &request).await?;
-    let commands =
-        app.engine.call(move |engine| engine.request_many(&selection, &request, &caller.actor));
-    Ok((StatusCode::ACCEPTED, Json(commands.await?)))
+    let commands = app.engine.ask(RunCommands { selection, request, actor: caller.actor }).await?;
+    Ok((StatusCode::ACCEPTED, Json(commands)))
 }
 
 /// Refuses a request that makes no sense, and looks at the repository if it will pin the target.
@@ -90,7 +89,7 @@ pub async fn list_commands(
     Query(OfHost { host }): Query<OfHost>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<Page<CommandView>>> {
-    app.engine.call(move |engine| engine.commands(host.as_ref(), page).map(Json)).await
+    app.reads.commands(host, page).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -110,10 +109,9 @@ pub async fn show_command(
     Path(id): Path<CommandId>,
     Query(After { after }): Query<After>,
 ) -> Result<Json<CommandView>> {
-    let (mut watch, until) = (app.engine.watch(&id), Instant::now() + LONG_POLL);
+    let (mut watch, until) = (app.reads.watch(&id), Instant::now() + LONG_POLL);
     loop {
-        let id = id.clone();
-        let command = app.engine.call(move |engine| engine.command(&id)).await?;
+        let command = app.reads.command(id.clone()).await?;
         let is_news = command.summary.is_final || after.is_none_or(|seen| command.revision > seen);
         if is_news || timeout_at(until, watch.changed()).await.is_err() {
             return Ok(Json(command));
@@ -130,11 +128,11 @@ pub async fn is_running(
     State(app): State<App>,
     Path(id): Path<CommandId>,
 ) -> Result<Json<Liveness>> {
-    let (known, question) = app.engine.call(move |engine| engine.liveness(&id)).await?;
-    let Some(question) = question else { return Ok(Json(known)) };
-    Ok(Json(match timeout(LIVENESS_TIME, question).await {
+    let Running { as_last_heard, answer } = app.engine.ask(AskIfRunning(id)).await?;
+    let Some(answer) = answer else { return Ok(Json(as_last_heard)) };
+    Ok(Json(match timeout(LIVENESS_TIME, answer).await {
         Ok(Ok(running)) => Liveness { running, confirmed: true },
-        Ok(Err(_)) | Err(_) => known,
+        Ok(Err(_)) | Err(_) => as_last_heard,
     }))
 }
 
@@ -149,7 +147,7 @@ pub async fn act_on_command(
     Path(id): Path<CommandId>,
     Json(request): Json<ActionRequest>,
 ) -> Result<Json<CommandView>> {
-    app.engine.call(move |engine| engine.act(&id, &request, &caller.actor).map(Json)).await
+    app.engine.ask(ActOnCommand { id, request, actor: caller.actor }).await.map(Json)
 }
 
 /// The transition log, newest first.
@@ -162,5 +160,5 @@ pub async fn transition_log(
     Query(filter): Query<LogFilter>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<Page<LogEntry>>> {
-    Ok(Json(app.reader.read(move |store| store.log(&filter, page)).await?))
+    app.reads.log(filter, page).await.map(Json)
 }

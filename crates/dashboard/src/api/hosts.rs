@@ -5,21 +5,25 @@ use nixfleet_core::model::names::HostName;
 use nixfleet_protocol::api::{ApiError, FleetView, HostDetail, HostView, IssuedToken};
 
 use super::{
-    App,
+    app::App,
     extract::{Json, Path},
 };
-use crate::{access::Caller, problem::Result};
+use crate::{
+    access::Caller,
+    engine::requests::hosts::{IssueHostToken, ReEnrolHost, RemoveHost, RevokeHost},
+    problem::Result,
+};
 
 /// The target commit, and any machines that were refused a name.
 #[utoipa::path(get, path = "/api/v1/fleet", responses((status = 200, body = FleetView)))]
-pub async fn fleet(State(app): State<App>) -> Result<Json<FleetView>> {
-    app.engine.call(|engine| Ok(Json(engine.fleet_view()))).await
+pub async fn fleet(State(app): State<App>) -> Json<FleetView> {
+    Json(app.reads.fleet().await)
 }
 
 /// Every host, by name.
 #[utoipa::path(get, path = "/api/v1/hosts", responses((status = 200, body = Vec<HostView>)))]
-pub async fn list_hosts(State(app): State<App>) -> Result<Json<Vec<HostView>>> {
-    app.engine.call(|engine| Ok(Json(engine.host_views()))).await
+pub async fn list_hosts(State(app): State<App>) -> Json<Vec<HostView>> {
+    Json(app.reads.hosts().await)
 }
 
 /// One host, with its identity layers and systems.
@@ -31,7 +35,7 @@ pub async fn show_host(
     State(app): State<App>,
     Path(name): Path<HostName>,
 ) -> Result<Json<HostDetail>> {
-    app.engine.call(move |engine| engine.host_detail(&name).map(Json)).await
+    app.reads.host(name).await.map(Json)
 }
 
 /// Forgets a host and frees its name. Its history stays.
@@ -44,7 +48,7 @@ pub async fn remove_host(
     Extension(caller): Extension<Caller>,
     Path(name): Path<HostName>,
 ) -> Result<StatusCode> {
-    app.engine.call(move |engine| engine.remove_host(&name, &caller.actor)).await?;
+    app.engine.ask(RemoveHost { name, actor: caller.actor }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -55,7 +59,7 @@ pub async fn revoke_host(
     Extension(caller): Extension<Caller>,
     Path(name): Path<HostName>,
 ) -> Result<StatusCode> {
-    app.engine.call(move |engine| engine.revoke_host(&name, &caller.actor)).await?;
+    app.engine.ask(RevokeHost { name, actor: caller.actor }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -66,7 +70,7 @@ pub async fn re_enrol_host(
     Extension(caller): Extension<Caller>,
     Path(name): Path<HostName>,
 ) -> Result<StatusCode> {
-    app.engine.call(move |engine| engine.re_enrol_host(&name, &caller.actor)).await?;
+    app.engine.ask(ReEnrolHost { name, actor: caller.actor }).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -80,7 +84,6 @@ pub async fn issue_host_token(
     Extension(caller): Extension<Caller>,
     Path(name): Path<HostName>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    let token =
-        app.engine.call(move |engine| engine.issue_host_token(&name, &caller.actor)).await?;
+    let token = app.engine.ask(IssueHostToken { name, actor: caller.actor }).await?;
     Ok((StatusCode::CREATED, Json(IssuedToken { token: token.expose().to_owned() })))
 }

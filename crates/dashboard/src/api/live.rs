@@ -11,7 +11,7 @@ use nixfleet_protocol::{
 use tokio::time::{interval, timeout};
 use tokio_tungstenite::tungstenite::{self, Utf8Bytes, protocol::WebSocketConfig};
 
-use super::{App, Services};
+use super::app::{App, Services};
 use crate::{
     access::{Caller, Proof},
     problem::{Problem, Result},
@@ -59,7 +59,7 @@ pub async fn live(
 async fn feed(socket: &mut Socket, app: &App, proof: &Proof) -> Option<()> {
     let mut revocations = app.revocations.subscribe();
     let mut recheck = interval(RECHECK_EVERY);
-    let (snapshot, mut deltas) = app.engine.call(|engine| Ok(engine.subscribe()?)).await.ok()?;
+    let (snapshot, mut deltas) = app.reads.subscribe().await;
     let mut outgoing = Some(encode(&LiveMessage::Snapshot(Box::new(snapshot))).into());
     loop {
         if let Some(text) = outgoing.take() {
@@ -67,8 +67,8 @@ async fn feed(socket: &mut Socket, app: &App, proof: &Proof) -> Option<()> {
         }
         tokio::select! {
             biased;
-            _ = revocations.changed() => drop(proof.check(&app.reader).await.ok()??),
-            _ = recheck.tick() => drop(proof.check(&app.reader).await.ok()??),
+            _ = revocations.changed() => drop(app.reads.session(proof.clone()).await.ok()??),
+            _ = recheck.tick() => drop(app.reads.session(proof.clone()).await.ok()??),
             delta = deltas.recv() => outgoing = Some(delta.ok()?),
             incoming = socket.next() => drop(incoming?.ok()?),
         }

@@ -1,9 +1,11 @@
 //! The HTTP API. [`router`] is the one table of routes and of who may use them.
 
 mod account;
+mod app;
 mod commands;
 mod edge;
 mod extract;
+mod guard;
 mod hosts;
 mod live;
 mod output;
@@ -17,13 +19,11 @@ mod users;
 
 use std::sync::Arc;
 
+pub use app::Services;
 use axum::{Extension, Router, extract::DefaultBodyLimit, middleware};
 pub use edge::Peer;
 use nixfleet_core::model::access::Role;
 use nixfleet_protocol::limits::BODY_BYTES;
-use nixfleet_support::secret::Secret;
-pub use tokens::create_token;
-use tokio::sync::{Semaphore, watch};
 use utoipa::openapi::{
     Info, OpenApi, Paths,
     extensions::Extensions,
@@ -31,34 +31,8 @@ use utoipa::openapi::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{
-    access::{self, Throttle},
-    config::Config,
-    engine::Handle,
-    gateway,
-    metrics::Metrics,
-    repository::Repository,
-    store::Reader,
-};
-
-pub type App = Arc<Services>;
-
-pub struct Services {
-    pub config: Arc<Config>,
-    pub engine: Handle,
-    pub reader: Reader,
-    pub repository: Option<Repository>,
-    pub webhook_secret: Option<Secret>,
-    pub metrics: Metrics,
-    pub throttle: Throttle,
-    /// Signalled after any login has been ended, so that open sockets check theirs.
-    pub revocations: watch::Sender<()>,
-    pub live_clients: Arc<Semaphore>,
-}
-
-impl Services {
-    pub const MAX_LIVE_CLIENTS: usize = 256;
-}
+use self::app::App;
+use crate::gateway;
 
 pub fn router(app: &App) -> Router {
     // These need no login, or check a secret of their own.
@@ -140,5 +114,5 @@ fn only_for(role: Role, mut routes: OpenApiRouter<App>, app: &App) -> OpenApiRou
             operation.extensions = Some(Extensions::from_iter([("x-role", role.as_str())]));
         }
     }
-    routes.route_layer(middleware::from_fn_with_state((Arc::clone(app), role), access::require))
+    routes.route_layer(middleware::from_fn_with_state((Arc::clone(app), role), guard::require))
 }

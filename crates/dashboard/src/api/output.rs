@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use utoipa::IntoParams;
 
 use super::{
-    App,
+    app::App,
     commands::LONG_POLL,
     extract::{Json, Path, Query},
 };
@@ -35,9 +35,9 @@ pub async fn lines(
     Path(id): Path<CommandId>,
     Query(Position { from, wait }): Query<Position>,
 ) -> Result<Json<OutputLines>> {
-    let (mut watch, until) = (app.engine.watch(&id), Instant::now() + LONG_POLL);
+    let (mut watch, until) = (app.reads.watch(&id), Instant::now() + LONG_POLL);
     loop {
-        let lines = read(&app, &id, from).await?;
+        let lines = app.reads.output(id.clone(), from).await?;
         let is_news = !wait || lines.done || lines.next > from;
         if is_news || timeout_at(until, watch.changed()).await.is_err() {
             return Ok(Json(lines));
@@ -55,25 +55,19 @@ pub async fn output(
     Path(id): Path<CommandId>,
 ) -> Result<impl IntoResponse> {
     // Reading the first part here makes an unknown command a 404, not a broken stream.
-    let first = read(&app, &id, 0).await?;
+    let first = app.reads.output(id.clone(), 0).await?;
     let parts = stream::try_unfold((0, Some(first)), move |(from, ready)| {
         let (app, id) = (app.clone(), id.clone());
         async move {
             let lines = match ready {
                 Some(lines) => lines,
-                None => read(&app, &id, from).await?,
+                None => app.reads.output(id, from).await?,
             };
             let next = lines.next;
             Ok::<_, Problem>((next > from).then(|| (with_any_cut(lines, from), (next, None))))
         }
     });
     Ok(([(CONTENT_TYPE, "text/plain; charset=utf-8")], Body::from_stream(parts)))
-}
-
-async fn read(app: &App, id: &CommandId, from: u64) -> Result<OutputLines> {
-    let wanted = id.clone();
-    let lines = app.reader.read(move |store| store.output(&wanted, from)).await?;
-    lines.ok_or_else(|| Problem::no_such_command(id))
 }
 
 fn with_any_cut(lines: OutputLines, from: u64) -> String {

@@ -7,12 +7,12 @@ use nixfleet_protocol::api::{
 };
 
 use super::{
-    App,
+    app::App,
     extract::{Json, Path, Query},
 };
 use crate::{
     access::Caller,
-    engine::{rollout_summary, rollout_view},
+    engine::requests::rollouts::{ActOnRollout, StartRollout},
     problem::{Problem, Result},
     store::PageRequest,
 };
@@ -33,7 +33,7 @@ pub async fn start_rollout(
     if let (Some(repository), None) = (&app.repository, &request.commit) {
         repository.refresh().await?;
     }
-    let id = app.engine.call(move |engine| engine.start_rollout(request, &caller.actor)).await?;
+    let id = app.engine.ask(StartRollout { request, actor: caller.actor }).await?;
     Ok((StatusCode::CREATED, show_rollout(State(app), Path(id)).await?))
 }
 
@@ -46,8 +46,7 @@ pub async fn list_rollouts(
     State(app): State<App>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<Page<RolloutSummary>>> {
-    let Page { items, next } = app.reader.read(move |store| store.rollouts(page)).await?;
-    Ok(Json(Page { items: items.iter().map(rollout_summary).collect(), next }))
+    app.reads.rollouts(page).await.map(Json)
 }
 
 /// One rollout, with each of its hosts.
@@ -59,8 +58,7 @@ pub async fn show_rollout(
     State(app): State<App>,
     Path(id): Path<RolloutId>,
 ) -> Result<Json<RolloutView>> {
-    let missing = Problem::no_such_rollout(&id);
-    app.reader.read(move |store| rollout_view(store, &id)).await?.map(Json).ok_or(missing)
+    app.reads.rollout(id).await.map(Json)
 }
 
 /// Pauses, resumes, cancels or rolls back a rollout.
@@ -75,7 +73,6 @@ pub async fn act_on_rollout(
     Path(id): Path<RolloutId>,
     Json(RolloutActionRequest { action }): Json<RolloutActionRequest>,
 ) -> Result<Json<RolloutView>> {
-    let rollout = id.clone();
-    app.engine.call(move |engine| engine.act_on_rollout(&rollout, action, &caller.actor)).await?;
+    app.engine.ask(ActOnRollout { id: id.clone(), action, actor: caller.actor }).await?;
     show_rollout(State(app), Path(id)).await
 }

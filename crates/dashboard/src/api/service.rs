@@ -10,7 +10,7 @@ use axum::{
 use nixfleet_protocol::{api::ApiError, encode};
 use utoipa::openapi::OpenApi;
 
-use super::{App, extract::Body};
+use super::{app::App, extract::Body};
 use crate::problem::{Problem, Result};
 
 /// Answers while the dashboard is up.
@@ -21,10 +21,10 @@ pub async fn health() -> &'static str {
 
 /// Prometheus metrics.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, body = String)))]
-pub async fn metrics(State(app): State<App>) -> Result<impl IntoResponse> {
-    let census = app.engine.call(|engine| Ok(engine.census())).await?;
+pub async fn metrics(State(app): State<App>) -> impl IntoResponse {
+    let census = app.reads.census().await;
     let kind = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-    Ok(([(CONTENT_TYPE, kind)], app.metrics.render(&census)))
+    ([(CONTENT_TYPE, kind)], app.metrics.render(&census))
 }
 
 #[derive(Clone)]

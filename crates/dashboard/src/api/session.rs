@@ -8,19 +8,16 @@ use axum::{
     http::{StatusCode, header::SET_COOKIE},
     response::{IntoResponse, Response},
 };
-use nixfleet_core::model::access::Role;
 use nixfleet_protocol::api::{ApiError, LinkLogin, Login, Session, Setup};
-use nixfleet_support::{clock, secret::Secret};
 
-use super::{App, extract::Json};
+use super::{app::App, extract::Json};
 use crate::{
-    access::{Actor, Attempts, Caller, Client, Digest, Proof, SESSION_COOKIE, password, totp},
-    engine::Engine,
+    access::{Attempts, Caller, Client, Proof, SESSION_COOKIE, password},
+    digest::Digest,
+    engine::requests::sessions::{LogIn, LogInByLink, LogOut, NewSession, SetUp},
     problem::{Problem, Result},
-    store::{Account, Grant},
+    store::Account,
 };
-
-const SESSION_TIME: Duration = Duration::from_hours(14 * 24);
 
 /// Who is asking.
 #[utoipa::path(get, path = "/api/v1/session", responses((status = 200, body = Session)))]
@@ -40,11 +37,10 @@ pub async fn log_in(
 ) -> Result<Response> {
     let attempts = Attempts::From(Client::network(client.address));
     app.throttle.attempt(&attempts)?;
-    let name = username.trim().to_owned();
-    let account = app.reader.read(move |store| store.account(&name)).await?;
+    let account = app.reads.account(username.trim().to_owned()).await?;
     let hash = account.as_ref().and_then(|it| it.password_hash.clone());
     let right = password::verify(password, hash.clone()).await;
-    let Some(Account { name, totp_secret, .. }) = account else { return Err(bad_login()) };
+    let Some(Account { name, totp_secret, .. }) = account else { return Err(Problem::bad_login()) };
     if right {
         app.throttle.forgive(&attempts);
     }
@@ -59,25 +55,13 @@ pub async fn log_in(
         }
         app.throttle.attempt(&guesses)?;
     }
-    let opened = app.engine.call(move |engine| {
-        // The account may have changed while the hash was being checked.
-        let account =
-            engine.store.account(name.as_str())?.filter(|it| right && it.password_hash == hash);
-        match account {
-            Some(account) if second_factor(engine, &account, code.as_deref())? => {
-                open(engine, &account, client)
-            }
-            _ => {
-                engine.audit(&Actor::remote(&name, client.address), "login.failed", &name)?;
-                Err(bad_login())
-            }
-        }
-    });
-    let opened = opened.await?;
+    let matched_hash = hash.filter(|_| right);
+    let opened =
+        app.engine.ask(LogIn { name, matched_hash, code, address: client.address }).await?;
     if totp_secret.is_some() {
         app.throttle.forgive(&guesses);
     }
-    Ok(opened.into_response(&app, client))
+    Ok(welcome(opened, &app, client))
 }
 
 /// Logs in with the token of a one-time link.
@@ -91,15 +75,8 @@ pub async fn log_in_by_link(
     Json(LinkLogin { token }): Json<LinkLogin>,
 ) -> Result<Response> {
     let link = Digest::of(&token);
-    let opened = app.engine.call(move |engine| {
-        let Some(Grant::Login(name)) = engine.store.link(&link, engine.now)? else {
-            return Err(bad_link());
-        };
-        let account = engine.store.account(name.as_str())?.ok_or_else(bad_link)?;
-        engine.store.remove_link(&link)?;
-        open(engine, &account, client)
-    });
-    Ok(opened.await?.into_response(&app, client))
+    let opened = app.engine.ask(LogInByLink { link, address: client.address }).await?;
+    Ok(welcome(opened, &app, client))
 }
 
 /// Makes the first account, an admin, and logs in.
@@ -114,28 +91,11 @@ pub async fn set_up(
 ) -> Result<Response> {
     let link = Digest::of(&token);
     // Hashing is costly, so a stranger's request ends before it.
-    let looked_up = link.clone();
-    app.reader
-        .read(move |store| store.link(&looked_up, clock::now()))
-        .await?
-        .ok_or_else(bad_link)?;
-    let hash = password::hash(password).await?;
-    let opened = app.engine.call(move |engine| {
-        let grant = engine.store.link(&link, engine.now)?;
-        if !matches!(grant, Some(Grant::FirstAccount)) || engine.store.has_accounts()? {
-            return Err(bad_link());
-        }
-        let account = Account::new(username, Role::Admin, Some(hash), engine.now);
-        engine.store.remove_link(&link)?;
-        engine.store.save_account(&account)?;
-        engine.audit(
-            &Actor::remote(&account.name, client.address),
-            "user.create",
-            &account.name,
-        )?;
-        open(engine, &account, client)
-    });
-    Ok(opened.await?.into_response(&app, client))
+    app.reads.link(link.clone()).await?.ok_or_else(Problem::bad_link)?;
+    let password_hash = password::hash(password).await?;
+    let set_up = SetUp { link, name: username, password_hash, address: client.address };
+    let opened = app.engine.ask(set_up).await?;
+    Ok(welcome(opened, &app, client))
 }
 
 /// Ends this session.
@@ -150,45 +110,18 @@ pub async fn log_out(
             "a token has no session to end; revoke the token instead",
         ));
     };
-    let ended = app.engine.call(move |engine| {
-        engine.store.end_session(&session)?;
-        Ok(engine.audit(&caller.actor, "logout", caller.session.name)?)
-    });
-    ended.await?;
+    app.engine.ask(LogOut { session, actor: caller.actor }).await?;
     app.revocations.send_replace(());
     Ok((StatusCode::NO_CONTENT, [(SET_COOKIE, cookie(&app, client, "", Duration::ZERO))])
         .into_response())
 }
 
-struct Opened {
-    secret: Secret,
-    session: Session,
-}
-
-impl Opened {
-    fn into_response(self, app: &App, client: Client) -> Response {
-        (
-            [(SET_COOKIE, cookie(app, client, self.secret.expose(), SESSION_TIME))],
-            Json(self.session),
-        )
-            .into_response()
-    }
-}
-
-fn open(engine: &Engine, account: &Account, client: Client) -> Result<Opened> {
-    let secret = Secret::generate("nfs_");
-    engine.store.add_session(
-        &Digest::of(secret.expose()),
-        &account.name,
-        engine.now + SESSION_TIME,
-    )?;
-    engine.audit(&Actor::remote(&account.name, client.address), "login", &account.name)?;
-    Ok(Opened { secret, session: account.session() })
-}
-
-fn second_factor(engine: &Engine, account: &Account, code: Option<&str>) -> Result<bool> {
-    let Some(secret) = &account.totp_secret else { return Ok(true) };
-    Ok(totp::spend(&engine.store, &account.name, secret, code.unwrap_or_default(), engine.now)?)
+fn welcome(
+    NewSession { secret, lasts, session }: NewSession,
+    app: &App,
+    client: Client,
+) -> Response {
+    ([(SET_COOKIE, cookie(app, client, secret.expose(), lasts))], Json(session)).into_response()
 }
 
 fn cookie(app: &App, client: Client, value: &str, lasts: Duration) -> String {
@@ -198,16 +131,4 @@ fn cookie(app: &App, client: Client, value: &str, lasts: Duration) -> String {
         lasts.as_secs(),
         if client.secure { "; Secure" } else { "" }
     )
-}
-
-fn bad_login() -> Problem {
-    Problem::unauthorized(
-        "bad_login",
-        "the name, password or code is wrong, or the code has been used",
-    )
-}
-
-fn bad_link() -> Problem {
-    let message = "this link has been used or has expired; make another with `sudo nixfleet-admin login-link`";
-    Problem::unauthorized("bad_link", message)
 }

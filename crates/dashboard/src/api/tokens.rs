@@ -1,26 +1,23 @@
 //! API tokens.
 
-use std::time::Duration;
-
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::model::{names::Handle, time::Moment};
+use nixfleet_core::model::names::Handle;
 use nixfleet_protocol::api::{ApiError, IssuedToken, NewToken, TokenView};
-use nixfleet_support::secret::Secret;
 
 use super::{
-    App,
+    app::App,
     extract::{Json, Path},
 };
 use crate::{
-    access::{Actor, Caller, Digest},
-    problem::{Problem, Result},
-    store::Store,
+    access::Caller,
+    engine::requests::tokens::{AddToken, RevokeToken},
+    problem::Result,
 };
 
 /// Every token, without its secret.
 #[utoipa::path(get, path = "/api/v1/tokens", responses((status = 200, body = Vec<TokenView>)))]
 pub async fn list_tokens(State(app): State<App>) -> Result<Json<Vec<TokenView>>> {
-    Ok(Json(app.reader.read(Store::tokens).await?))
+    app.reads.tokens().await.map(Json)
 }
 
 /// Makes a token. Its secret is shown this once.
@@ -33,10 +30,8 @@ pub async fn add_token(
     Extension(caller): Extension<Caller>,
     Json(token): Json<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    let made = app
-        .engine
-        .call(move |engine| create_token(&engine.store, token, &caller.actor, engine.now));
-    Ok((StatusCode::CREATED, Json(IssuedToken { token: made.await?.expose().to_owned() })))
+    let secret = app.engine.ask(AddToken { token, actor: caller.actor }).await?;
+    Ok((StatusCode::CREATED, Json(IssuedToken { token: secret.expose().to_owned() })))
 }
 
 /// Revokes a token, and closes its sockets.
@@ -49,27 +44,7 @@ pub async fn revoke_token(
     Extension(caller): Extension<Caller>,
     Path(name): Path<Handle>,
 ) -> Result<StatusCode> {
-    let revoked = app.engine.call(move |engine| {
-        if !engine.store.remove_token(&name)? {
-            return Err(Problem::not_found(format!("there is no token {name}")));
-        }
-        Ok(engine.audit(&caller.actor, "token.revoke", name)?)
-    });
-    revoked.await?;
+    app.engine.ask(RevokeToken { name, actor: caller.actor }).await?;
     app.revocations.send_replace(());
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub fn create_token(store: &Store, token: NewToken, actor: &Actor, now: Moment) -> Result<Secret> {
-    let NewToken { name, role, expires_in_seconds } = token;
-    let expires_at = expires_in_seconds.map(|seconds| now + Duration::from_secs(seconds));
-    let token = TokenView { name, role, created_at: now, expires_at };
-    let secret = Secret::generate("nft_");
-    if !store.add_token(&token, &Digest::of(secret.expose()))? {
-        let message =
-            format!("there is already a token {}; revoke it, or choose another name", token.name);
-        return Err(Problem::conflict("name_taken", message));
-    }
-    store.append_audit(&actor.did("token.create", format!("{} as {role}", token.name), now))?;
-    Ok(secret)
 }

@@ -1,23 +1,24 @@
 //! Managing accounts, and reading the audit log.
 
 use axum::{Extension, extract::State, http::StatusCode};
-use nixfleet_core::model::{access::Role, names::Handle};
+use nixfleet_core::model::names::Handle;
 use nixfleet_protocol::api::{ApiError, AuditEntry, NewUser, Page, UserChange, UserView};
 
 use super::{
-    App,
+    app::App,
     extract::{Json, Path, Query},
 };
 use crate::{
     access::{Caller, password},
-    problem::{Problem, Result},
-    store::{Account, PageRequest, Store},
+    engine::requests::accounts::{AddUser, ChangeUser, RemoveUser},
+    problem::Result,
+    store::{Account, PageRequest},
 };
 
 /// Every account.
 #[utoipa::path(get, path = "/api/v1/users", responses((status = 200, body = Vec<UserView>)))]
 pub async fn list_users(State(app): State<App>) -> Result<Json<Vec<UserView>>> {
-    Ok(Json(app.reader.read(Store::accounts).await?.into_iter().map(view).collect()))
+    Ok(Json(app.reads.accounts().await?.into_iter().map(view).collect()))
 }
 
 /// Makes an account.
@@ -30,20 +31,10 @@ pub async fn add_user(
     Extension(caller): Extension<Caller>,
     Json(NewUser { name, role, password }): Json<NewUser>,
 ) -> Result<(StatusCode, Json<UserView>)> {
-    let hash = password::hash(password).await?;
-    let added = app.engine.call(move |engine| {
-        if engine.store.account(name.as_str())?.is_some() {
-            return Err(Problem::conflict(
-                "name_taken",
-                format!("there is already an account {name}"),
-            ));
-        }
-        engine.audit(&caller.actor, "user.create", format!("{name} as {role}"))?;
-        let account = Account::new(name, role, Some(hash), engine.now);
-        engine.store.save_account(&account)?;
-        Ok(account)
-    });
-    Ok((StatusCode::CREATED, Json(view(added.await?))))
+    let password_hash = password::hash(password).await?;
+    let account =
+        app.engine.ask(AddUser { name, role, password_hash, actor: caller.actor }).await?;
+    Ok((StatusCode::CREATED, Json(view(account))))
 }
 
 /// Changes an account, and ends its sessions.
@@ -57,29 +48,13 @@ pub async fn change_user(
     Path(name): Path<Handle>,
     Json(UserChange { role, password, disable_totp }): Json<UserChange>,
 ) -> Result<StatusCode> {
-    let hash = match password {
+    let password_hash = match password {
         Some(password) => Some(password::hash(password).await?),
         None => None,
     };
-    let changed = app.engine.call(move |engine| {
-        let mut account = find(&engine.store, &name)?;
-        if role.is_some_and(|role| role != Role::Admin) {
-            keep_an_admin(&engine.store, &account)?;
-        }
-        let changes = [
-            role.map(|role| format!("role {role}")),
-            hash.is_some().then(|| "new password".to_owned()),
-            disable_totp.then(|| "codes off".to_owned()),
-        ];
-        let changes: Vec<_> = changes.into_iter().flatten().collect();
-        account.role = role.unwrap_or(account.role);
-        account.password_hash = hash.or(account.password_hash);
-        account.totp_secret.take_if(|_| disable_totp);
-        engine.store.save_account(&account)?;
-        engine.store.end_sessions(&name, None)?;
-        Ok(engine.audit(&caller.actor, "user.change", format!("{name}: {}", changes.join(", ")))?)
-    });
-    changed.await?;
+    app.engine
+        .ask(ChangeUser { name, role, password_hash, disable_totp, actor: caller.actor })
+        .await?;
     app.revocations.send_replace(());
     Ok(StatusCode::NO_CONTENT)
 }
@@ -94,12 +69,7 @@ pub async fn remove_user(
     Extension(caller): Extension<Caller>,
     Path(name): Path<Handle>,
 ) -> Result<StatusCode> {
-    let removed = app.engine.call(move |engine| {
-        keep_an_admin(&engine.store, &find(&engine.store, &name)?)?;
-        engine.store.remove_account(&name)?;
-        Ok(engine.audit(&caller.actor, "user.remove", name)?)
-    });
-    removed.await?;
+    app.engine.ask(RemoveUser { name, actor: caller.actor }).await?;
     app.revocations.send_replace(());
     Ok(StatusCode::NO_CONTENT)
 }
@@ -110,22 +80,7 @@ pub async fn audit_log(
     State(app): State<App>,
     Query(page): Query<PageRequest>,
 ) -> Result<Json<Page<AuditEntry>>> {
-    Ok(Json(app.reader.read(move |store| store.audit(page)).await?))
-}
-
-fn find(store: &Store, name: &Handle) -> Result<Account> {
-    store
-        .account(name.as_str())?
-        .ok_or_else(|| Problem::not_found(format!("there is no account {name}")))
-}
-
-fn keep_an_admin(store: &Store, leaving: &Account) -> Result<()> {
-    let is_other_admin = |it: &Account| it.role == Role::Admin && it.name != leaving.name;
-    if leaving.role == Role::Admin && !store.accounts()?.iter().any(is_other_admin) {
-        let message = format!("{} is the only admin; make another one first", leaving.name);
-        return Err(Problem::conflict("last_admin", message));
-    }
-    Ok(())
+    app.reads.audit(page).await.map(Json)
 }
 
 fn view(account: Account) -> UserView {

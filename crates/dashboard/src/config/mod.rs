@@ -87,7 +87,7 @@ pub struct RepoConfig {
     pub webhook_secret_file: Option<PathBuf>,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     pub history: Span,

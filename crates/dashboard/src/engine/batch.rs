@@ -1,76 +1,187 @@
-//! What a transaction has done so far, held back until it commits.
+//! One transaction, and all that it holds back until it has been committed.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use nixfleet_core::{
-    command::{log::LogEntry, state::Code},
-    model::names::{CommandId, HostName},
+    command::{lifecycle::Command, log::LogEntry},
+    model::{
+        names::{CommandId, HostName, RolloutId},
+        time::Moment,
+    },
+    rollout::Header,
 };
 use nixfleet_protocol::agent::ToAgent;
+use tokio::sync::mpsc;
 
-use super::{Engine, feed::Changes, links::Outbox};
-use crate::{metrics::Ended, notify::Notification, problem::Problem, store::Result};
+use crate::{
+    access::Actor,
+    metrics::Ended,
+    notify::Notification,
+    problem::{self, Problem},
+    store::{Result, Store},
+};
+
+/// Parts reach the database and the world outside through this alone.
+pub struct Batch<'a> {
+    store: &'a Store,
+    now: Moment,
+    failure: Option<Problem>,
+    held: Held,
+}
 
 #[derive(Default)]
-pub(super) struct Batch {
-    pub failure: Option<Problem>,
-    /// Hosts whose stored state has changed.
-    pub hosts: BTreeSet<HostName>,
-    /// Commands with a new revision or new output.
-    pub commands: BTreeSet<CommandId>,
+pub struct Held {
     pub changes: Changes,
-    pub messages: Vec<(HostName, Outbox, ToAgent)>,
+    /// Commands with a new revision or new output.
+    pub watched: BTreeSet<CommandId>,
+    pub messages: Vec<Message>,
     pub notifications: Vec<Notification>,
     pub ended: Vec<Ended>,
 }
 
-impl Engine {
-    pub(super) fn record(&mut self, entry: LogEntry) -> Result<()> {
-        // A host decides how often these happen, with no command to bound them.
-        if matches!(entry.code, Code::Connected | Code::Disconnected | Code::Drift)
-            && let Some(host) = entry.host_id.as_ref().and_then(|name| self.hosts.get_mut(name))
-            && !host.may_log(self.now)
-        {
-            return Ok(());
+/// What readers have yet to be shown.
+#[derive(Default)]
+pub struct Changes {
+    pub fleet: bool,
+    /// Every host is judged against the target, so a new one changes the view of each.
+    pub target: bool,
+    pub hosts: BTreeSet<HostName>,
+    pub commands: BTreeMap<CommandId, Arc<Command>>,
+    pub rollouts: BTreeMap<RolloutId, Header>,
+    pub log: Vec<LogEntry>,
+}
+
+/// Boxed, because a channel allocates room for 32 messages even while it is empty.
+pub type Outbox = mpsc::Sender<Box<ToAgent>>;
+
+/// It has the outbox with it, so that a link that has been closed still gets its goodbye.
+pub struct Message {
+    pub host: HostName,
+    pub outbox: Outbox,
+    pub body: ToAgent,
+}
+
+impl<'a> Batch<'a> {
+    pub fn begin(store: &'a Store, now: Moment) -> Self {
+        Self { store, now, failure: store.begin().err().map(Problem::from), held: Held::default() }
+    }
+
+    pub fn store(&self) -> &'a Store {
+        self.store
+    }
+
+    /// Everything in a batch happens at one time.
+    pub fn now(&self) -> Moment {
+        self.now
+    }
+
+    /// After the database has failed once, nothing more runs in that batch.
+    pub fn attempt<T>(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> problem::Result<T>,
+    ) -> problem::Result<T> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
         }
+        work(self)
+            .inspect_err(|problem| self.failure = problem.is_storage().then(|| problem.clone()))
+    }
+
+    /// Work that nobody has asked for. Its only error is the database's, which fails the commit.
+    pub fn step(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) {
+        let _ = self.attempt(|batch| Ok(work(batch)?));
+    }
+
+    /// The only way to what has been held back.
+    pub fn commit(&mut self) -> problem::Result<Held> {
+        self.attempt(|batch| Ok(batch.store.commit()?))?;
+        Ok(std::mem::take(&mut self.held))
+    }
+
+    /// Drops what has been held back, and names the hosts that memory may now be wrong about.
+    pub fn roll_back(&mut self) -> Result<BTreeSet<HostName>> {
+        let Changes { fleet, target, hosts, .. } = std::mem::take(&mut self.held).changes;
+        // These two are not stored, so they stand.
+        self.held.changes = Changes { fleet, target, ..Changes::default() };
+        self.store.roll_back().map(|()| hosts)
+    }
+
+    /// What has been read back since [`Self::roll_back`].
+    pub fn into_changes(self) -> Changes {
+        self.held.changes
+    }
+
+    /// Records who did what, in the same transaction as the deed.
+    pub fn audit(&self, actor: &Actor, action: &str, subject: impl ToString) -> Result<()> {
+        self.store.append_audit(&actor.did(action, subject, self.now))
+    }
+
+    pub fn log(&mut self, entry: LogEntry) -> Result<()> {
         self.store.append_log(&entry)?;
-        self.batch.changes.log.push(entry);
+        self.held.changes.log.push(entry);
         Ok(())
     }
 
-    /// Carries out the effects of a batch that has been committed.
-    pub(super) fn release(&mut self) {
-        let batch = std::mem::take(&mut self.batch);
-        if !batch.hosts.is_empty() && std::mem::take(&mut self.upkeep.storage_failing) {
-            tracing::info!("the database accepts writes again");
-        }
-        for (host, outbox, message) in batch.messages {
-            self.deliver(&host, &outbox, message);
-        }
-        self.watchers.wake(&batch.commands);
-        self.feed.add(batch.hosts, batch.changes);
-        batch.notifications.into_iter().for_each(|it| self.notifier.send(it));
-        batch.ended.into_iter().for_each(|it| self.metrics.command_ended(&it));
+    pub fn send(&mut self, message: Message) {
+        self.held.messages.push(message);
     }
 
-    /// Forgets a batch that could not be stored. Its agents get the error, and resume later.
-    pub(super) fn undo(&mut self, problem: &Problem) {
-        let batch = std::mem::take(&mut self.batch);
-        self.metrics.storage_failed();
-        if !std::mem::replace(&mut self.upkeep.storage_failing, true) {
-            tracing::error!("{problem}");
+    pub fn notify(&mut self, notification: Notification) {
+        self.held.notifications.push(notification);
+    }
+
+    pub fn fleet_changed(&mut self) {
+        self.held.changes.fleet = true;
+    }
+
+    pub fn target_changed(&mut self) {
+        self.held.changes.target = true;
+        self.fleet_changed();
+    }
+
+    /// Say this before anything can fail, or the host will not be read back.
+    pub fn host_changed(&mut self, name: &HostName) {
+        self.held.changes.hosts.insert(name.clone());
+    }
+
+    pub fn rollout_changed(&mut self, header: Header) {
+        self.held.changes.rollouts.insert(header.id.clone(), header);
+    }
+
+    pub fn command_changed(&mut self, command: &Arc<Command>) {
+        if command.state.is_final() {
+            self.held.ended.push(Ended::of(command));
         }
-        self.upkeep.rest(self.now);
-        let mut read_back = || {
-            self.store.roll_back()?;
-            batch.hosts.iter().try_for_each(|name| self.reload_host(name))?;
-            self.load_rollouts()
-        };
-        if let Err(error) = read_back() {
-            // Memory now holds what the disk does not. Starting afresh is the only safe way on.
-            tracing::error!("cannot read the database back, so the dashboard stops: {error}");
-            std::process::exit(1);
-        }
-        self.feed.add(batch.hosts, Changes::default());
+        self.held.watched.insert(command.id.clone());
+        self.held.changes.commands.insert(command.id.clone(), Arc::clone(command));
+    }
+
+    pub fn output_grew(&mut self, command: CommandId) {
+        self.held.watched.insert(command);
+    }
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        let Self { fleet, target, hosts, commands, rollouts, log } = self;
+        !fleet
+            && !target
+            && hosts.is_empty()
+            && commands.is_empty()
+            && rollouts.is_empty()
+            && log.is_empty()
+    }
+
+    pub fn add(&mut self, later: Self) {
+        let Self { fleet, target, hosts, commands, rollouts, log } = later;
+        self.fleet |= fleet;
+        self.target |= target;
+        self.hosts.extend(hosts);
+        self.commands.extend(commands);
+        self.rollouts.extend(rollouts);
+        self.log.extend(log);
     }
 }

@@ -18,7 +18,7 @@ use nixfleet_core::{
         identity::AgentIdentity,
         report::{HostReport, TestResult},
     },
-    model::names::HostName,
+    model::names::CommandId,
     text,
 };
 use nixfleet_protocol::{
@@ -26,8 +26,6 @@ use nixfleet_protocol::{
     encode,
     limits::{REPORT_BYTES, TAGS_PER_HOST},
 };
-
-use crate::engine::{Handle, LinkId};
 
 const NAME_CHARS: usize = 256;
 const SENTENCE_CHARS: usize = 1000;
@@ -73,24 +71,21 @@ pub fn facts(register: Register) -> Result<HostFacts, String> {
     })
 }
 
-/// Returns once the message has been stored, or with the reason to end the link.
-pub async fn pass_on(
-    message: FromAgent,
-    host: HostName,
-    link: LinkId,
-    engine: &Handle,
-) -> Result<(), String> {
+/// What a message has in it for the engine.
+pub enum News {
+    Event(Event),
+    JobStatus { job: CommandId, running: bool },
+    None,
+}
+
+/// An error is the reason to end the link.
+pub fn news(message: FromAgent) -> Result<News, String> {
     let event = match message {
         FromAgent::Register(_) => return Err("an agent registers once on each link".into()),
-        FromAgent::Heartbeat(Heartbeat { report, vitals }) => {
-            vitals.into_iter().for_each(|vitals| engine.post_vitals(&host, vitals));
-            let Some(report) = report else { return Ok(()) };
+        FromAgent::Heartbeat(Heartbeat { report: Some(report), .. }) => {
             Event::Reported(Box::new(checked_report(*report)?))
         }
-        FromAgent::JobStatus { id, running } => {
-            let heard = engine.call(move |engine| engine.heard_liveness(&host, link, &id, running));
-            return heard.await.map_err(|problem| problem.to_string());
-        }
+        FromAgent::JobStatus { id, running } => return Ok(News::JobStatus { job: id, running }),
         FromAgent::CommandAck { id } => Event::Acknowledged(id),
         FromAgent::CommandRefused { id, mut failure } => {
             clean_failure(&mut failure);
@@ -106,10 +101,9 @@ pub async fn pass_on(
             let report = checked_report(complete.report)?;
             Event::Completed(Box::new(Completion { id, result, report, restarted }))
         }
-        FromAgent::Unknown => return Ok(()),
+        FromAgent::Heartbeat(_) | FromAgent::Unknown => return Ok(News::None),
     };
-    let stored = engine.call(move |engine| engine.heard(&host, link, event));
-    stored.await.map_err(|problem| problem.to_string())
+    Ok(News::Event(event))
 }
 
 fn checked_report(mut report: HostReport) -> Result<HostReport, String> {

@@ -1,12 +1,12 @@
 //! One agent's connection. Each message is stored before the next is read, so an agent that floods
 //! slows only itself.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::{SinkExt, StreamExt};
-use nixfleet_core::{model::names::HostName, text};
+use nixfleet_core::text;
 use nixfleet_protocol::{
-    agent::{FromAgent, ToAgent},
+    agent::{FromAgent, Heartbeat, ToAgent},
     decode, encode,
     limits::{MESSAGE_BYTES, SILENCE},
 };
@@ -16,9 +16,14 @@ use tokio::{
 };
 use tokio_tungstenite::tungstenite::{Error, Message};
 
-use super::inbound;
+use super::inbound::{self, News};
 use crate::{
-    engine::{AgentLogin, Handle, Link, LinkId},
+    engine::{
+        AgentLogin, Handle, Link,
+        requests::agents::{AgentEvent, JobStatus, LinkEnded, RegisterAgent, Sender},
+    },
+    problem::Problem,
+    reads::Published,
     socket::Socket,
 };
 
@@ -31,18 +36,25 @@ const WINDOW: Duration = Duration::from_secs(10);
 /// Why a link ended, for the log and for the agent.
 type Ending = String;
 
+/// Where links take what they hear.
+#[derive(Clone)]
+pub struct Gateway {
+    pub engine: Handle,
+    pub published: Arc<Published>,
+}
+
 /// The rare, large futures in here are boxed, to keep the task of an idle link small.
-pub async fn serve(mut socket: Box<Socket>, login: Box<AgentLogin>, engine: Handle) {
-    let name = login.name.clone();
+pub async fn serve(mut socket: Box<Socket>, login: Box<AgentLogin>, gateway: Gateway) {
     let (link, id, mut outbox) = Link::open();
-    let why = match Box::pin(register(&mut socket, *login, link, &engine)).await {
-        Ok(()) => exchange(&mut socket, &mut outbox, &name, id, &engine).await,
+    let from = Sender { host: login.name.clone(), link: id };
+    let why = match Box::pin(register(&mut socket, *login, link, &gateway)).await {
+        Ok(()) => exchange(&mut socket, &mut outbox, &from, &gateway).await,
         Err(why) => why,
     };
     Box::pin(async move {
         let goodbye = ToAgent::Goodbye { message: why.clone() };
         // The link is over whether or not the engine can store that, or the agent hear it.
-        let _ = engine.call(move |engine| Ok(engine.link_ended(&name, id, &why)?)).await;
+        let _ = gateway.engine.ask(LinkEnded { from, why }).await;
         let _ = send(&mut socket, &goodbye).await;
         let _ = timeout(WRITE_TIME, socket.send(Message::Close(None))).await;
     })
@@ -53,7 +65,7 @@ async fn register(
     socket: &mut Socket,
     login: AgentLogin,
     link: Link,
-    engine: &Handle,
+    gateway: &Gateway,
 ) -> Result<(), Ending> {
     let first = async {
         loop {
@@ -69,20 +81,15 @@ async fn register(
     };
     let (vitals, jobs) = (register.vitals, register.jobs.clone());
     let facts = inbound::facts(*register)?;
-    let registered = engine.call(move |engine| {
-        engine.register(&login, facts, jobs, link)?;
-        engine.heard_vitals(&login.name, vitals);
-        Ok(())
-    });
-    registered.await.map_err(|problem| problem.to_string())
+    gateway.published.vitals.set(&login.name, vitals);
+    gateway.engine.ask(RegisterAgent { login, facts, jobs, link }).await.map_err(ending)
 }
 
 async fn exchange(
     socket: &mut Socket,
     outbox: &mut mpsc::Receiver<Box<ToAgent>>,
-    name: &HostName,
-    id: LinkId,
-    engine: &Handle,
+    from: &Sender,
+    gateway: &Gateway,
 ) -> Ending {
     let mut silence = std::pin::pin!(sleep(SILENCE));
     let mut rate = Rate::starting(Instant::now());
@@ -100,7 +107,7 @@ async fn exchange(
                 silence.as_mut().reset(now + SILENCE);
                 match rate.admit(now).and_then(|()| read(incoming)) {
                     Ok(Some(message)) if !inbound::is_bare(&message) => {
-                        Box::pin(inbound::pass_on(message, name.clone(), id, engine)).await
+                        Box::pin(pass_on(message, from.clone(), gateway)).await
                     }
                     other => other.map(drop),
                 }
@@ -111,6 +118,25 @@ async fn exchange(
             return why;
         }
     }
+}
+
+/// Returns once the message has been stored, or with the reason to end the link.
+async fn pass_on(message: FromAgent, from: Sender, gateway: &Gateway) -> Result<(), Ending> {
+    if let FromAgent::Heartbeat(Heartbeat { vitals: Some(vitals), .. }) = message {
+        gateway.published.vitals.set(&from.host, vitals);
+    }
+    let engine = &gateway.engine;
+    match inbound::news(message)? {
+        News::Event(event) => engine.ask(AgentEvent { from, event }).await.map_err(ending),
+        News::JobStatus { job, running } => {
+            engine.ask(JobStatus { from, job, running }).await.map_err(ending)
+        }
+        News::None => Ok(()),
+    }
+}
+
+fn ending(problem: Problem) -> Ending {
+    problem.to_string()
 }
 
 /// `None` for a frame that only shows the link to be alive.

@@ -10,10 +10,11 @@ use nixfleet_protocol::{
 };
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
+pub use self::link::Gateway;
 use crate::{
-    access::{Client, Digest, bearer_token},
-    api::App,
-    engine::AgentLogin,
+    access::{Client, bearer_token},
+    digest::Digest,
+    engine::{AgentLogin, requests::agents::CheckLogin},
     problem::{Problem, Result},
     socket::Upgrade,
 };
@@ -24,22 +25,20 @@ const SHORTEST_CREDENTIAL: usize = 16;
 /// The agents' WebSocket.
 #[utoipa::path(get, path = "/api/v1/agent", responses((status = 101)))]
 pub async fn connect(
-    State(app): State<App>,
+    State(gateway): State<Gateway>,
     Extension(client): Extension<Client>,
     headers: HeaderMap,
     upgrade: Upgrade,
 ) -> Result<Response> {
     let login = login(&headers, &client)?;
-    let checked = login.clone();
-    app.engine.call(move |engine| engine.check_login(&checked)).await?;
-    let engine = app.engine.clone();
+    gateway.engine.ask(CheckLogin(login.clone())).await?;
     let config = WebSocketConfig::default()
         .read_buffer_size(AGENT_FRAME_BYTES)
         .write_buffer_size(0)
         .max_write_buffer_size(MESSAGE_BYTES)
         .max_frame_size(Some(MESSAGE_BYTES))
         .max_message_size(Some(MESSAGE_BYTES));
-    Ok(upgrade.accept(config, |socket| link::serve(socket, Box::new(login), engine)))
+    Ok(upgrade.accept(config, |socket| link::serve(socket, Box::new(login), gateway)))
 }
 
 fn login(headers: &HeaderMap, client: &Client) -> Result<AgentLogin> {

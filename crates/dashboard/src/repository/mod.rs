@@ -31,8 +31,9 @@ use tokio::{
 
 use crate::{
     config::RepoConfig,
-    engine::{BranchTip, Handle},
+    engine::{Handle, requests::target::BranchSeen},
     problem::{self, Problem},
+    state::BranchTip,
 };
 
 const ASK_TIME: Duration = Duration::from_secs(15);
@@ -117,7 +118,7 @@ impl Mirror {
             }
             last_error = error;
             // The engine reports a failure to store, and the next look tries again.
-            let _ = engine.call(|engine| Ok(engine.looked(found)?)).await;
+            let _ = engine.ask(BranchSeen(found)).await;
             waiting.clear();
             if timeout(poll, requests.recv_many(&mut waiting, usize::MAX)).await == Ok(0) {
                 return;

@@ -20,12 +20,14 @@ use tokio::{
 
 use crate::{
     Error,
-    access::Digest,
     api::{self, Services},
     config::Config,
-    engine::{Admission, Engine, Handle},
+    digest::Digest,
+    engine::{Admission, Engine, Handle, Outlets},
+    gateway::Gateway,
     metrics::Metrics,
     notify::Notifier,
+    reads::{Published, Reads},
     repository::Repository,
     shell::{self, say},
     store::{Grant, Reader, Store},
@@ -56,7 +58,9 @@ pub async fn run(config: Config) -> Result<(), Error> {
     store.set_listening_at(address)?;
 
     let metrics = Metrics::new();
-    let engine = Engine::load(store, Arc::clone(&config), admission, notifier, metrics.clone())?;
+    let published = Arc::new(Published::new(&config));
+    let outlets = Outlets::new(Arc::clone(&published), notifier, metrics.clone());
+    let engine = Engine::load(store, Arc::clone(&config), admission, outlets)?;
     raise_file_limit(engine.host_count());
     let engine = Handle::spawn(engine)?;
     let app = Arc::new(Services {
@@ -64,7 +68,8 @@ pub async fn run(config: Config) -> Result<(), Error> {
             .repo
             .as_ref()
             .map(|it| Repository::watch(it, &config.data_dir, engine.clone())),
-        reader: Reader::new(&config.data_dir),
+        reads: Reads::new(Arc::clone(&published), Reader::new(&config.data_dir)),
+        gateway: Gateway { engine: engine.clone(), published },
         config: Arc::clone(&config),
         engine,
         webhook_secret,

@@ -7,7 +7,7 @@ use super::{
     Result, Store,
     columns::{Columns, integer},
 };
-use crate::access::Digest;
+use crate::digest::Digest;
 
 #[derive(Clone)]
 pub struct Account {

@@ -10,7 +10,7 @@ use super::{
     Result, Store,
     columns::{Columns, Json},
 };
-use crate::access::Digest;
+use crate::digest::Digest;
 
 pub struct StoredHost {
     pub host: Host,

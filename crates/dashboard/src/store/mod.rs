@@ -1,7 +1,7 @@
 //! SQLite. All SQL is in this module.
 //!
-//! While the server runs, the engine holds the one connection that writes. [`Reader`] serves the
-//! reads that should not wait for it.
+//! While the server runs, the engine holds the one connection that writes, and [`Reader`] those
+//! that read.
 
 mod accounts;
 mod backup;

@@ -5,7 +5,7 @@ use nixfleet_protocol::api::TokenView;
 use rusqlite::Row;
 
 use super::{Result, Store, accounts::role, columns::Columns};
-use crate::access::Digest;
+use crate::digest::Digest;
 
 impl Store {
     pub fn tokens(&self) -> Result<Vec<TokenView>> {

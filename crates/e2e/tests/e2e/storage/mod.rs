@@ -2,3 +2,4 @@
 
 mod agent_state;
 mod database;
+mod reads;

@@ -9,7 +9,7 @@ use nixfleet_core::model::names::CommandId;
 use tokio::sync::watch;
 
 #[derive(Clone, Default)]
-pub(super) struct Watchers(Arc<Mutex<HashMap<CommandId, watch::Sender<()>>>>);
+pub struct Watchers(Arc<Mutex<HashMap<CommandId, watch::Sender<()>>>>);
 
 pub struct Watch {
     command: CommandId,

@@ -1,0 +1,142 @@
+//! The engine's parts side by side, and what a change in one means for the others.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use nixfleet_core::{
+    command::{
+        lifecycle::{Event, Order},
+        request::Request,
+    },
+    model::{
+        names::{CommandId, HostName, RolloutId},
+        time::Moment,
+    },
+    rollout::Effect,
+};
+use nixfleet_protocol::api::FleetView;
+use nixfleet_support::secret;
+
+use super::{
+    batch::Batch,
+    parts::{
+        alerts::Alerts,
+        enrolment::{Admission, Enrolment},
+        hosts::{Consequences, Hosts},
+        links::Links,
+        rollouts::Rollouts,
+        schedule::Schedule,
+        target::FleetTarget,
+    },
+};
+use crate::{config::Config, store::Result, views};
+
+pub struct Fleet {
+    config: Arc<Config>,
+    pub hosts: Hosts,
+    pub links: Links,
+    pub enrolment: Enrolment,
+    pub target: FleetTarget,
+    pub rollouts: Rollouts,
+    pub alerts: Alerts,
+    pub schedule: Schedule,
+}
+
+impl Fleet {
+    pub fn new(config: Arc<Config>, admission: Admission, now: Moment) -> Self {
+        Self {
+            hosts: Hosts::new(&config.retention),
+            links: Links::default(),
+            enrolment: Enrolment::new(admission),
+            target: FleetTarget::default(),
+            rollouts: Rollouts::new(Arc::clone(&config), now),
+            alerts: Alerts::new(Arc::clone(&config)),
+            schedule: Schedule::new(&config.retention, now),
+            config,
+        }
+    }
+
+    pub fn view(&self) -> FleetView {
+        views::fleet(self.config.repo.as_ref(), self.target.branch(), self.enrolment.conflicts())
+    }
+
+    pub fn tell(&mut self, name: &HostName, event: Event, batch: &mut Batch) -> Result<()> {
+        let consequences = self.hosts.handle(name, event, batch)?;
+        self.pass_on(name, consequences, batch);
+        Ok(())
+    }
+
+    /// The one way in which a command is made, for a person or for a rollout.
+    pub fn order(
+        &mut self,
+        name: &HostName,
+        request: Request,
+        requested_by: String,
+        rollout: Option<RolloutId>,
+        batch: &mut Batch,
+    ) -> Result<CommandId> {
+        let id = CommandId::from(secret::random());
+        let tags = self.hosts.get(name).map_or(&[][..], |host| &host.facts.tags);
+        let timeouts = self.config.timeouts.resolve(request.command, name, tags);
+        let order = Order { id: id.clone(), request, requested_by, rollout, timeouts };
+        let consequences = self.hosts.order(name, order, &self.target.branch().target, batch)?;
+        self.pass_on(name, consequences, batch);
+        Ok(id)
+    }
+
+    pub fn disconnect(&mut self, name: &HostName, why: &str, batch: &mut Batch) -> Result<()> {
+        self.links.close(name, why, batch);
+        if self.hosts.get(name).is_some_and(|host| host.online()) {
+            let consequences = self.hosts.disconnect(name, why, batch)?;
+            self.pass_on(name, consequences, batch);
+        }
+        Ok(())
+    }
+
+    /// Tells the other parts what came of a host's change.
+    pub fn pass_on(&mut self, name: &HostName, consequences: Consequences, batch: &mut Batch) {
+        let Consequences { effects, new_states, needs_reboot_now } = consequences;
+        effects.into_iter().for_each(|effect| self.links.carry_out(name, effect, batch));
+        for command in new_states {
+            self.alerts.about_command(&command, self.hosts.get(name), batch);
+            self.rollouts.command_changed(&command, &self.hosts, batch.now());
+        }
+        if needs_reboot_now {
+            self.alerts.about_reboot(name, batch);
+        }
+        self.rollouts.host_changed(name, &self.hosts, batch.now());
+    }
+
+    /// Carries out what the rollouts have decided, and what they decide on hearing of that.
+    pub fn drive_rollouts(&mut self, batch: &mut Batch) -> Result<()> {
+        while let Some(effects) = self.rollouts.store_changes(batch)? {
+            for effect in effects {
+                match effect {
+                    Effect::Run { rollout, host, request, requested_by } => {
+                        self.order(&host, request, requested_by, Some(rollout), batch)?;
+                    }
+                    Effect::Log(entry) => batch.log(entry)?,
+                    Effect::Halted { rollout, commit, message } => {
+                        self.alerts.about_halt(rollout, &commit, message, batch);
+                    }
+                    Effect::Follow { tag, commit, plan } => {
+                        self.rollouts.follow(tag, commit, plan, &self.hosts, batch)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns to what is stored, after a batch that touched `hosts` has failed. Their agents get
+    /// the error, and resume later.
+    pub fn read_back(&mut self, hosts: &BTreeSet<HostName>, batch: &mut Batch) -> Result<()> {
+        self.schedule.rest(batch.now());
+        for name in hosts {
+            self.hosts.reload(name, self.links.is_open(name), batch)?;
+            if self.hosts.get(name).is_none() {
+                self.links.forget(name);
+            }
+        }
+        self.rollouts.load(&self.hosts, self.target.branch().target.commit(), batch)
+    }
+}

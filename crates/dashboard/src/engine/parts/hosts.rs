@@ -1,0 +1,370 @@
+//! The hosts in memory, and the one path by which a host's state changes.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+    sync::Arc,
+    time::Duration,
+};
+
+use nixfleet_core::{
+    command::{
+        lifecycle::{ActionRefused, Command, Decision, Effect, Event, Host, Order, Reaction},
+        log::{Level, LogEntry},
+        state::Code,
+    },
+    host::{facts::HostFacts, status::Target},
+    model::{
+        names::{CommandId, HostName},
+        selection::Selection,
+        time::Moment,
+    },
+};
+
+use crate::{
+    config::Retention,
+    engine::batch::Batch,
+    problem::{self, Problem},
+    state::{HostRecord, LastCommand},
+    store::{Result, StoreError, StoredHost},
+    views,
+};
+
+/// For a host's comings, goings and drift.
+const LOG_ENTRIES_PER_HOUR: u32 = 240;
+
+pub struct Hosts {
+    entries: BTreeMap<HostName, Entry>,
+    alarms: BTreeSet<(Moment, HostName)>,
+    output_cap: u64,
+}
+
+struct Entry {
+    /// Readers share it, so a batch's first change to it makes a copy.
+    record: Arc<HostRecord>,
+    /// Its key in [`Hosts::alarms`].
+    alarm: Option<Moment>,
+    /// When its current hour began, and how often it has logged in it.
+    logged: (Moment, u32),
+}
+
+/// What a host's change, now stored, means for the other parts.
+#[derive(Default)]
+#[must_use]
+pub struct Consequences {
+    pub effects: Vec<Effect>,
+    /// Commands that have entered a new state.
+    pub new_states: Vec<Arc<Command>>,
+    pub needs_reboot_now: bool,
+}
+
+/// An agent that has been let in.
+pub struct Arrival {
+    pub address: IpAddr,
+    pub facts: HostFacts,
+    /// Those that it still holds.
+    pub jobs: Vec<CommandId>,
+}
+
+impl Hosts {
+    pub fn new(retention: &Retention) -> Self {
+        let output_cap = u64::from(retention.output_per_command_mib) << 20;
+        Self { entries: BTreeMap::new(), alarms: BTreeSet::new(), output_cap }
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn get(&self, name: &HostName) -> Option<&Host> {
+        self.entries.get(name).map(|entry| &entry.record.host)
+    }
+
+    pub fn share(&self, name: &HostName) -> Option<Arc<HostRecord>> {
+        self.entries.get(name).map(|entry| Arc::clone(&entry.record))
+    }
+
+    pub fn require(&self, name: &str) -> problem::Result<()> {
+        let unknown = || Problem::no_such_host(name, self.entries.keys());
+        self.entries.get(name).map(drop).ok_or_else(unknown)
+    }
+
+    pub fn names(&self, keep: impl Fn(&Host) -> bool) -> Vec<HostName> {
+        self.names_by_record(|record| keep(&record.host))
+    }
+
+    /// A plain name that matches nothing is a mistake, and so is choosing no host at all.
+    pub fn select(&self, selection: &Selection) -> problem::Result<Vec<HostName>> {
+        if selection.is_empty() {
+            return Err(Problem::bad_request("give `hosts` or `tags`; the whole fleet is [\"*\"]"));
+        }
+        selection.names().try_for_each(|name| self.require(name))?;
+        let matches = selection.matcher();
+        let chosen = self.names(|host| matches(&host.name, &host.facts.tags));
+        if chosen.is_empty() { Err(Problem::not_found("no host matches")) } else { Ok(chosen) }
+    }
+
+    pub fn deadline(&self) -> Option<Moment> {
+        self.alarms.first().map(|&(at, _)| at)
+    }
+
+    /// A host that needs an [`Event::Tick`].
+    pub fn next_due(&self, now: Moment) -> Option<HostName> {
+        self.alarms.first().filter(|(at, _)| *at <= now).map(|(_, name)| name.clone())
+    }
+
+    pub fn handle(
+        &mut self,
+        name: &HostName,
+        event: Event,
+        batch: &mut Batch,
+    ) -> Result<Consequences> {
+        self.change(name, batch, |host, now| Ok(host.handle(event, now)))
+    }
+
+    pub fn order(
+        &mut self,
+        name: &HostName,
+        order: Order,
+        target: &Target,
+        batch: &mut Batch,
+    ) -> Result<Consequences> {
+        self.change(name, batch, |host, now| Ok(host.request(order, target, now)))
+    }
+
+    pub fn act(
+        &mut self,
+        name: &HostName,
+        id: &CommandId,
+        decision: Decision,
+        batch: &mut Batch,
+    ) -> problem::Result<Consequences> {
+        self.get(name).ok_or(ActionRefused::Ended)?;
+        self.change(name, batch, |host, now| Ok(host.act(id, decision, now)?))
+    }
+
+    /// After the dashboard has `started`, every host returns, which is not news about any of them.
+    pub fn connect(
+        &mut self,
+        name: &HostName,
+        arrival: Arrival,
+        started: Moment,
+        batch: &mut Batch,
+    ) -> Result<Consequences> {
+        let Arrival { address, facts, jobs } = arrival;
+        let is_news =
+            self.entries.get(name).is_none_or(|it| it.record.offline_since > Some(started));
+        let message = format!("connected from {address}, with agent {}", facts.identity.version);
+        // Unlike what was parsed, a copy has no spare capacity, and it is kept for days.
+        let kept = Box::new(facts.clone());
+        if let Some(record) = self.edit(name, batch) {
+            (record.offline_since, record.absence_reported) = (None, false);
+        } else {
+            let host = Host::new(name.clone(), facts);
+            self.insert(
+                HostRecord { host, offline_since: None, absence_reported: false, last: None },
+                batch,
+            );
+        }
+        if is_news {
+            self.log_link(name, Code::Connected, message, batch)?;
+        }
+        self.handle(name, Event::Registered { facts: kept, jobs }, batch)
+    }
+
+    pub fn disconnect(
+        &mut self,
+        name: &HostName,
+        why: &str,
+        batch: &mut Batch,
+    ) -> Result<Consequences> {
+        if let Some(record) = self.edit(name, batch) {
+            record.offline_since = Some(batch.now());
+        }
+        self.log_link(name, Code::Disconnected, format!("offline: {why}"), batch)?;
+        self.handle(name, Event::Disconnected, batch)
+    }
+
+    /// Hosts that have been offline for `limit`. Each absence is given out once.
+    pub fn take_absent(&mut self, limit: Duration, batch: &mut Batch) -> Result<Vec<HostName>> {
+        let now = batch.now();
+        let absent = self.names_by_record(|it| {
+            !it.absence_reported && it.offline_since.is_some_and(|since| now.since(since) >= limit)
+        });
+        for name in &absent {
+            if let Some(record) = self.edit(name, batch) {
+                record.absence_reported = true;
+                save(record, batch)?;
+            }
+        }
+        Ok(absent)
+    }
+
+    pub fn remove(&mut self, name: &HostName, batch: &mut Batch) -> Result<()> {
+        self.forget(name, batch);
+        batch.store().remove_host(name)
+    }
+
+    /// Loads every host as offline: since `last_alive`, if it was not before.
+    pub fn load(&mut self, last_alive: Moment, batch: &mut Batch) -> Result<()> {
+        for stored in batch.store().hosts()? {
+            let was_online = stored.offline_since.is_none();
+            let record = record_of(stored, Some(last_alive), batch)?;
+            if was_online {
+                save(&record, batch)?;
+            }
+            self.insert(record, batch);
+        }
+        Ok(())
+    }
+
+    /// Replaces what memory has of a host with what is stored, which may be nothing.
+    pub fn reload(&mut self, name: &HostName, online: bool, batch: &mut Batch) -> Result<()> {
+        self.forget(name, batch);
+        if let Some(stored) = batch.store().host(name)? {
+            self.insert(record_of(stored, (!online).then(|| batch.now()), batch)?, batch);
+        }
+        Ok(())
+    }
+
+    /// Gives the state machine one input, and stores all that comes of it.
+    fn change<E: From<StoreError>>(
+        &mut self,
+        name: &HostName,
+        batch: &mut Batch,
+        input: impl FnOnce(&mut Host, Moment) -> std::result::Result<Reaction, E>,
+    ) -> std::result::Result<Consequences, E> {
+        let Some(record) = self.edit(name, batch) else { return Ok(Consequences::default()) };
+        let before = record.host.active().map(|it| (it.revision, it.state));
+        let needed_reboot = record.host.facts.report.reboot_needed;
+        let Reaction { log, output, effects, ended } = input(&mut record.host, batch.now())?;
+        save(record, batch)?;
+
+        let mut new_states = Vec::new();
+        if let Some(mut command) = ended {
+            let diff = command.result.as_mut().and_then(|result| result.diff.take());
+            batch.store().save_command(&command, diff.as_ref())?;
+            if command.pre_check.valid {
+                record.last = Some(last_command(&command));
+            }
+            let command = Arc::new(command);
+            batch.command_changed(&command);
+            new_states.push(command);
+        }
+        if let Some(command) = record.host.active().cloned().map(Arc::new) {
+            batch.store().save_command(&command, None)?;
+            if before.is_none_or(|(revision, _)| revision != command.revision) {
+                batch.command_changed(&command);
+            }
+            if before.is_none_or(|(_, state)| state != command.state) {
+                new_states.push(command);
+            }
+        }
+        let needs_reboot_now = !needed_reboot && record.host.facts.report.reboot_needed;
+        self.set_alarm(name);
+        log.into_iter().try_for_each(|entry| self.log(name, entry, batch))?;
+        if let Some(output) = output {
+            batch.store().append_output(&output, self.output_cap, batch.now())?;
+            batch.output_grew(output.command);
+        }
+        Ok(Consequences { effects, new_states, needs_reboot_now })
+    }
+
+    /// The only way to change a record, so that a failed batch knows what to read back.
+    fn edit(&mut self, name: &HostName, batch: &mut Batch) -> Option<&mut HostRecord> {
+        let entry = self.entries.get_mut(name)?;
+        batch.host_changed(name);
+        Some(Arc::make_mut(&mut entry.record))
+    }
+
+    fn insert(&mut self, record: HostRecord, batch: &mut Batch) {
+        let name = record.host.name.clone();
+        batch.host_changed(&name);
+        let entry = Entry { record: Arc::new(record), alarm: None, logged: Default::default() };
+        self.entries.insert(name.clone(), entry);
+        self.set_alarm(&name);
+    }
+
+    fn forget(&mut self, name: &HostName, batch: &mut Batch) {
+        batch.host_changed(name);
+        if let Some(at) = self.entries.remove(name).and_then(|entry| entry.alarm) {
+            self.alarms.remove(&(at, name.clone()));
+        }
+    }
+
+    fn set_alarm(&mut self, name: &HostName) {
+        let Some(entry) = self.entries.get_mut(name) else { return };
+        if let Some(at) = std::mem::replace(&mut entry.alarm, entry.record.host.deadline()) {
+            self.alarms.remove(&(at, name.clone()));
+        }
+        self.alarms.extend(entry.alarm.map(|at| (at, name.clone())));
+    }
+
+    fn names_by_record(&self, keep: impl Fn(&HostRecord) -> bool) -> Vec<HostName> {
+        self.entries
+            .iter()
+            .filter(|(_, it)| keep(&it.record))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+
+    fn log_link(
+        &mut self,
+        name: &HostName,
+        code: Code,
+        message: String,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        self.log(
+            name,
+            LogEntry::new(batch.now(), Level::Info, "LINK", code, message).on(name),
+            batch,
+        )
+    }
+
+    fn log(&mut self, name: &HostName, entry: LogEntry, batch: &mut Batch) -> Result<()> {
+        // A host decides how often these happen, with no command to bound them.
+        let rationed = matches!(entry.code, Code::Connected | Code::Disconnected | Code::Drift);
+        if rationed && self.entries.get_mut(name).is_some_and(|it| !it.may_log(batch.now())) {
+            return Ok(());
+        }
+        batch.log(entry)
+    }
+}
+
+impl Entry {
+    fn may_log(&mut self, now: Moment) -> bool {
+        let (since, count) = &mut self.logged;
+        if now.since(*since) >= Duration::from_hours(1) {
+            (*since, *count) = (now, 0);
+        }
+        *count = count.saturating_add(1);
+        *count <= LOG_ENTRIES_PER_HOUR
+    }
+}
+
+/// `gone_by` is absent for a host that is online.
+fn record_of(stored: StoredHost, gone_by: Option<Moment>, batch: &Batch) -> Result<HostRecord> {
+    let StoredHost { host, offline_since, absence_reported } = stored;
+    let (last, active) = match batch.store().latest_command(&host.name)? {
+        Some(command) if command.state.is_final() => (Some(last_command(&command)), None),
+        active => (None, active),
+    };
+    Ok(HostRecord {
+        host: host.loaded(active, gone_by.is_none()),
+        offline_since: gone_by.map(|latest| offline_since.unwrap_or(latest)),
+        absence_reported,
+        last,
+    })
+}
+
+fn save(record: &HostRecord, batch: &Batch) -> Result<()> {
+    batch.store().save_host(&record.host, record.offline_since, record.absence_reported)
+}
+
+fn last_command(command: &Command) -> LastCommand {
+    LastCommand {
+        summary: views::command_summary(command),
+        needs_attention: command.needs_attention(),
+    }
+}

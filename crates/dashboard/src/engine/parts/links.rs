@@ -1,0 +1,129 @@
+//! The engine's end of each agent's connection.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::atomic::{AtomicU64, Ordering},
+};
+
+use nixfleet_core::{
+    command::lifecycle::Effect,
+    model::names::{CommandId, HostName},
+};
+use nixfleet_protocol::agent::{self, Resume, ToAgent};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::engine::batch::{Batch, Message, Outbox};
+
+/// An agent that leaves this many messages unread is cut off, and resumes when it returns.
+const OUTBOX_MESSAGES: usize = 256;
+
+/// Tells a connection from an earlier one of the same host, whose last messages may arrive late.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct LinkId(u64);
+
+/// Dropping it closes the connection.
+pub struct Link {
+    id: LinkId,
+    outbox: Outbox,
+    /// Who is waiting to hear whether a job runs.
+    questions: Vec<(CommandId, oneshot::Sender<bool>)>,
+}
+
+impl Link {
+    pub fn open() -> (Self, LinkId, mpsc::Receiver<Box<ToAgent>>) {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        let id = LinkId(NEXT.fetch_add(1, Ordering::Relaxed));
+        let (outbox, messages) = mpsc::channel(OUTBOX_MESSAGES);
+        (Self { id, outbox, questions: Vec::new() }, id, messages)
+    }
+}
+
+#[derive(Default)]
+pub struct Links {
+    open: HashMap<HostName, Link>,
+    /// Hosts whose agents have stopped reading.
+    deaf: BTreeSet<HostName>,
+}
+
+impl Links {
+    pub fn is_open(&self, name: &HostName) -> bool {
+        self.open.contains_key(name)
+    }
+
+    pub fn is_current(&self, name: &HostName, id: LinkId) -> bool {
+        self.open.get(name).is_some_and(|link| link.id == id)
+    }
+
+    pub fn replace(&mut self, name: &HostName, link: Link, batch: &mut Batch) {
+        self.close(name, "another agent has connected with this host's credential", batch);
+        self.open.insert(name.clone(), link);
+    }
+
+    pub fn close(&mut self, name: &HostName, why: &str, batch: &mut Batch) {
+        self.send(name, ToAgent::Goodbye { message: why.to_owned() }, batch);
+        self.forget(name);
+    }
+
+    /// Closes a link without a word.
+    pub fn forget(&mut self, name: &HostName) {
+        self.open.remove(name);
+    }
+
+    pub fn carry_out(&self, name: &HostName, effect: Effect, batch: &mut Batch) {
+        self.send(name, message_for(effect), batch);
+    }
+
+    /// Asks a host whether a job is running. `None` if it is offline.
+    pub fn ask_if_running(
+        &mut self,
+        name: &HostName,
+        job: &CommandId,
+        batch: &mut Batch,
+    ) -> Option<oneshot::Receiver<bool>> {
+        let questions = &mut self.open.get_mut(name)?.questions;
+        questions.retain(|(_, asker)| !asker.is_closed());
+        let (asker, answer) = oneshot::channel();
+        questions.push((job.clone(), asker));
+        self.send(name, ToAgent::QueryJob { id: job.clone() }, batch);
+        Some(answer)
+    }
+
+    pub fn answer_if_running(&mut self, name: &HostName, job: &CommandId, running: bool) {
+        let Some(link) = self.open.get_mut(name) else { return };
+        for (_, asker) in link.questions.extract_if(.., |(id, _)| id == job) {
+            // The asker may have given up.
+            let _ = asker.send(running);
+        }
+    }
+
+    /// Sends a message whose batch has been committed.
+    pub fn deliver(&mut self, Message { host, outbox, body }: Message) {
+        if let Err(mpsc::error::TrySendError::Full(_)) = outbox.try_send(Box::new(body)) {
+            self.deaf.insert(host);
+        }
+    }
+
+    pub fn take_deaf(&mut self) -> BTreeSet<HostName> {
+        std::mem::take(&mut self.deaf)
+    }
+
+    fn send(&self, name: &HostName, body: ToAgent, batch: &mut Batch) {
+        if let Some(link) = self.open.get(name) {
+            batch.send(Message { host: name.clone(), outbox: link.outbox.clone(), body });
+        }
+    }
+}
+
+fn message_for(effect: Effect) -> ToAgent {
+    match effect {
+        Effect::Welcome { resume } => ToAgent::Registered {
+            protocol: agent::VERSION,
+            capabilities: Vec::new(),
+            resume: resume.into_iter().map(|(id, next_seq)| Resume { id, next_seq }).collect(),
+        },
+        Effect::Run { id, request } => ToAgent::RunCommand { id, request },
+        Effect::Stored { id, next_seq } => ToAgent::EventsStored { id, next_seq },
+        Effect::Kill { id, force } => ToAgent::KillCommand { id, force },
+        Effect::Close { id } => ToAgent::CommandClosed { id },
+    }
+}

@@ -1,0 +1,9 @@
+//! The engine's state. Each part keeps its own to itself, and is handed what else it needs.
+
+pub mod alerts;
+pub mod enrolment;
+pub mod hosts;
+pub mod links;
+pub mod rollouts;
+pub mod schedule;
+pub mod target;

@@ -1,0 +1,113 @@
+//! What the gateway reports of agents and their links.
+
+use nixfleet_core::{
+    command::lifecycle::Event,
+    host::facts::HostFacts,
+    model::names::{CommandId, HostName},
+};
+
+use crate::{
+    engine::{
+        batch::Batch,
+        fleet::Fleet,
+        parts::{
+            enrolment::AgentLogin,
+            hosts::Arrival,
+            links::{Link, LinkId},
+        },
+        request::Request,
+    },
+    problem::{Problem, Result},
+};
+
+/// Claims nothing, so that a login can be tried while the real agent is connected.
+pub struct CheckLogin(pub AgentLogin);
+
+impl Request for CheckLogin {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        fleet.enrolment.check(&self.0, batch)
+    }
+}
+
+pub struct RegisterAgent {
+    pub login: AgentLogin,
+    pub facts: HostFacts,
+    pub jobs: Vec<CommandId>,
+    pub link: Link,
+}
+
+impl Request for RegisterAgent {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        let Self { login, facts, jobs, link } = self;
+        fleet.enrolment.admit(&login, batch)?;
+        fleet.links.replace(&login.name, link, batch);
+        let arrival = Arrival { address: login.address, facts, jobs };
+        let consequences =
+            fleet.hosts.connect(&login.name, arrival, fleet.schedule.started(), batch)?;
+        fleet.pass_on(&login.name, consequences, batch);
+        Ok(())
+    }
+}
+
+/// Whose link a message came over. It can only ever reach that host.
+#[derive(Clone)]
+pub struct Sender {
+    pub host: HostName,
+    pub link: LinkId,
+}
+
+impl Sender {
+    fn current(&self, fleet: &Fleet) -> Result<&HostName> {
+        let host = fleet.links.is_current(&self.host, self.link).then_some(&self.host);
+        host.ok_or_else(|| Problem::conflict("link_closed", "the dashboard has closed this link"))
+    }
+}
+
+pub struct AgentEvent {
+    pub from: Sender,
+    pub event: Event,
+}
+
+impl Request for AgentEvent {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        let host = self.from.current(fleet)?;
+        Ok(fleet.tell(host, self.event, batch)?)
+    }
+}
+
+/// An agent's answer to whether a job is running.
+pub struct JobStatus {
+    pub from: Sender,
+    pub job: CommandId,
+    pub running: bool,
+}
+
+impl Request for JobStatus {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, _: &mut Batch) -> Result<()> {
+        let host = self.from.current(fleet)?;
+        fleet.links.answer_if_running(host, &self.job, self.running);
+        Ok(())
+    }
+}
+
+pub struct LinkEnded {
+    pub from: Sender,
+    pub why: String,
+}
+
+impl Request for LinkEnded {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        let host = self.from.current(fleet)?;
+        Ok(fleet.disconnect(host, &self.why, batch)?)
+    }
+}

@@ -1,0 +1,10 @@
+//! Everything that the engine can be asked to do. Each is a type, with a type for its answer.
+
+pub mod accounts;
+pub mod agents;
+pub mod commands;
+pub mod hosts;
+pub mod rollouts;
+pub mod sessions;
+pub mod target;
+pub mod tokens;

@@ -1,0 +1,86 @@
+//! The engine's loop: a batch, its commit, and only then what follows from it.
+
+use std::{
+    sync::{
+        Arc,
+        mpsc::{Receiver, RecvTimeoutError},
+    },
+    time::{Duration, Instant},
+};
+
+use nixfleet_support::clock;
+
+use super::{
+    batch::Batch, fleet::Fleet, outlets::Outlets, parts::enrolment::Admission, request::Queued,
+    upkeep,
+};
+use crate::{config::Config, problem::Result, store::Store};
+
+/// A batch takes no more requests after this long, so that a burst does not hold up those in it.
+const BATCH_TIME: Duration = Duration::from_millis(20);
+
+pub struct Engine {
+    store: Store,
+    fleet: Fleet,
+    outlets: Outlets,
+}
+
+impl Engine {
+    /// Loads the fleet, and takes up every command and rollout where it was left.
+    pub fn load(
+        store: Store,
+        config: Arc<Config>,
+        admission: Admission,
+        mut outlets: Outlets,
+    ) -> Result<Self> {
+        let mut batch = Batch::begin(&store, clock::now());
+        let mut fleet = Fleet::new(config, admission, batch.now());
+        batch.step(|batch| upkeep::take_up(&mut fleet, batch));
+        outlets.commit(&mut batch, &mut fleet)?;
+        Ok(Self { store, fleet, outlets })
+    }
+
+    pub fn host_count(&self) -> usize {
+        self.fleet.hosts.count()
+    }
+
+    pub(super) fn run(mut self, queue: &Receiver<Box<dyn Queued>>) {
+        loop {
+            let idle = upkeep::idle_time(&self.fleet, clock::now());
+            let first =
+                match queue.recv_timeout(self.outlets.due_in().map_or(idle, |it| it.min(idle))) {
+                    Ok(request) => Some(request),
+                    Err(RecvTimeoutError::Timeout) => None,
+                    Err(RecvTimeoutError::Disconnected) => return,
+                };
+            let started = Instant::now();
+            let more = std::iter::from_fn(|| {
+                (started.elapsed() < BATCH_TIME).then(|| queue.try_recv().ok()).flatten()
+            });
+            self.run_batch(first.into_iter().chain(more));
+            self.outlets.after_batch(started.elapsed());
+        }
+    }
+
+    fn run_batch(&mut self, requests: impl Iterator<Item = Box<dyn Queued>>) {
+        let Self { store, fleet, outlets } = self;
+        let mut batch = Batch::begin(store, clock::now());
+        batch.step(|batch| upkeep::follow_clock(fleet, batch));
+        let replies: Vec<_> = requests.map(|request| request.run(fleet, &mut batch)).collect();
+        batch.step(|batch| upkeep::keep_up(fleet, batch));
+
+        let failure = outlets.commit(&mut batch, fleet).err();
+        if let Some(problem) = &failure {
+            outlets.storage_failed(problem);
+            if let Err(error) =
+                batch.roll_back().and_then(|hosts| fleet.read_back(&hosts, &mut batch))
+            {
+                // Memory now holds what the disk does not. Starting afresh is the only safe way on.
+                tracing::error!("cannot read the database back, so the dashboard stops: {error}");
+                std::process::exit(1);
+            }
+            outlets.show_read_back(batch, fleet);
+        }
+        replies.into_iter().for_each(|reply| reply(failure.as_ref()));
+    }
+}

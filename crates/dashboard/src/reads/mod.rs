@@ -1,0 +1,13 @@
+//! Everything that only looks: at what the engine has published, and at the database.
+//!
+//! Reads run on threads and connections of their own, so they see only what has been committed,
+//! and go on while the database refuses writes.
+
+mod published;
+mod queries;
+mod subscribers;
+mod vitals;
+mod watchers;
+
+pub use published::{Committed, Published};
+pub use queries::Reads;

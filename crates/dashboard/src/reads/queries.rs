@@ -1,0 +1,224 @@
+//! Each thing that a handler can look up.
+
+use std::sync::Arc;
+
+use nixfleet_core::{
+    command::{lifecycle::Command, log::LogEntry},
+    host::status::Target,
+    model::names::{CommandId, HostName, RolloutId},
+};
+use nixfleet_protocol::{
+    api::{
+        AuditEntry, CommandView, FleetView, HostDetail, HostView, OutputLines, Page,
+        RolloutSummary, RolloutView, Session, TokenView,
+    },
+    live::Snapshot,
+};
+use nixfleet_support::clock;
+use tokio::sync::Semaphore;
+
+use super::{
+    published::{Committed, Published},
+    subscribers::Deltas,
+    watchers::Watch,
+};
+use crate::{
+    access::Proof,
+    blocking,
+    digest::Digest,
+    metrics::Census,
+    problem::{Problem, Result},
+    state::{Branch, HostRecord},
+    store::{Account, Grant, HostCredential, LogFilter, PageRequest, Reader, Store},
+    views,
+};
+
+/// How many reads may go through the whole fleet at once. Each keeps a core busy.
+const FLEET_READERS: usize = 2;
+
+pub struct Reads {
+    published: Arc<Published>,
+    database: Reader,
+    fleet_readers: Arc<Semaphore>,
+}
+
+impl Reads {
+    pub fn new(published: Arc<Published>, database: Reader) -> Self {
+        Self { published, database, fleet_readers: Arc::new(Semaphore::new(FLEET_READERS)) }
+    }
+
+    pub async fn fleet(&self) -> FleetView {
+        self.in_memory(|published| published.read().fleet.clone()).await
+    }
+
+    pub async fn hosts(&self) -> Vec<HostView> {
+        self.in_memory(|published| {
+            let hosts = AllHosts::of(&published.read());
+            hosts.views(published).collect()
+        })
+        .await
+    }
+
+    pub async fn census(&self) -> Census {
+        self.in_memory(|published| {
+            let hosts = AllHosts::of(&published.read());
+            let repository_ok = !matches!(hosts.branch.target, Target::Unreachable(_));
+            let mut census = Census { repository_ok, ..Census::default() };
+            hosts.views(published).for_each(|host| census.count(&host));
+            census
+        })
+        .await
+    }
+
+    /// The fleet as it is now, and every change to it from now on.
+    pub async fn subscribe(&self) -> (Snapshot, Deltas) {
+        self.in_memory(|published| {
+            // While this is held nothing is committed, so no change falls between the two.
+            let committed = published.read();
+            let (seq, deltas) = published.subscribers.join();
+            let (fleet, hosts) = (committed.fleet.clone(), AllHosts::of(&committed));
+            let rollouts = committed.rollouts.iter().rev().map(views::rollout_summary).collect();
+            drop(committed);
+            let hosts = hosts.views(published).collect();
+            (Snapshot { seq, now: clock::now(), fleet, hosts, rollouts }, deltas)
+        })
+        .await
+    }
+
+    pub async fn host(&self, name: HostName) -> Result<HostDetail> {
+        self.stored(move |store, published| {
+            let revoked = store.host_credential(&name)? == Some(HostCredential::Revoked);
+            let committed = published.read();
+            let Some(record) = committed.hosts.get(&name) else {
+                let hosts = AllHosts::of(&committed);
+                drop(committed);
+                let known = hosts.records.iter().map(|it| &it.host.name);
+                return Err(Problem::no_such_host(name.as_str(), known));
+            };
+            Ok(views::host_detail(record, &committed.branch, published.vitals.of(&name), revoked))
+        })
+        .await
+    }
+
+    pub async fn command(&self, id: CommandId) -> Result<CommandView> {
+        self.stored(move |store, published| {
+            let command = store.command(&id)?.ok_or_else(|| Problem::no_such_command(&id))?;
+            Ok(CommandView { diff: store.diff(&id)?, ..command_view(&command, published) })
+        })
+        .await
+    }
+
+    pub async fn commands(
+        &self,
+        host: Option<HostName>,
+        page: PageRequest,
+    ) -> Result<Page<CommandView>> {
+        self.stored(move |store, published| {
+            let Page { items, next } = store.commands(host.as_ref(), page)?;
+            Ok(Page { items: items.iter().map(|it| command_view(it, published)).collect(), next })
+        })
+        .await
+    }
+
+    /// Watch before reading, so that no change can slip in between.
+    pub fn watch(&self, command: &CommandId) -> Watch {
+        self.published.watchers.watch(command)
+    }
+
+    pub async fn output(&self, id: CommandId, from: u64) -> Result<OutputLines> {
+        self.stored(move |store, _| {
+            store.output(&id, from)?.ok_or_else(|| Problem::no_such_command(&id))
+        })
+        .await
+    }
+
+    pub async fn rollout(&self, id: RolloutId) -> Result<RolloutView> {
+        self.stored(move |store, _| {
+            let header = store.rollout(&id)?.ok_or_else(|| Problem::no_such_rollout(&id))?;
+            Ok(views::rollout(header, store.members(&id)?))
+        })
+        .await
+    }
+
+    pub async fn rollouts(&self, page: PageRequest) -> Result<Page<RolloutSummary>> {
+        let Page { items, next } = self.database.read(move |store| store.rollouts(page)).await?;
+        Ok(Page { items: items.iter().map(views::rollout_summary).collect(), next })
+    }
+
+    pub async fn log(&self, filter: LogFilter, page: PageRequest) -> Result<Page<LogEntry>> {
+        Ok(self.database.read(move |store| store.log(&filter, page)).await?)
+    }
+
+    pub async fn audit(&self, page: PageRequest) -> Result<Page<AuditEntry>> {
+        Ok(self.database.read(move |store| store.audit(page)).await?)
+    }
+
+    /// Who `proof` shows someone to be, if it is valid now.
+    pub async fn session(&self, proof: Proof) -> Result<Option<Session>> {
+        Ok(self.database.read(move |store| proof.holder(store, clock::now())).await?)
+    }
+
+    pub async fn account(&self, name: String) -> Result<Option<Account>> {
+        Ok(self.database.read(move |store| store.account(&name)).await?)
+    }
+
+    pub async fn session_account(&self, session: Digest) -> Result<Account> {
+        let found = self.database.read(move |store| store.session_account(&session, clock::now()));
+        found.await?.ok_or_else(Problem::session_ended)
+    }
+
+    pub async fn accounts(&self) -> Result<Vec<Account>> {
+        Ok(self.database.read(Store::accounts).await?)
+    }
+
+    pub async fn has_accounts(&self) -> Result<bool> {
+        Ok(self.database.read(Store::has_accounts).await?)
+    }
+
+    pub async fn link(&self, link: Digest) -> Result<Option<Grant>> {
+        Ok(self.database.read(move |store| store.link(&link, clock::now())).await?)
+    }
+
+    pub async fn tokens(&self) -> Result<Vec<TokenView>> {
+        Ok(self.database.read(Store::tokens).await?)
+    }
+
+    async fn in_memory<T: Send + 'static>(&self, read: fn(&Published) -> T) -> T {
+        let published = Arc::clone(&self.published);
+        blocking::run(&self.fleet_readers, move || read(&published)).await
+    }
+
+    async fn stored<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Store, &Published) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let published = Arc::clone(&self.published);
+        self.database.read(move |store| Ok(read(store, &published))).await?
+    }
+}
+
+/// Every host at one moment. It is quick to take, and holds nothing up while it is used.
+struct AllHosts {
+    branch: Branch,
+    records: Vec<Arc<HostRecord>>,
+}
+
+impl AllHosts {
+    fn of(committed: &Committed) -> Self {
+        Self {
+            branch: committed.branch.clone(),
+            records: committed.hosts.values().cloned().collect(),
+        }
+    }
+
+    fn views(&self, published: &Published) -> impl Iterator<Item = HostView> {
+        self.records
+            .iter()
+            .map(|it| views::host(it, &self.branch, published.vitals.of(&it.host.name)))
+    }
+}
+
+fn command_view(command: &Command, published: &Published) -> CommandView {
+    let record = published.read().hosts.get(&command.host).cloned();
+    views::command(command, record.as_ref().map(|it| &it.host))
+}

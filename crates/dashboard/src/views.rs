@@ -1,0 +1,192 @@
+//! The dashboard's state as the API shows it.
+
+use nixfleet_core::{
+    command::{
+        job::JobResult,
+        lifecycle::{Command, Host, host_commands, likely_causes},
+        state::State,
+    },
+    host::{report::Vitals, status::Target},
+    rollout::{Header, Member},
+};
+use nixfleet_protocol::api::{
+    CommandSummary, CommandView, FleetView, HostDetail, HostView, MemberView, NameConflict,
+    PhaseView, RolloutSummary, RolloutView,
+};
+
+use crate::{
+    config::RepoConfig,
+    state::{Branch, HostRecord},
+};
+
+pub fn fleet(
+    repo: Option<&RepoConfig>,
+    branch: &Branch,
+    conflicts: Vec<NameConflict>,
+) -> FleetView {
+    FleetView {
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        repo_url: repo.map(|repo| repo.url.to_string()),
+        branch: repo.map(|repo| repo.branch.clone()),
+        target: branch.tip.as_ref().map(|tip| tip.commit.clone()),
+        target_error: match &branch.target {
+            Target::Unreachable(why) => Some(why.clone()),
+            Target::Unknown | Target::At(_) => None,
+        },
+        conflicts,
+    }
+}
+
+pub fn host(record: &HostRecord, branch: &Branch, vitals: Vitals) -> HostView {
+    let host = &record.host;
+    let report = &host.facts.report;
+    let status = host.facts.status(&branch.target);
+    let (command, needs_attention) = match (host.active(), &record.last) {
+        (Some(active), _) => (Some(command_summary(active)), active.needs_attention()),
+        (None, Some(last)) => (Some(last.summary.clone()), last.needs_attention),
+        (None, None) => (None, false),
+    };
+    let tip_and_commit = branch.tip.as_ref().zip(report.commit.as_ref());
+    HostView {
+        name: host.name.clone(),
+        online: host.online(),
+        standing: status.standing(host.online(), needs_attention),
+        platform: host.facts.platform,
+        tags: host.facts.tags.clone(),
+        commit: report.commit.clone(),
+        commits_behind: tip_and_commit.and_then(|(tip, at)| tip.distances.get(at).copied()),
+        running_system: report.running_system.clone(),
+        status,
+        reboot_needed: report.reboot_needed,
+        nixpkgs_date: report.current_evaluation().and_then(|it| it.nixpkgs_date),
+        vitals,
+        last_seen: record.offline_since,
+        command,
+    }
+}
+
+pub fn host_detail(
+    record: &HostRecord,
+    branch: &Branch,
+    vitals: Vitals,
+    revoked: bool,
+) -> HostDetail {
+    let (facts, report) = (&record.host.facts, &record.host.facts.report);
+    HostDetail {
+        host: host(record, branch, vitals),
+        identity: facts.identity.clone(),
+        expected_agent: report.expected_agent.clone(),
+        expected_system: report.current_evaluation().and_then(|it| it.system.clone()),
+        boot_system: report.boot_system.clone(),
+        previous_system: report.previous_system.clone(),
+        specialisation: report.specialisation.clone(),
+        systems: report.systems.clone(),
+        test_run: report.tests.clone(),
+        commands: facts.commands.iter().copied().filter(|&it| facts.allows(it)).collect(),
+        blamed_commit: record.host.blamed_commit.clone(),
+        revoked,
+    }
+}
+
+/// `host` is absent once it has been removed. The diff is stored apart, and is left out.
+pub fn command(command: &Command, host: Option<&Host>) -> CommandView {
+    let lost = host.filter(|_| command.state == State::Timeout);
+    let owned = |lines: Vec<&str>| lines.into_iter().map(str::to_owned).collect();
+    let (actions, kill_needs_force) = host.map(|it| it.actions_on(command)).unwrap_or_default();
+    let JobResult { system, failure, tests, failed_units, .. } =
+        command.result.clone().unwrap_or_default();
+    CommandView {
+        summary: command_summary(command),
+        revision: command.revision,
+        host: command.host.clone(),
+        requested_by: command.requested_by.clone(),
+        rollout: command.rollout.clone(),
+        force: command.request.force,
+        boot: command.request.boot,
+        commit: command.commit().cloned(),
+        system,
+        hint: command.hint.clone(),
+        cause: failure.as_ref().map(|failure| failure.cause),
+        error_lines: failure.map(|failure| failure.lines).unwrap_or_default(),
+        exit_code: command.result.as_ref().map(|result| result.exit_code),
+        detail: command.phase().map(|_| command.job.detail.clone()).filter(|it| !it.is_empty()),
+        phases: phases(command),
+        pre_check: command.pre_check.clone(),
+        post_check: command.post_check.clone(),
+        tests,
+        failed_units,
+        diff: None,
+        started_at: command.started_at,
+        deadline: command.question_at(),
+        guard_deadline: command.guard_deadline(),
+        actions,
+        kill_needs_force,
+        alternatives: command.alternatives.clone(),
+        likely_causes: lost.map(|_| owned(likely_causes(command))).unwrap_or_default(),
+        host_commands: lost
+            .map(|it| owned(host_commands(it.facts.service_manager)))
+            .unwrap_or_default(),
+    }
+}
+
+pub fn command_summary(command: &Command) -> CommandSummary {
+    let (label, tone) = command.wording();
+    CommandSummary {
+        id: command.id.clone(),
+        command: command.request.command,
+        state: command.state,
+        is_final: command.state.is_final(),
+        label: label.to_owned(),
+        tone,
+        code: command.code,
+        message: command.message.clone(),
+        phase: command.phase(),
+        progress: command.job.progress.clone(),
+        stalled_since: command.job.stalled_since,
+        created_at: command.created_at,
+        finished_at: command.finished_at,
+    }
+}
+
+fn phases(command: &Command) -> Vec<PhaseView> {
+    let spans = command.job.phases.iter().map(|span| PhaseView {
+        phase: span.phase,
+        started_at: span.started_at,
+        duration_ms: span
+            .ended_at
+            .or(command.finished_at)
+            .map(|end| u64::try_from(end.since(span.started_at).as_millis()).unwrap_or(u64::MAX)),
+    });
+    spans.collect()
+}
+
+pub fn rollout_summary(header: &Header) -> RolloutSummary {
+    RolloutSummary {
+        id: header.id.clone(),
+        revision: header.revision,
+        commit: header.commit.clone(),
+        state: header.state,
+        label: header.label().to_owned(),
+        tone: header.tone(),
+        message: header.message.clone(),
+        requested_by: header.requested_by.clone(),
+        created_at: header.created_at,
+        wave: header.wave,
+        waves: header.waves,
+        soak_until: header.soak_until,
+        counts: header.counts.clone(),
+        actions: header.actions(),
+    }
+}
+
+pub fn rollout(header: Header, members: Vec<Member>) -> RolloutView {
+    let view = |Member { host, wave, state, message, command, .. }| MemberView {
+        host,
+        wave,
+        state,
+        message,
+        command,
+    };
+    let members = members.into_iter().map(view).collect();
+    RolloutView { summary: rollout_summary(&header), plan: header.plan, members }
+}
