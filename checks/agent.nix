@@ -69,6 +69,12 @@ let
     };
   };
 
+  # A credential or a condition that named it would keep a host with a lost secret offline.
+  ignoresTheToken = service: {
+    actual = lib.hasInfix "/run/secrets" (builtins.toJSON service);
+    expected = false;
+  };
+
   refuses =
     evaluate: options:
     refused (evaluate [
@@ -105,15 +111,7 @@ in
     "StartLimitIntervalSec=0\n"
     "X-StopOnRemoval=false\n"
   ];
-  "no service needs the token file to start" = {
-    actual = lib.filter (lib.hasInfix "/run/secrets") [
-      unitFile
-      (plist darwin)
-      (builtins.toJSON userUnit)
-      (builtins.toJSON (userPlist macHome))
-    ];
-    expected = [ ];
-  };
+  "NixOS: the unit starts without the token file" = ignoresTheToken unitFile;
   "NixOS: the unit starts at boot" = has unit { wantedBy = [ "multi-user.target" ]; };
   "NixOS: the agent has a home and the proxy" = has unit.environment {
     HOME = "/root";
@@ -150,6 +148,7 @@ in
     "<key>RunAtLoad</key>\n\t<true/>"
     "/bin/wait4path /nix/store &amp;&amp; exec /nix/var/nix/profiles/system/etc/nixfleet/bin/nixfleet-agent --config /nix/var/nix/profiles/system/etc/nixfleet/agent.toml"
   ];
+  "nix-darwin: the job starts without the token file" = ignoresTheToken (plist darwin);
   "nix-darwin: the plist is the same in the next generation" = {
     actual = plist nextDarwin;
     expected = plist darwin;
@@ -196,6 +195,10 @@ in
       "/Users/me/.config/nixfleet/agent.toml"
     ];
   };
+  "home-manager: the services start without the token file" = ignoresTheToken [
+    userUnit
+    (userPlist macHome)
+  ];
   "home-manager: the plist is the same in the next generation" = {
     actual = userPlist nextMacHome;
     expected = userPlist macHome;
