@@ -42,7 +42,7 @@ in
     ++ modules.template.passed
     ++ modules.snippets.passed
     ++ import ./expect.nix {
-      "the packages carry the flake's revision" = {
+      "the agent carries the flake's revision" = {
         actual = map stampAt [
           { rev = "clean"; }
           { dirtyRev = "clean-dirty"; }
@@ -54,7 +54,7 @@ in
           "unknown"
         ];
       };
-      "the agent is built alone" = (import ./cases.nix).has agent {
+      "the agent is built alone" = (import ./cases.nix).has agent.compiled {
         cargoBuildFlags = [ "--package=nixfleet-agent" ];
       };
       "the overlay gives the same agent" = {

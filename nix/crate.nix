@@ -4,8 +4,6 @@
   rustPlatform,
   # The crate's directory under crates/.
   directory,
-  # What the program reports as the commit that it was built from.
-  sourceCommit,
 }:
 let
   inherit (lib.importTOML ../Cargo.toml) workspace;
@@ -15,21 +13,9 @@ rustPlatform.buildRustPackage {
   pname = package.name;
   inherit (workspace.package) version;
 
-  src = lib.fileset.toSource {
-    root = ../.;
-    fileset = lib.fileset.unions [
-      ../Cargo.lock
-      ../Cargo.toml
-      ../crates
-      # The agent's tests read it.
-      ../vm-tests/conformance/table.json
-    ];
-  };
+  src = import ./source.nix directory;
   cargoLock.lockFile = ../Cargo.lock;
   cargoBuildFlags = [ "--package=${package.name}" ];
-
-  env.NIXFLEET_SOURCE_COMMIT = sourceCommit;
-  passthru = { inherit sourceCommit; };
 
   # Hosts build their own agent, and should not compile it twice. The flake's `unit-tests` check
   # runs the tests.

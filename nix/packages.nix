@@ -1,10 +1,14 @@
 { pkgs, sourceCommit }:
 let
-  crate = directory: pkgs.callPackage ./crate.nix { inherit directory sourceCommit; };
+  crate = directory: pkgs.callPackage ./crate.nix { inherit directory; };
 in
 {
-  # Never wrapped: the agent identifies itself by the store path of its own executable.
-  nixfleet-agent = crate "agent";
+  nixfleet-agent = pkgs.callPackage ./agent.nix {
+    inherit sourceCommit;
+    compiled = (crate "agent").overrideAttrs (_: {
+      pname = "nixfleet-agent-compiled";
+    });
+  };
 
   nixfleet-dashboard = (crate "dashboard").overrideAttrs (old: {
     nativeBuildInputs = old.nativeBuildInputs ++ [ pkgs.buildPackages.makeBinaryWrapper ];
