@@ -6,6 +6,9 @@ use toml::de::{DeTable, DeValue};
 
 use super::{ConfigError, nearest};
 
+/// What text that was pasted from a web page has for quotes and spaces. The eye misses them.
+const LOOK_ALIKES: [char; 6] = ['“', '”', '‘', '’', '\u{a0}', '\u{202f}'];
+
 pub(super) fn explain(text: &str, origin: &Path, mut error: toml::de::Error) -> ConfigError {
     // An error about the document as a whole has an empty span at its start.
     let line = error.span().filter(|span| span.end > 0).map(|span| line_at(text, span.start));
@@ -13,7 +16,12 @@ pub(super) fn explain(text: &str, origin: &Path, mut error: toml::de::Error) -> 
     error.set_input(None);
     let rendered = error.to_string();
     let key = rendered.strip_prefix(error.message()).and_then(|rest| rest.split('`').nth(1));
-    ConfigError::new(origin, line, key, &problem(error.message()))
+    let mut problem = problem(error.message());
+    let written = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+    if written.contains(LOOK_ALIKES) && DeTable::parse(text).is_err() {
+        problem += "; replace the line's curly quotes or non-breaking spaces with plain ones";
+    }
+    ConfigError::new(origin, line, key, &problem)
 }
 
 /// The line of a dotted key. Within an array of tables, a key alone does not say which is meant.

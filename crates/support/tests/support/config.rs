@@ -93,6 +93,9 @@ fn errors_name_the_line_the_key_and_the_fix() {
         assert!(error.starts_with(&format!("a.toml, {expected}")), "{error}");
     }
     assert_eq!(error("retries = 1"), "a.toml: missing field `url`");
+    for pasted in ["url = “ws://a”", "url =\u{a0}'ws://a'"] {
+        assert!(error(pasted).ends_with("curly quotes or non-breaking spaces with plain ones"));
+    }
 }
 
 #[test]
