@@ -326,6 +326,31 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     labOnly = true;
   };
 
+  handover = {
+    systems = [
+      "current-a"
+      "next-broken"
+      "release-a"
+      "release-broken"
+    ];
+    labOnly = true;
+  };
+
+  # Not a scenario, but the fleet that `scripts/lab faults` hits.
+  faults = {
+    hosts.web.guard.deadline = "25s";
+    systems = [
+      "current-a"
+      "current-b"
+      "current-closed"
+      "next-a"
+      "next-b"
+      "next-broken"
+    ];
+    reboots = true;
+    labOnly = true;
+  };
+
   # Not a scenario, but the fleet on which `scripts/lab overhead` measures.
   overhead = {
     hosts = {

@@ -2,7 +2,7 @@
 # nixos/ makes a real NixOS system of such a description, and stand-in/ one for the lab.
 let
   base = {
-    # "current", "next" (another source commit), "crashing", or null for none.
+    # "current", "next" (another source commit), "release" (in the lab only), "crashing", or null for none.
     agent = "current";
     # Each service is a shell `script`, with a `preStart` and a `reload` if need be. A `oneshot` stays
     # active after it, until its `stop`. NixOS's `wantedBy`, `requiredBy`, `unitConfig` and
@@ -84,8 +84,69 @@ let
   fragile.activation = ''
     [ ! -e /run/break-snippet ] || { echo 'the key server is away' >&2; false; }
   '';
+
+  # Each step of a switch to it is on record, and takes long enough to be hit by a fault or held.
+  traced =
+    name:
+    {
+      agent,
+      services ? { },
+      lastCommand ? "true",
+    }:
+    let
+      record = step: "echo '${step} ${name}' >>/var/lib/fleet-test/activations";
+      hold = what: "while [ -e /run/hold-${what} ]; do sleep 0.1; done";
+    in
+    {
+      inherit agent;
+      activation = ''
+        if [ -n "''${NIXOS_ACTION:-}" ]; then
+          for line in $(seq 20); do echo "${name} says $line"; sleep 0.02; done
+          ${record "done"}
+          ${lastCommand}
+        fi
+      '';
+      services = services // {
+        app = {
+          preStart = "${record "start"}; ${hold "service"}";
+          script = "SYSTEM=${name} exec sleep infinity";
+        };
+      };
+      installBootLoader = "${record "install"}; ${hold "boot-loader"}; sleep 0.3";
+    };
+
+  tracedSystems = builtins.mapAttrs traced {
+    current-a.agent = "current";
+    current-b.agent = "current";
+    next-a.agent = "next";
+    next-b.agent = "next";
+    release-a.agent = "release";
+    current-closed = {
+      agent = "current";
+      services = { inherit lockout; };
+    };
+    next-broken = {
+      agent = "next";
+      lastCommand = "false";
+    };
+    release-broken = {
+      agent = "release";
+      lastCommand = "false";
+    };
+  };
 in
 builtins.mapAttrs (name: changes: base // changes // { inherit name; }) {
+  inherit (tracedSystems)
+    current-a
+    current-b
+    current-closed
+    next-a
+    next-b
+    next-broken
+    release-a
+    release-broken
+    ;
+
   base = { };
   # Every system holds its own name, so these are ordinary changes of configuration.
   second = { };

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lab import image, overhead
+from lab import faults, image, overhead
 from lab.mutations import MUTATIONS
 from lab.network import NAMESPACES
 from lab.system import LabError, mounted
@@ -19,7 +19,14 @@ SCENARIOS = sorted(
     path.stem.replace("_", "-") for path in (image.VM_TESTS / "scenarios").glob("[a-z]*.py")
 )
 # These take longest, so they start first.
-SLOWEST = ["agent-not-started-at-boot", "reconnect", "guard", "conformance", "busy-switch"]
+SLOWEST = [
+    "agent-not-started-at-boot",
+    "reconnect",
+    "guard",
+    "conformance",
+    "busy-switch",
+    "handover",
+]
 
 TRIALS = {name: Trial(name, name) for name in SCENARIOS} | {
     name: Trial(name, mutation.scenario, mutation) for name, mutation in MUTATIONS.items()
@@ -45,7 +52,12 @@ def arguments() -> argparse.Namespace:
     measure = commands.add_parser("overhead")
     measure.add_argument("--rounds", type=positive, default=15, help="switches to time (15)")
 
-    for command in (run, measure):
+    hit = commands.add_parser("faults")
+    hit.add_argument("--switches", type=positive, default=300, help="how many to hit (300)")
+    hit.add_argument("--seed", type=positive, default=1, help="the first switch's; they count up")
+    hit.add_argument("--fleets", type=positive, default=4, help="how many run at once (4)")
+
+    for command in (run, measure, hit):
         command.add_argument(
             "--provider",
             type=provider,
@@ -86,12 +98,17 @@ def schedule(chosen: list[Trial], repeat: int) -> list[Trial]:
     ]
 
 
-def possible(trials: list[Trial], systems_from: Path) -> list[Trial]:
-    """Says which trials this provider cannot run, and returns the others."""
+def possible(trials: list[Trial], systems_from: Path, binaries: Path) -> list[Trial]:
+    """Says which trials cannot run here, and returns the others."""
     kept = []
     for it in trials:
         if it.mutation and it.mutation.needs_stand_in and systems_from != image.STAND_IN:
             print(f"skip  {it.name}: {it.mutation.needs_stand_in}")
+        elif it.scenario == "handover" and not (binaries / image.RELEASED_AGENT).exists():
+            why = f"{it.name}: the release is not built; run `scripts/test release`"
+            if os.environ.get("CI") == "true":
+                raise LabError(why)
+            print(f"skip  {why}")
         else:
             kept.append(it)
     return kept
@@ -111,30 +128,41 @@ def workspace(*, in_memory: bool) -> Iterator[Path]:
             yield Path(directory)
 
 
-def main() -> int:
+@contextmanager
+def prepared(
+    options: argparse.Namespace, scenarios: list[str], *, in_memory: bool = True
+) -> Iterator[tuple[image.Image, Path]]:
+    """Gives the disk for these scenarios, and a directory for their machines."""
+    binaries = [options.binaries / it for it in (*image.PROGRAMS, image.NEXT_AGENT)]
+    if (released := options.binaries / image.RELEASED_AGENT).exists():
+        binaries.append(released)
+    with workspace(in_memory=in_memory) as scratch:
+        directory = scratch / "image"
+        yield image.build(options.root, binaries, options.provider, scenarios, directory), scratch
+
+
+def main() -> bool:
     options = arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     os.umask(0o022)
-    measuring = options.command == "overhead"
-    programs = image.PROGRAMS if measuring else [*image.PROGRAMS, image.NEXT_AGENT]
-    binaries = [options.binaries / program for program in programs]
-    trials = (
-        [] if measuring else possible(schedule(options.trials, options.repeat), options.provider)
-    )
-    scenarios = ["overhead"] if measuring else sorted({it.scenario for it in trials})
-    if not scenarios:
-        raise LabError("nothing is left to run")
-    # A measurement must pay for its writes to disk.
-    with workspace(in_memory=not measuring) as scratch:
-        disk = image.build(options.root, binaries, options.provider, scenarios, scratch / "image")
-        if measuring:
+    if options.command == "overhead":
+        # A measurement must pay for its writes to disk.
+        with prepared(options, ["overhead"], in_memory=False) as (disk, scratch):
             overhead.measure(disk, scratch, options.logs, options.rounds)
-            return 0
-        return 0 if run_all(trials, disk, scratch, options.logs, options.jobs) else 1
+        return True
+    if options.command == "faults":
+        seeds = range(options.seed, options.seed + options.switches)
+        with prepared(options, [faults.SCENARIO]) as (disk, scratch):
+            return faults.run(disk, scratch, options.logs, seeds, options.fleets)
+    trials = possible(schedule(options.trials, options.repeat), options.provider, options.binaries)
+    if not trials:
+        raise LabError("nothing is left to run")
+    with prepared(options, sorted({it.scenario for it in trials})) as (disk, scratch):
+        return run_all(trials, disk, scratch, options.logs, options.jobs)
 
 
 try:
-    sys.exit(main())
+    sys.exit(0 if main() else 1)
 except LabError as error:
     sys.exit(f"lab: {error}")
 except KeyboardInterrupt:

@@ -94,6 +94,10 @@ class Container:
             self._boot.nspawn.wait(PATIENCE)
             self.crash()
 
+    def has_shut_down(self) -> bool:
+        """By itself, and since it was last started."""
+        return self._boot is not None and self._boot.nspawn.poll() is not None
+
     def block(self) -> None:
         self.log(f"{self.name}: link down")
         self.network.set_link(self.name, up=False)

@@ -23,6 +23,8 @@ FLAKE = "/etc/fleet-test/flake"
 PROGRAMS = ["nixfleet", "nixfleet-dashboard", "nixfleet-agent"]
 # The agent again, stamped with another commit.
 NEXT_AGENT = "nixfleet-agent-next"
+# The agent of the last release, which a shallow clone cannot build.
+RELEASED_AGENT = "nixfleet-agent-release"
 
 
 @dataclass(frozen=True)

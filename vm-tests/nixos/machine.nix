@@ -27,6 +27,10 @@ let
   agents = {
     current = packages.nixfleet-agent;
     next = packages.nixfleet-agent.override { sourceCommit = lib.strings.replicate 40 "2"; };
+    # The lab's provider has the program of this commit. No VM test uses it.
+    release = packages.nixfleet-agent.override {
+      sourceCommit = "57ed7279090fa506e11e7337d50f2d445c9102b8";
+    };
     crashing = pkgs.writeShellScriptBin "nixfleet-agent" common.crashingAgent;
   };
 

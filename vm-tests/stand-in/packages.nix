@@ -14,6 +14,7 @@ in
   agents = {
     current = agent "1" "nixfleet-agent";
     next = agent "2" "nixfleet-agent-next";
+    release = agent "0" "nixfleet-agent-release";
     crashing = tree "nixfleet-agent-3" {
       "bin/nixfleet-agent" = script (import ../common.nix).crashingAgent;
     };
