@@ -3,12 +3,12 @@
 use std::{collections::HashSet, time::Duration};
 
 use super::{
-    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Plan, Rollout, RolloutAction,
+    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Rollout, RolloutAction, Start,
     context::{Context, Grace},
     waves::Traffic,
 };
 use crate::model::{
-    names::{CommitId, HostName, RolloutId, Tag},
+    names::{CommitId, HostName, RolloutId},
     selection::Selection,
     time::Moment,
 };
@@ -17,17 +17,6 @@ use crate::model::{
 pub const RECONNECT_GRACE: Duration = Duration::from_secs(30);
 
 const RESTORED: &str = "the database was restored from a backup";
-
-#[derive(Debug, Clone)]
-pub struct Start {
-    pub id: RolloutId,
-    pub commit: CommitId,
-    pub plan: Plan,
-    pub requested_by: String,
-    /// The tag of an [`Effect::Follow`]; `None` when a person asks.
-    pub followed: Option<Tag>,
-    pub hosts: Vec<HostName>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {

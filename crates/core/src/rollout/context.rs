@@ -1,17 +1,16 @@
-//! What a rollout can see of the fleet, and what it can ask for.
+//! What a rollout can see of the fleet.
 
 use std::collections::HashSet;
 
-use super::{Follow, Plan};
+use super::{Effect, Follow};
 use crate::{
     command::{
         log::{Level, LogEntry},
-        request::Request,
         state::Code,
     },
     host::{identity::AgentIdentity, report::HostReport, status, status::Health},
     model::{
-        names::{CommitId, HostName, RolloutId, Tag},
+        names::{CommitId, HostName},
         store_path::StorePath,
         time::Moment,
     },
@@ -49,29 +48,6 @@ impl HostState<'_> {
         let parent = self.report.specialisation.as_ref().map(|it| &it.parent);
         parent.or(self.report.running_system.as_ref()).cloned()
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Effect {
-    /// Make this command, and report it to [`super::Rollouts::command_changed`] even if it is refused.
-    Run {
-        rollout: RolloutId,
-        host: HostName,
-        request: Request,
-        requested_by: String,
-    },
-    Log(LogEntry),
-    Halted {
-        rollout: RolloutId,
-        commit: CommitId,
-        message: String,
-    },
-    /// Store `commit` as the tag's [`Follow::last`], and start a rollout to the hosts with that tag.
-    Follow {
-        tag: Tag,
-        commit: CommitId,
-        plan: Plan,
-    },
 }
 
 /// The time after a dashboard starts, in which a host that is offline may only be slow to redial.

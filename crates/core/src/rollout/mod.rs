@@ -9,20 +9,24 @@
 mod actions;
 mod collection;
 mod context;
+mod effect;
 mod follow;
 mod members;
 mod plan;
 mod record;
 mod roster;
+mod start;
 mod waves;
 mod window;
 
-pub use collection::{Changes, RECONNECT_GRACE, Refusal, Rollouts, Start};
-pub use context::{Effect, Fleet, HostState};
+pub use collection::{Changes, RECONNECT_GRACE, Refusal, Rollouts};
+pub use context::{Fleet, HostState};
+pub use effect::Effect;
 pub use follow::Follow;
 pub use members::Outcome;
 pub use plan::{MemberState, Plan, RolloutAction, RolloutState};
 pub use record::{Header, Member};
+pub use start::Start;
 pub use window::{Day, Window};
 
 use crate::model::time::Moment;

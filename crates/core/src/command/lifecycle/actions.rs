@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Command, Context, Effect};
+use super::{Command, Context, Effect, command::Kill};
 use crate::{
     command::{
         log::Level,
@@ -37,13 +35,6 @@ pub enum ActionRefused {
 
 fn list(actions: &[Action]) -> String {
     actions.iter().map(|action| action.as_str()).collect::<Vec<_>>().join(", ")
-}
-
-/// A kill that the host has yet to confirm.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Kill {
-    pub force: bool,
-    pub abort: bool,
 }
 
 impl Command {

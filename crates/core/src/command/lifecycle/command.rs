@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Effect, Timeouts, actions::Kill, clock::Deadlines};
+use super::{Context, Effect, Timeouts, deadlines::Deadlines};
 use crate::{
     command::{
         check::Check,
@@ -22,6 +22,13 @@ use crate::{
 
 /// A real command logs a few dozen. The bound keeps a faulty agent from filling the disk.
 const MAX_LOG_ENTRIES: u32 = 2000;
+
+/// A kill that the host has yet to confirm.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Kill {
+    pub force: bool,
+    pub abort: bool,
+}
 
 /// A request, with who made it.
 #[derive(Debug, Clone)]

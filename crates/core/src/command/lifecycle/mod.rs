@@ -8,6 +8,7 @@ mod actions;
 mod advice;
 mod clock;
 mod command;
+mod deadlines;
 mod host;
 mod job_events;
 mod link;

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionRefused, Command, Effect, actions::Kill};
+use super::{ActionRefused, Command, Effect, command::Kill};
 use crate::{
     command::job::{JobEvent, NumberedEvent},
     model::names::CommandId,
