@@ -32,8 +32,9 @@ mod os;
 mod wait;
 
 pub use client::{
-    api::{Api, Call, Response},
+    api::{Api, Call},
     live::LiveFeed,
+    response::Response,
     rollout::Rollout,
     run::Run,
     scripted::{AgentLogin, ScriptedAgent},

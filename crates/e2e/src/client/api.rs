@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 
 use nixfleet_core::command::{log::LogEntry, request::Request};
-use nixfleet_protocol::api::{ApiError, CommandView, HostDetail, HostView, Page};
+use nixfleet_protocol::api::{CommandView, HostDetail, HostView, Page};
 use serde::{Serialize, de::DeserializeOwned};
-use ureq::http::{self, HeaderMap};
+use ureq::http;
 
-use crate::{PATIENCE, Run, Socket};
+use crate::{PATIENCE, Response, Socket};
 
 /// The paths of [`Self::get`] and its like lie below `/api/v1`. Those of [`Self::call`] are whole.
 #[derive(Clone)]
@@ -91,12 +91,6 @@ impl Api {
         self.post(&format!("/hosts/{host}/commands"), request)
     }
 
-    /// Asks for a command, which must be accepted.
-    #[track_caller]
-    pub fn run(&self, host: &str, request: &Request) -> Run {
-        Run::new(self, self.request(host, request).expect(202).json::<CommandView>().summary.id)
-    }
-
     /// The commands that match a query such as `host=web`, oldest first.
     #[track_caller]
     pub fn commands(&self, query: &str) -> Vec<CommandView> {
@@ -171,45 +165,5 @@ impl Call {
         };
         let (head, mut body) = response?.into_parts();
         Ok(Response::new(head, &body.with_config().read_to_vec()?))
-    }
-}
-
-#[derive(Debug)]
-pub struct Response {
-    pub status: u16,
-    pub headers: Box<HeaderMap>,
-    pub text: String,
-}
-
-impl Response {
-    pub(crate) fn new(head: http::response::Parts, body: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(body).into_owned();
-        Self { status: head.status.as_u16(), headers: Box::new(head.headers), text }
-    }
-
-    #[track_caller]
-    pub fn expect(self, status: u16) -> Self {
-        assert_eq!(self.status, status, "wrong status for: {}", self.text);
-        self
-    }
-
-    /// Expects an error with this status and code.
-    #[track_caller]
-    pub fn refused(self, status: u16, code: &str) -> ApiError {
-        let error: ApiError = self.expect(status).json();
-        assert_eq!(error.code, code, "wrong code for: {}", error.message);
-        error
-    }
-
-    #[track_caller]
-    pub fn json<T: DeserializeOwned>(&self) -> T {
-        match serde_json::from_str(&self.text) {
-            Ok(value) => value,
-            Err(error) => panic!("{error} in this {} answer: {}", self.status, self.text),
-        }
-    }
-
-    pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
     }
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod api;
 pub(crate) mod live;
+pub(crate) mod response;
 pub(crate) mod rollout;
 pub(crate) mod run;
 pub(crate) mod scripted;

@@ -3,12 +3,22 @@
 use nixfleet_core::{command::log::LogEntry, model::names::CommandId};
 use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness, OutputLines};
 
-use crate::{Action, Api, Code, PATIENCE, Response, State, wait::poll, wait_for, wait_until};
+use crate::{
+    Action, Api, Code, PATIENCE, Request, Response, State, wait::poll, wait_for, wait_until,
+};
 
 #[derive(Clone)]
 pub struct Run {
     pub id: CommandId,
     api: Api,
+}
+
+impl Api {
+    /// Asks for a command, which must be accepted.
+    #[track_caller]
+    pub fn run(&self, host: &str, request: &Request) -> Run {
+        Run::new(self, self.request(host, request).expect(202).json::<CommandView>().summary.id)
+    }
 }
 
 impl Run {

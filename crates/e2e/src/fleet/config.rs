@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use toml::{Table, Value};
 
-use crate::os::sandbox::read_lossy;
+use crate::os::files::read_lossy;
 
 pub(crate) struct ConfigFile(pub PathBuf);
 

@@ -11,7 +11,7 @@ use std::{
 use crate::{
     Api, CommandExt, PATIENCE, Pid, Port, Process, Sandbox, Version,
     fleet::config::ConfigFile,
-    os::{process::lock, sandbox::read_lossy},
+    os::{files::read_lossy, process::lock},
     wait_until,
 };
 

@@ -3,7 +3,7 @@
 use std::{fs::File, path::PathBuf};
 
 use crate::{
-    os::sandbox::{append_to, read_lossy},
+    os::files::{append_to, read_lossy},
     wait::wait_until,
 };
 

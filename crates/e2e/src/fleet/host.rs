@@ -13,9 +13,9 @@ use crate::{
     Service, Stage, Stamp,
     fleet::config::ConfigFile,
     os::{
+        files::read_lossy,
         nix::store_path_at,
         programs::{find_tool, search_path},
-        sandbox::read_lossy,
     },
     wait::{PATIENCE, poll, wait_until},
 };

@@ -10,8 +10,8 @@ use std::{
 
 use crate::{
     os::{
+        files::read_lossy,
         process::{Pid, Process, Signal, lock},
-        sandbox::read_lossy,
     },
     wait::wait_for,
 };

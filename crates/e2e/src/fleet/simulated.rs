@@ -16,7 +16,7 @@ use nixfleet_core::model::names::{CommandId, HostName};
 
 use crate::{
     Api, Dashboard, PATIENCE, Repo, Sandbox,
-    os::{process::lock, sandbox::append_to},
+    os::{files::append_to, process::lock},
     program,
 };
 

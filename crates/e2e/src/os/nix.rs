@@ -6,22 +6,6 @@ use nixfleet_core::model::store_path::StorePath;
 
 use crate::os::{process::CommandExt, programs::Stamp, sandbox::Sandbox};
 
-/// Builds run unsandboxed, so that they can use the machine's shell and wait at a gate.
-pub(crate) fn configure(sandbox: &Sandbox) {
-    let registry = sandbox.write("nix/etc/registry.json", r#"{"version":2,"flakes":[]}"#);
-    let settings = format!(
-        "experimental-features = nix-command flakes\n\
-         flake-registry = {}\n\
-         build-users-group =\n\
-         substituters =\n\
-         sandbox = false\n\
-         fsync-metadata = false\n\
-         gc-reserved-space = 0\n",
-        registry.display()
-    );
-    sandbox.write("nix/etc/nix.conf", settings);
-}
-
 impl Sandbox {
     /// The package of one of the agent's builds. It is added to the store when first asked for.
     pub fn agent_package(&self, stamp: Stamp) -> StorePath {

@@ -12,7 +12,7 @@ use std::{
 pub use rustix::process::Signal;
 
 use crate::{
-    os::sandbox::{append_to, read_lossy},
+    os::files::{append_to, read_lossy},
     wait::{PATIENCE, poll, wait_for, wait_until},
 };
 

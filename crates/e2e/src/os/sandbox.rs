@@ -3,7 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
-    fs::{self, File},
+    fs,
     io::Write,
     os::unix::{fs::PermissionsExt, process::CommandExt as _},
     path::{Path, PathBuf},
@@ -13,6 +13,7 @@ use std::{
 };
 
 use crate::os::{
+    files::read_lossy,
     process::{Pid, Process},
     programs::{require_prerequisites, search_path},
 };
@@ -46,7 +47,7 @@ impl Sandbox {
             .expect("sh starts");
         let sandbox = Self(Arc::new(Inner { root, janitor }));
         sandbox.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.org\n");
-        super::nix::configure(&sandbox);
+        configure_nix(&sandbox);
         sandbox
     }
 
@@ -136,22 +137,25 @@ impl Drop for Inner {
     }
 }
 
+/// Builds run unsandboxed, so that they can use the machine's shell and wait at a gate.
+fn configure_nix(sandbox: &Sandbox) {
+    let registry = sandbox.write("nix/etc/registry.json", r#"{"version":2,"flakes":[]}"#);
+    let settings = format!(
+        "experimental-features = nix-command flakes\n\
+         flake-registry = {}\n\
+         build-users-group =\n\
+         substituters =\n\
+         sandbox = false\n\
+         fsync-metadata = false\n\
+         gc-reserved-space = 0\n",
+        registry.display()
+    );
+    sandbox.write("nix/etc/nix.conf", settings);
+}
+
 pub(crate) fn print_tail(title: &str, text: &str) {
     eprintln!("──── {title}");
     for line in text.lines().skip(text.lines().count().saturating_sub(LOG_LINES_SHOWN)) {
         eprintln!("{line:.400}");
     }
-}
-
-/// A file's text so far; nothing if it is not there yet.
-pub(crate) fn read_lossy(path: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned()
-}
-
-pub(crate) fn append_to(path: &Path) -> File {
-    File::options()
-        .create(true)
-        .append(true)
-        .open(path)
-        .unwrap_or_else(|error| panic!("cannot open {}: {error}", path.display()))
 }
