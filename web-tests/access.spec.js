@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import fs from "node:fs";
 import jsQR from "jsqr";
+import { register } from "./support/agent.js";
 import { startFleet } from "./support/fleet.js";
 import {
   button,
@@ -227,4 +228,17 @@ test("an admin settles a name conflict, and manages a host", async ({ page, logg
   await button(page, "Remove").click();
   await expect(toast(page, "web1 is removed")).toBeVisible();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText("Add your first host");
+});
+
+test("an agent that cannot be served is shown, with the fix", async ({ page, loggedIn }) => {
+  const fleet = await loggedIn();
+  await register(fleet.dashboard, "future", { protocol: 9, oldest_protocol: 9 });
+  const refusal = /Cannot serve future.*needs protocol 9.*update the dashboard/;
+  await expect(page.getByRole("main")).toContainText(refusal);
+  await inspect(page, "refused-first-host");
+
+  await fleet.simulate(1);
+  await button(region(page, "Needs attention"), "See why").click();
+  await expect(dialog(page)).toContainText(refusal);
+  await inspect(page, "refused-agent");
 });

@@ -124,6 +124,7 @@ export interface components {
         FleetView: {
             branch?: null | components["schemas"]["Branch"];
             conflicts?: components["schemas"]["NameConflict"][];
+            refused_agents?: components["schemas"]["RefusedAgent"][];
             repo_url?: string | null;
             target?: null | components["schemas"]["CommitView"];
             target_error?: string | null;
@@ -335,6 +336,11 @@ export interface components {
             current: number;
             description: string;
             total: number;
+        };
+        RefusedAgent: {
+            first_seen: components["schemas"]["Moment"];
+            name: components["schemas"]["HostName"];
+            reason: string;
         };
         Request: {
             boot?: boolean;

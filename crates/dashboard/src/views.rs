@@ -11,7 +11,7 @@ use nixfleet_core::{
 };
 use nixfleet_protocol::api::{
     CommandSummary, CommandView, FleetView, HostDetail, HostView, MemberView, NameConflict,
-    PhaseView, RolloutSummary, RolloutView,
+    PhaseView, RefusedAgent, RolloutSummary, RolloutView,
 };
 
 use crate::{
@@ -23,6 +23,7 @@ pub fn fleet(
     repo: Option<&RepoConfig>,
     branch: &Branch,
     conflicts: Vec<NameConflict>,
+    refused_agents: Vec<RefusedAgent>,
 ) -> FleetView {
     FleetView {
         version: env!("CARGO_PKG_VERSION").to_owned(),
@@ -34,6 +35,7 @@ pub fn fleet(
             Target::Unknown | Target::At(_) => None,
         },
         conflicts,
+        refused_agents,
     }
 }
 

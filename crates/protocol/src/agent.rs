@@ -20,7 +20,10 @@ use nixfleet_core::{
 };
 use serde::{Deserialize, Serialize};
 
+/// The newest version of this protocol. Adding a field, a message or a word does not raise it.
 pub const VERSION: u32 = 1;
+/// The oldest version that a dashboard still serves.
+pub const OLDEST_VERSION: u32 = 1;
 
 /// Where agents connect, below the dashboard's URL. `Authorization: Bearer` carries the token file.
 pub const PATH: &str = "/api/v1/agent";
@@ -67,6 +70,8 @@ pub enum FromAgent {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Register {
+    /// The newest version that it speaks. It speaks every older one too, unless it sends
+    /// `oldest_protocol` beside this. [`ToAgent::Registered`] names the one to use.
     pub protocol: u32,
     #[serde(default)]
     pub capabilities: Vec<String>,

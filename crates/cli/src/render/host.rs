@@ -135,6 +135,10 @@ pub fn fleet(fleet: &FleetView, counts: &Counts, now: Moment) -> Table {
         );
         fields.field("refused", Some(paint(Tone::Warning, text)));
     }
+    for agent in &fleet.refused_agents {
+        let text = format!("{}: {}", agent.name, inline(&agent.reason));
+        fields.field("refused", Some(paint(Tone::Bad, text)));
+    }
     fields
 }
 

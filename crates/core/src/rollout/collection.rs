@@ -3,7 +3,8 @@
 use std::{collections::HashSet, time::Duration};
 
 use super::{
-    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Rollout, RolloutAction, Start,
+    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Rollout, RolloutAction,
+    RolloutState, Start,
     context::{Context, Grace},
     waves::Traffic,
 };
@@ -97,9 +98,10 @@ impl Rollouts {
     }
 
     /// Adds a stored rollout. It starts no host before the next event, so that
-    /// [`Self::shift`] and [`Self::pause_all`] can come first.
+    /// [`Self::shift`] and [`Self::pause_all`] can come first. One in a state from a later version
+    /// is left as that version stored it.
     pub fn insert(&mut self, header: Header, members: Vec<Member>, fleet: &dyn Fleet, now: Moment) {
-        if self.get(&header.id).is_none() {
+        if self.get(&header.id).is_none() && header.state != RolloutState::Unknown {
             if let Some(grace) = &mut self.around.grace {
                 let waiting = members.iter().filter(|it| it.state == MemberState::Waiting);
                 grace.known.extend(waiting.map(|it| it.host.clone()));

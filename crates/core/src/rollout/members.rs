@@ -72,6 +72,7 @@ impl Rollout {
             Some(Task::Switch) => self.switch(at, &host, cx),
             Some(Task::Test) => self.test(at, cx),
             Some(Task::Rollback) => self.go_back(at, &host, cx),
+            Some(Task::Unknown) => self.give_up(at, cx),
             Some(Task::Reboot) | None => self.place(at, cx),
         }
     }
@@ -81,7 +82,7 @@ impl Rollout {
         let known = member.command.as_ref() == Some(outcome.id);
         // A command that timed out has been counted, whatever becomes of it later.
         let awaited = match member.command_stage {
-            CommandStage::None => false,
+            CommandStage::None | CommandStage::Unknown => false,
             CommandStage::Asked => !known,
             CommandStage::Running => known,
         };
@@ -254,6 +255,27 @@ impl Rollout {
             failures => format!("{failures} hosts failed, the last being {}", member.host),
         };
         self.halt(&format!("{who} ({message})"), cx);
+    }
+
+    /// Takes up a stored member where it was left, if this version can.
+    pub(super) fn take_up(&mut self, at: usize, cx: &mut Context) {
+        let member = &self.roster[at];
+        let is_idle = cx.fleet.host(&member.host).is_some_and(|it| !it.busy);
+        match member.command_stage {
+            _ if member.is_at_unknown_step() => self.give_up(at, cx),
+            // Its command is in a state of a later version, so no verdict will come.
+            CommandStage::Running if is_idle => self.give_up(at, cx),
+            // The dashboard stopped between asking for a command and making it.
+            CommandStage::Asked => self.ask_again(at, cx),
+            _ => {}
+        }
+    }
+
+    /// Nothing shows that the host is well, so it counts as a failure. It can still be rolled back.
+    fn give_up(&mut self, at: usize, cx: &mut Context) {
+        let why = "a newer dashboard left it at a step that this one does not know; check the \
+                   host, and roll out to it again";
+        self.fail(at, why, cx);
     }
 
     /// Whether this rollout may start nothing more on the host.

@@ -150,6 +150,12 @@ impl Member {
         }
     }
 
+    /// Whether a later version left it at a step that this one cannot carry on from.
+    pub(super) fn is_at_unknown_step(&self) -> bool {
+        self.command_stage == CommandStage::Unknown
+            || self.owed.is_some_and(|it| it == Task::Unknown || self.state == MemberState::Unknown)
+    }
+
     pub(super) fn has_command(&self) -> bool {
         self.command_stage != CommandStage::None
     }
@@ -163,6 +169,8 @@ pub(super) enum Task {
     Reboot,
     Test,
     Rollback,
+    #[serde(other)]
+    Unknown,
 }
 
 /// How far the command for the owed task has got.
@@ -173,6 +181,8 @@ pub(super) enum CommandStage {
     /// The caller has been told to run it, and has not named the command yet.
     Asked,
     Running,
+    #[serde(other)]
+    Unknown,
 }
 
 /// What a host had before its switch, and what the switch left.

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::{
     Header, Member, MemberState, Rollout, RolloutState, Start,
     context::Context,
-    record::CommandStage,
     roster::{Queue, Roster},
 };
 use crate::{
@@ -83,12 +82,7 @@ impl Rollout {
     pub(super) fn load(header: Header, members: Vec<Member>, cx: &mut Context) -> Self {
         let taken = Some(header.clone());
         let mut rollout = Self { header, roster: Roster::new(members), taken, wake: None };
-        for at in rollout.roster.all() {
-            // The dashboard stopped between asking for a command and making it.
-            if rollout.roster[at].command_stage == CommandStage::Asked {
-                rollout.ask_again(at, cx);
-            }
-        }
+        rollout.roster.all().for_each(|at| rollout.take_up(at, cx));
         rollout.place_all(cx);
         rollout
     }

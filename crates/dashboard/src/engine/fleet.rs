@@ -23,6 +23,7 @@ use super::{
         enrolment::{Admission, Enrolment},
         hosts::{Consequences, Hosts},
         links::Links,
+        refusals::Refusals,
         rollouts::Rollouts,
         schedule::Schedule,
         target::FleetTarget,
@@ -35,6 +36,7 @@ pub struct Fleet {
     pub hosts: Hosts,
     pub links: Links,
     pub enrolment: Enrolment,
+    pub refusals: Refusals,
     pub target: FleetTarget,
     pub rollouts: Rollouts,
     pub alerts: Alerts,
@@ -47,6 +49,7 @@ impl Fleet {
             hosts: Hosts::new(&config.retention),
             links: Links::default(),
             enrolment: Enrolment::new(admission),
+            refusals: Refusals::default(),
             target: FleetTarget::default(),
             rollouts: Rollouts::new(Arc::clone(&config), now),
             alerts: Alerts::new(Arc::clone(&config)),
@@ -56,7 +59,8 @@ impl Fleet {
     }
 
     pub fn view(&self) -> FleetView {
-        views::fleet(self.config.repo.as_ref(), self.target.branch(), self.enrolment.conflicts())
+        let (repo, branch) = (self.config.repo.as_ref(), self.target.branch());
+        views::fleet(repo, branch, self.enrolment.conflicts(), self.refusals.all())
     }
 
     pub fn tell(&mut self, name: &HostName, event: Event, batch: &mut Batch) -> Result<()> {

@@ -14,13 +14,16 @@ use tokio::{
     sync::mpsc,
     time::{Instant, sleep, timeout},
 };
-use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
-use super::inbound::{self, News};
+use super::{
+    greeting,
+    inbound::{self, News},
+};
 use crate::{
     engine::{
         AgentLogin, Handle, Link,
-        requests::agents::{AgentEvent, JobStatus, LinkEnded, RegisterAgent, Sender},
+        requests::agents::{AgentEvent, JobStatus, LinkEnded, RefuseAgent, RegisterAgent, Sender},
     },
     problem::Problem,
     reads::Published,
@@ -69,20 +72,29 @@ async fn register(
 ) -> Result<(), Ending> {
     let first = async {
         loop {
-            if let Some(message) = read(socket.next().await)? {
-                return Ok::<_, Ending>(message);
+            if let Some(json) = text_of(socket.next().await)? {
+                return Ok::<_, Ending>(json);
             }
         }
     };
     let first =
         timeout(REGISTER_TIME, first).await.map_err(|_| "the agent did not register in time")??;
-    let FromAgent::Register(register) = first else {
-        return Err("the first message must be `register`".into());
-    };
-    let (vitals, jobs) = (register.vitals, register.jobs.clone());
-    let facts = inbound::facts(*register)?;
-    gateway.published.vitals.set(&login.name, vitals);
-    gateway.engine.ask(RegisterAgent { login, facts, jobs, link }).await.map_err(ending)
+    let accepted = greeting::read(&first).and_then(|register| {
+        let (vitals, jobs) = (register.vitals, register.jobs.clone());
+        Ok((inbound::facts(register)?, jobs, vitals))
+    });
+    match accepted {
+        Ok((facts, jobs, vitals)) => {
+            gateway.published.vitals.set(&login.name, vitals);
+            gateway.engine.ask(RegisterAgent { login, facts, jobs, link }).await.map_err(ending)
+        }
+        Err(reason) => {
+            let refusal = RefuseAgent { name: login.name, reason: reason.clone() };
+            // The agent is told the reason whether or not the engine can store it.
+            let _ = gateway.engine.ask(refusal).await;
+            Err(reason)
+        }
+    }
 }
 
 async fn exchange(
@@ -139,12 +151,15 @@ fn ending(problem: Problem) -> Ending {
     problem.to_string()
 }
 
-/// `None` for a frame that only shows the link to be alive.
 fn read(frame: Option<Result<Message, Error>>) -> Result<Option<FromAgent>, Ending> {
+    let message = text_of(frame)?.map(|json| decode(&json)).transpose();
+    message.map_err(|error| text::one_line(&format!("a message was malformed: {error}"), 300))
+}
+
+/// `None` for a frame that only shows the link to be alive.
+fn text_of(frame: Option<Result<Message, Error>>) -> Result<Option<Utf8Bytes>, Ending> {
     match frame {
-        Some(Ok(Message::Text(json))) => decode(&json)
-            .map(Some)
-            .map_err(|error| text::one_line(&format!("a message was malformed: {error}"), 300)),
+        Some(Ok(Message::Text(json))) => Ok(Some(json)),
         Some(Ok(Message::Ping(_) | Message::Pong(_) | Message::Frame(_))) => Ok(None),
         Some(Ok(Message::Binary(_))) => Err("messages must be JSON text, not binary".into()),
         Some(Err(Error::Capacity(_))) => {

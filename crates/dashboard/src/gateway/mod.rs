@@ -1,5 +1,6 @@
 //! Where agents connect: the login, and then one task for each link.
 
+mod greeting;
 mod inbound;
 mod link;
 

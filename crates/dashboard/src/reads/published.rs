@@ -35,7 +35,7 @@ pub struct Committed {
 impl Published {
     pub fn new(config: &Config) -> Self {
         let branch = Branch::default();
-        let fleet = views::fleet(config.repo.as_ref(), &branch, Vec::new());
+        let fleet = views::fleet(config.repo.as_ref(), &branch, Vec::new(), Vec::new());
         let committed = Committed { fleet, branch, hosts: BTreeMap::new(), rollouts: Vec::new() };
         Self {
             committed: RwLock::new(committed),

@@ -9,7 +9,7 @@ import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { snippet } from "../ui/copy.js";
 import { icon } from "../ui/icon.js";
-import { button } from "../ui/parts.js";
+import { button, callout, prose } from "../ui/parts.js";
 
 const NIXOS = {
   name: "NixOS",
@@ -56,6 +56,9 @@ export function addHostGuide(title) {
       "div.page.guide",
       h("h1", title),
       h("p.soft", "A host runs an agent that dials out to this dashboard. It needs no open port."),
+      live.fleet?.refused_agents.map(({ name, reason }) =>
+        callout("bad", [h("strong", `Cannot serve ${name}`), h("p", prose(reason))]),
+      ),
       h("div.segments", { role: "group", "aria-label": "Platform" }, PLATFORMS.map(option)),
       h(
         "ol.steps",

@@ -12,8 +12,9 @@ import { brief, counted, listed, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { ago } from "../lib/time.js";
 import { startRollout } from "../rollout/start.js";
+import { tell } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
-import { button, linkButton, statusIcon } from "../ui/parts.js";
+import { button, linkButton, prose, statusIcon } from "../ui/parts.js";
 import { COMPARTMENTS, standingLook } from "../ui/words.js";
 
 /** More hosts than this with the same kind of trouble share one item. */
@@ -35,6 +36,7 @@ export function attention(fleet, { group, total }, rollouts) {
     ...each(group("undecided"), "wait for a decision", { sort: "activity" }, undecided),
     ...[...rollouts.values()].filter((it) => !ENDED.has(it.state)).map(rollout),
     ...each(rest("failing"), "are failing", { show: "failing" }, failing),
+    ...refused(fleet),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),
     ...behind(group("behind")),
@@ -97,6 +99,15 @@ function names(hosts) {
 /** @param {Fleet} fleet @returns {Item[]} */
 function unreadable({ target_error: detail }) {
   return detail ? [{ tone: "bad", label: "The repository cannot be read", detail }] : [];
+}
+
+/** @param {Fleet} fleet @returns {Item[]} */
+function refused(fleet) {
+  return [...Map.groupBy(fleet.refused_agents, (it) => it.reason)].map(([detail, agents]) => {
+    const label = `Cannot serve ${listed(agents.map((agent) => agent.name))}`;
+    const action = button("See why", () => tell(label, h("p", prose(detail))));
+    return { tone: "bad", label, detail, action };
+  });
 }
 
 /** @param {Fleet} fleet @returns {Item[]} */

@@ -88,9 +88,15 @@ function notices(host, reload) {
   const { name, command, revoked, blamed_commit: blamed, reboot_needed, commands } = host;
   const admit = may("admin") && ui.button("Re-enrol…", () => reEnrol(name).then(reload));
   const conflicts = live.fleet?.conflicts.filter((conflict) => conflict.name === name) ?? [];
+  const refusal = live.fleet?.refused_agents.find((agent) => agent.name === name);
   const notable = command && (!command.final || ["bad", "warning"].includes(command.tone));
   return [
     revoked && ui.callout("bad", h("strong", "This host is revoked and cannot connect."), admit),
+    refusal &&
+      ui.callout("bad", [
+        h("strong", "The dashboard cannot serve this host's agent."),
+        h("p", ui.prose(refusal.reason)),
+      ]),
     conflicts.map(({ address, first_seen: first }) =>
       ui.callout(
         "warning",

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Session {
     pub name: Handle,
+    #[serde(deserialize_with = "shown_role")]
     pub role: Role,
     /// Whether this is an API token, not an account.
     pub token: bool,
@@ -77,6 +78,7 @@ pub struct TotpCode {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct UserView {
     pub name: Handle,
+    #[serde(deserialize_with = "shown_role")]
     pub role: Role,
     pub totp: bool,
     pub created_at: Moment,
@@ -103,6 +105,7 @@ pub struct UserChange {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct TokenView {
     pub name: Handle,
+    #[serde(deserialize_with = "shown_role")]
     pub role: Role,
     pub created_at: Moment,
     pub expires_at: Option<Moment>,
@@ -126,4 +129,10 @@ pub struct AuditEntry {
     /// Such as `command.run` or `token.revoke`.
     pub action: String,
     pub subject: String,
+}
+
+/// Clients match roles without a wildcard and compare them with `>=`, so there is no `unknown`
+/// among them. One from a later version reads as the least, as it does in the database.
+fn shown_role<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Role, D::Error> {
+    Ok(String::deserialize(from)?.parse().unwrap_or(Role::Viewer))
 }

@@ -32,6 +32,17 @@ pub struct FleetView {
     /// Machines that were refused because their name belongs to another.
     #[serde(default)]
     pub conflicts: Vec<NameConflict>,
+    /// Agents that logged in and cannot be served, up to 100.
+    #[serde(default)]
+    pub refused_agents: Vec<RefusedAgent>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RefusedAgent {
+    pub name: HostName,
+    /// The cause and the fix.
+    pub reason: String,
+    pub first_seen: Moment,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

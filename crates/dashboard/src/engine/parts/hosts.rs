@@ -185,6 +185,13 @@ impl Hosts {
         self.handle(name, Event::Disconnected, batch)
     }
 
+    /// The name may be one that has never been served, and so has no host.
+    pub fn log_refusal(&mut self, name: &HostName, reason: &str, batch: &mut Batch) -> Result<()> {
+        let message = format!("its agent was refused: {reason}");
+        let entry = LogEntry::new(batch.now(), Level::Error, "LINK", Code::Disconnected, message);
+        self.log(name, entry.on(name), batch)
+    }
+
     /// Hosts that have been offline for `limit`. Each absence is given out once.
     pub fn take_absent(&mut self, limit: Duration, batch: &mut Batch) -> Result<Vec<HostName>> {
         let now = batch.now();

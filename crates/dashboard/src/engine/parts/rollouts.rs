@@ -8,7 +8,9 @@ use nixfleet_core::{
         names::{CommitId, HostName, RolloutId, Tag},
         time::Moment,
     },
-    rollout::{self, Effect, HostState, Outcome, Plan, Refusal, RolloutAction, Start},
+    rollout::{
+        self, Effect, HostState, Outcome, Plan, Refusal, RolloutAction, RolloutState, Start,
+    },
 };
 use nixfleet_support::secret;
 
@@ -100,6 +102,11 @@ impl Rollouts {
         let (store, now) = (batch.store(), batch.now());
         if self.live.get(id).is_none() {
             let header = store.rollout(id)?.ok_or_else(|| Problem::no_such_rollout(id))?;
+            if header.state == RolloutState::Unknown {
+                let message = "a newer dashboard left this rollout in a state that this one does \
+                               not know, so it does nothing; start another";
+                return Err(Refusal::NotAllowed(message.to_owned()).into());
+            }
             self.live.insert(header, store.members(id)?, hosts, now);
         }
         Ok(self.live.act(id, action, by, hosts, now)?)

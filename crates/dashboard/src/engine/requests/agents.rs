@@ -44,11 +44,30 @@ impl Request for RegisterAgent {
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
         let Self { login, facts, jobs, link } = self;
         fleet.enrolment.admit(&login, batch)?;
+        fleet.refusals.forget(&login.name, batch);
         fleet.links.replace(&login.name, link, batch);
         let arrival = Arrival { address: login.address, facts, jobs };
         let consequences =
             fleet.hosts.connect(&login.name, arrival, fleet.schedule.started(), batch)?;
         fleet.pass_on(&login.name, consequences, batch);
+        Ok(())
+    }
+}
+
+/// The agent has logged in, and its registration cannot be accepted. That claims no name, and
+/// leaves any link of the host as it is.
+pub struct RefuseAgent {
+    pub name: HostName,
+    pub reason: String,
+}
+
+impl Request for RefuseAgent {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        if fleet.refusals.add(&self.name, &self.reason, batch) {
+            fleet.hosts.log_refusal(&self.name, &self.reason, batch)?;
+        }
         Ok(())
     }
 }

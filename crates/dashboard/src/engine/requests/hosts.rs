@@ -74,6 +74,7 @@ impl Request for RemoveHost {
         }
         fleet.enrolment.free(&name, batch)?;
         fleet.disconnect(&name, "an admin has removed this host", batch)?;
+        fleet.refusals.forget(&name, batch);
         fleet.hosts.remove(&name, batch)?;
         fleet.rollouts.host_changed(&name, &fleet.hosts, batch.now());
         Ok(batch.audit(&actor, "host.remove", name)?)
@@ -81,5 +82,9 @@ impl Request for RemoveHost {
 }
 
 fn require_known(name: &HostName, fleet: &Fleet, batch: &Batch) -> Result<()> {
-    if fleet.enrolment.knows(name, batch)? { Ok(()) } else { fleet.hosts.require(name.as_str()) }
+    if fleet.enrolment.knows(name, batch)? || fleet.refusals.has(name) {
+        Ok(())
+    } else {
+        fleet.hosts.require(name.as_str())
+    }
 }

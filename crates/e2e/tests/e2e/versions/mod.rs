@@ -28,6 +28,8 @@ mod commands;
 mod database;
 mod formats;
 mod handover;
+mod protocol;
+mod words;
 
 /// Says why not, if not. In CI that is a failure.
 fn has_release() -> bool {
