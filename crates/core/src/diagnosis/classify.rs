@@ -1,8 +1,8 @@
 //! The one failure classifier: from a tool's error output to a cause and a fix.
 
 use super::{
-    output::ToolOutput,
-    rules::{self, RULES},
+    output::{ToolOutput, without_advice},
+    rules::{self, Rule},
 };
 use crate::{
     diagnosis::failure::{Cause, Failure},
@@ -40,22 +40,18 @@ impl Step {
 /// `stderr` is what a person would have seen: for Nix, its messages rather than their JSON, and
 /// build logs as `name> line`.
 pub fn classify(step: Step, exit: Option<i32>, stderr: &str) -> Failure {
-    let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(TAIL_BYTES))..];
-    let tail = text::plain(tail);
-    let tail = text::Redactor::default().apply(&tail);
-    let lines: Vec<_> = tail.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let tail = readable_tail(stderr);
+    let lines: Vec<_> = tail.lines().filter_map(without_advice).collect();
     let output = ToolOutput::new(step, &lines);
 
-    let mut rules = RULES.iter().filter(|rule| rule.steps.contains(&step));
-    let recognised = rules.find_map(|rule| Some((rule, output.find(rule)?)));
-    let (cause, reason, hint) = match (recognised, exit) {
+    // A shell reports a child's SIGKILL as this code.
+    let exit = exit.filter(|code| *code != 137);
+    let (cause, reason, hint) = match (recognise(step, exit, &output), exit) {
         (Some((rule, line)), _) => {
             let reason = rule.summary.map_or_else(|| output.quote(line), str::to_owned);
             (rule.cause, reason, Some(rule.hint))
         }
-        (None, None | Some(137)) => {
-            (Cause::Unknown, "a signal ended it".to_owned(), Some(rules::KILLED_HINT))
-        }
+        (None, None) => (Cause::Killed, "a signal ended it".to_owned(), Some(rules::KILLED_HINT)),
         (None, Some(code)) => {
             let last = output.last_word();
             let last = last.map_or_else(|| "no output".to_owned(), |line| output.quote(line));
@@ -71,7 +67,26 @@ pub fn classify(step: Step, exit: Option<i32>, stderr: &str) -> Failure {
     }
 }
 
+pub(super) fn readable_tail(stderr: &str) -> String {
+    let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(TAIL_BYTES))..];
+    text::Redactor::default().apply(&text::plain(tail)).into_owned()
+}
+
+/// The first rule that matches, and the line that it matches.
+pub(super) fn recognise(
+    step: Step,
+    exit: Option<i32>,
+    output: &ToolOutput<'_>,
+) -> Option<(&'static Rule, usize)> {
+    // Nix prints many errors that it then gets over, and a signal may come after any of them.
+    let is_cut_off = exit.is_none() && matches!(step, Step::Evaluate | Step::Build);
+    rules::all()
+        .filter(|rule| rule.steps.contains(&step) && (rule.explains_a_signal || !is_cut_off))
+        .find_map(|rule| Some((rule, output.find(rule, rule.signs)?)))
+}
+
 /// Whether the same step may well succeed if it is simply tried again.
 pub fn is_transient(failure: &Failure) -> bool {
-    matches!(failure.cause, Cause::Network | Cause::Stalled)
+    use Cause::{CacheUnavailable, Network, RateLimited, Stalled, StoreLocked};
+    matches!(failure.cause, Network | Stalled | RateLimited | CacheUnavailable | StoreLocked)
 }

@@ -53,7 +53,92 @@ words! {
         EmergencyMode = "emergency_mode",
         /// A unit failed without which the next boot would not finish.
         NeededForBoot = "needed_for_boot",
+
+        /// The flake reads something that is not in the commit, such as `<nixpkgs>`.
+        ImpureEvaluation = "impure_evaluation",
+        MissingFile = "missing_file",
+        InfiniteRecursion = "infinite_recursion",
+        FailedAssertion = "failed_assertion",
+        UnknownOption = "unknown_option",
+        InvalidOption = "invalid_option",
+        ConflictingDefinitions = "conflicting_definitions",
+        UnfreePackage = "unfree_package",
+        InsecurePackage = "insecure_package",
+        BrokenPackage = "broken_package",
+        UnsupportedPackage = "unsupported_package",
+        RemovedPackage = "removed_package",
+        /// Two packages in one environment have a file of the same name.
+        FileCollision = "file_collision",
+        /// What a derivation downloads is no longer at its address.
+        MissingSource = "missing_source",
+        MissingInput = "missing_input",
+
+        MissingSubmodule = "missing_submodule",
+        /// The host has a Git LFS pointer, and not the file that it stands for.
+        LfsPointer = "lfs_pointer",
+        EncryptedFile = "encrypted_file",
+        /// A file is stored through a git filter that the host cannot run.
+        GitFilter = "git_filter",
+
+        CacheUnavailable = "cache_unavailable",
+        /// A binary cache wants a login, or there is none at that address.
+        CacheRefused = "cache_refused",
+        CacheSignature = "cache_signature",
+        CacheDamaged = "cache_damaged",
+        RateLimited = "rate_limited",
+        /// A certificate is not valid at what the host takes for the time.
+        Clock = "clock",
+
+        /// A signal that the agent did not send ended a program.
+        Killed = "killed",
+        ResourceLimit = "resource_limit",
+        NotWritable = "not_writable",
+        NixDaemon = "nix_daemon",
+        NixTooOld = "nix_too_old",
+        NixSettings = "nix_settings",
+        StoreLocked = "store_locked",
+        StoreDamaged = "store_damaged",
+        NoBuilder = "no_builder",
+        BuildTimeout = "build_timeout",
     } else Unknown
+}
+
+impl Cause {
+    /// Whether Nix would fail so on a sound host too. Nothing else may be held against a commit.
+    pub const fn lies_in_the_commit(self) -> bool {
+        matches!(
+            self,
+            Self::MissingFlake
+                | Self::MissingAttribute
+                | Self::LockFileOutdated
+                | Self::EvaluationError
+                | Self::ImpureEvaluation
+                | Self::MissingFile
+                | Self::InfiniteRecursion
+                | Self::FailedAssertion
+                | Self::UnknownOption
+                | Self::InvalidOption
+                | Self::ConflictingDefinitions
+                | Self::UnfreePackage
+                | Self::InsecurePackage
+                | Self::BrokenPackage
+                | Self::UnsupportedPackage
+                | Self::RemovedPackage
+                | Self::LfsPointer
+                | Self::EncryptedFile
+                | Self::DerivationFailed
+                | Self::FileCollision
+                | Self::HashMismatch
+                | Self::MissingSource
+        )
+    }
+
+    pub const fn lies_in_a_cache(self) -> bool {
+        matches!(
+            self,
+            Self::CacheUnavailable | Self::CacheRefused | Self::CacheSignature | Self::CacheDamaged
+        )
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -8,10 +8,39 @@ const TELLING_LOG_LINES: usize = 25;
 const QUOTE_CHARS: usize = 300;
 const QUOTE_LINES: usize = 3;
 const ERROR_LABELS: [&str; 2] = ["error:", "fatal:"];
-const NIX_REMARKS: [&str; 5] =
-    ["warning:", "evaluation warning:", "trace:", "…", "(use '--show-trace'"];
+const NIX_REMARKS: [&str; 4] = ["warning:", "evaluation warning:", "trace:", "…"];
 /// How home-manager ends its warnings about files that are in the way but do no harm.
 const HARMLESS_COLLISIONS: [&str; 3] = ["will be skipped", "will be moved", "will be clobbered"];
+
+/// What marks a line as being about a binary cache.
+const OF_A_CACHE: [&str; 6] = [
+    "/nix-cache-info'",
+    ".narinfo'",
+    "/nar/",
+    "binary cache",
+    "'trusted-public-keys'",
+    "hash mismatch importing path",
+];
+/// Errors that only follow from a cache's failure, when there has been one.
+const FOR_WANT_OF_A_CACHE: [&str; 6] = [
+    "unable to start any build",
+    "is required to build",
+    "some substitutes for the outputs",
+    "there is no substituter that can build it",
+    "dependencies of derivation",
+    "build of '",
+];
+/// Nix's advice is for someone at its command line. Whoever reads ours cannot follow it.
+const ADVICE_AT_LINE_END: [&str; 6] =
+    [" (use '--", " (use --", "; use '--", ". Use '--", "; add '--", "; try '--"];
+const ADVICE_IN_A_LINE: [&str; 6] = [
+    "(use '--show-trace'",
+    "a) To temporarily allow",
+    "a single invocation of the nix tools",
+    "export NIXPKGS_ALLOW_",
+    "Note: When using `nix shell`",
+    "--impure",
+];
 
 /// A test that prints "connection refused" is no network failure, so rules say whom they believe.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,6 +48,10 @@ pub(super) enum Voice {
     Tool,
     /// The end of a derivation's log.
     Builder,
+    /// Nix, about a binary cache that it could not do without.
+    Cache,
+    /// Nix, about a remote builder that it could not reach.
+    RemoteBuilder,
     /// A warning, a trace, quoted source code, or the earlier part of a log.
     Aside,
 }
@@ -41,16 +74,20 @@ impl<'a> ToolOutput<'a> {
         let mut lines: Vec<_> = lines.iter().map(|text| line(text.trim_start())).collect();
         let log = lines.iter_mut().rev().filter(|line| line.voice == Voice::Builder);
         log.skip(TELLING_LOG_LINES).for_each(|line| line.voice = Voice::Aside);
+        if lines.iter().any(Line::is_an_error_of_its_own) {
+            let complaints = lines.iter_mut().filter(|line| line.voice == Voice::Cache);
+            complaints.for_each(|line| line.voice = Voice::Aside);
+        }
         Self(lines)
     }
 
-    /// The index of the last line that shows one of the rule's signs.
-    pub fn find(&self, rule: &Rule) -> Option<usize> {
+    /// The index of the last line that shows one of `signs` where the rule looks for them.
+    pub fn find(&self, rule: &Rule, signs: &[&str]) -> Option<usize> {
         if rule.context.is_some_and(|sign| !self.0.iter().any(|line| line.shows(sign))) {
             return None;
         }
         self.0.iter().rposition(|line| {
-            rule.voices.contains(&line.voice) && rule.signs.iter().any(|sign| line.shows(sign))
+            rule.voices.contains(&line.voice) && signs.iter().any(|sign| line.shows(sign))
         })
     }
 
@@ -75,10 +112,13 @@ impl<'a> ToolOutput<'a> {
                 break;
             }
         }
-        let mut said = quoted.as_str();
+        let mut said = quoted.strip_prefix("warning: ").unwrap_or(&quoted);
         while let Some(rest) = ERROR_LABELS.iter().find_map(|label| said.strip_prefix(label)) {
             said = rest.trim_start();
         }
+        // Nix 2.26 wraps a failed download in words about archives.
+        let download = said.strip_prefix("Failed to open archive (Source threw exception: error: ");
+        let said = download.map_or(said, |it| it.strip_suffix(')').unwrap_or(it));
         text::one_line(&within_repository(said.trim_end_matches([';', ':'])), QUOTE_CHARS)
     }
 }
@@ -89,6 +129,19 @@ impl Line<'_> {
         let after = |rest, part| str::split_once(rest, part).map(|(_, after)| after);
         sign.split('*').try_fold(self.lower.as_str(), after).is_some()
     }
+
+    fn is_an_error_of_its_own(&self) -> bool {
+        self.voice == Voice::Tool
+            && self.lower.starts_with("error: ")
+            && !FOR_WANT_OF_A_CACHE.iter().any(|it| self.lower.contains(it))
+    }
+}
+
+/// The line without what it says about Nix's flags and variables, unless that is all it says.
+pub(super) fn without_advice(line: &str) -> Option<&str> {
+    let end = ADVICE_AT_LINE_END.iter().filter_map(|it| line.find(it)).min();
+    let line = line[..end.unwrap_or(line.len())].trim_end();
+    (!line.is_empty() && !ADVICE_IN_A_LINE.iter().any(|it| line.contains(it))).then_some(line)
 }
 
 fn voice(step: Step, line: &str) -> Voice {
@@ -98,7 +151,10 @@ fn voice(step: Step, line: &str) -> Voice {
         Step::Activate if HARMLESS_COLLISIONS.iter().any(|it| line.contains(it)) => Voice::Aside,
         Step::Fetch | Step::Activate => Voice::Tool,
         _ if first_word.ends_with('>') => Voice::Builder,
-        _ if is_source || NIX_REMARKS.iter().any(|it| line.starts_with(it)) => Voice::Aside,
+        _ if is_source => Voice::Aside,
+        _ if OF_A_CACHE.iter().any(|it| line.contains(it)) => Voice::Cache,
+        _ if line.starts_with("cannot build on '") => Voice::RemoteBuilder,
+        _ if NIX_REMARKS.iter().any(|it| line.starts_with(it)) => Voice::Aside,
         _ => Voice::Tool,
     }
 }

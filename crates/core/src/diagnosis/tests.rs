@@ -1,27 +1,49 @@
-//! `samples/capture` made the samples, all but those in `transcribed.txt`.
+//! `samples/capture` made the samples, all but those in `written.txt`.
+
+use std::ptr;
 
 use super::{
     classify::*,
     failure::{Cause, Failure},
-    rules::RULES,
+    output::{ToolOutput, without_advice},
+    rules::{self, Rule},
 };
 use crate::text;
 
 const GIT: &str = include_str!("samples/git.txt");
 const OLD_NIX: &str = include_str!("samples/nix-2.8.txt");
 const NEW_NIX: &str = include_str!("samples/nix-2.26.txt");
-const TRANSCRIBED: &str = include_str!("samples/transcribed.txt");
+const NIXPKGS: &str = include_str!("samples/nixpkgs.txt");
+const WRITTEN: &str = include_str!("samples/written.txt");
 
 struct Sample {
     expected: &'static str,
     title: &'static str,
-    failure: Failure,
+    step: Step,
+    exit: Option<i32>,
+    stderr: &'static str,
+}
+
+impl Sample {
+    fn failure(&self) -> Failure {
+        classify(self.step, self.exit, self.stderr)
+    }
+
+    /// The rule that wins, with those of its signs that would each have been enough.
+    fn winner(&self) -> Option<(&'static Rule, Vec<&'static str>)> {
+        let tail = readable_tail(self.stderr);
+        let lines: Vec<_> = tail.lines().filter_map(without_advice).collect();
+        let output = ToolOutput::new(self.step, &lines);
+        let (rule, _) = recognise(self.step, self.exit, &output)?;
+        let is_enough = |sign: &&str| output.find(rule, &[sign]).is_some();
+        Some((rule, rule.signs.iter().copied().filter(is_enough).collect()))
+    }
 }
 
 /// Each sample starts with a line `=== CAUSE STEP EXIT TITLE`.
 fn samples(file: &'static str) -> impl Iterator<Item = Sample> {
     file.split("\n=== ").skip(1).map(|sample| {
-        let (head, stderr) = sample.split_once('\n').unwrap();
+        let (head, stderr) = sample.split_once('\n').unwrap_or((sample, ""));
         let [expected, step, exit, title] = head.splitn(4, ' ').collect::<Vec<_>>()[..] else {
             panic!("bad sample head: {head}");
         };
@@ -29,26 +51,108 @@ fn samples(file: &'static str) -> impl Iterator<Item = Sample> {
             "fetch" => Step::Fetch,
             "evaluate" => Step::Evaluate,
             "build" => Step::Build,
-            _ => Step::Activate,
+            "activate" => Step::Activate,
+            _ => panic!("bad sample head: {head}"),
         };
-        Sample { expected, title, failure: classify(step, exit.parse().ok(), stderr) }
+        let exit = (exit != "signal").then(|| exit.parse().unwrap());
+        Sample { expected, title, step, exit, stderr }
     })
 }
 
+fn all_samples() -> impl Iterator<Item = Sample> {
+    [GIT, OLD_NIX, NEW_NIX, NIXPKGS, WRITTEN].into_iter().flat_map(samples)
+}
+
 fn failure(file: &'static str, title: &str) -> Failure {
-    samples(file).find(|sample| sample.title == title).unwrap().failure
+    samples(file).find(|sample| sample.title == title).expect(title).failure()
 }
 
 #[test]
 fn every_sample_gets_its_cause() {
-    for (file, count) in [(GIT, 28), (OLD_NIX, 35), (NEW_NIX, 35), (TRANSCRIBED, 24)] {
-        assert_eq!(samples(file).count(), count);
-        for Sample { expected, title, failure } in samples(file) {
-            assert_eq!(failure.cause.as_str(), expected, "{title}: {failure:#?}");
-            assert_eq!(failure.hint.is_none(), expected == "unknown", "{title}");
-            assert_eq!(is_transient(&failure), expected == "network", "{title}");
-            assert!(!failure.lines.is_empty() && !failure.lines.concat().contains(['\x1b', '\r']));
+    let wrong: Vec<_> = all_samples()
+        .map(|sample| (sample.title, sample.expected, sample.failure()))
+        .filter(|(_, expected, it)| {
+            it.cause.as_str() != *expected || it.hint.is_none() != (*expected == "unknown")
+        })
+        .map(|(title, expected, it)| {
+            format!("{title}: {} for {expected}: {}", it.cause, it.message)
+        })
+        .collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn every_sign_of_every_rule_wins_on_a_sample() {
+    let winners: Vec<_> = all_samples().filter_map(|sample| sample.winner()).collect();
+    let wins =
+        |rule, sign| winners.iter().any(|(it, signs)| ptr::eq(*it, rule) && signs.contains(sign));
+    let idle: Vec<_> = rules::all()
+        .flat_map(|rule| rule.signs.iter().map(move |sign| (rule, sign)))
+        .filter(|(rule, sign)| !wins(*rule, *sign))
+        .map(|(rule, sign)| format!("{}: {sign}", rule.cause))
+        .collect();
+    assert!(idle.is_empty(), "{idle:#?}");
+    assert!(rules::all().all(|rule| !rule.hint.is_empty()));
+}
+
+#[test]
+fn nobody_is_told_to_pass_nix_a_flag_or_a_variable() {
+    assert!(NEW_NIX.contains("--impure") && NIXPKGS.contains("NIXPKGS_ALLOW_UNFREE"));
+    for sample in all_samples() {
+        let Failure { message, hint, lines, .. } = sample.failure();
+        let said = [message, hint.unwrap_or_default(), lines.join(" ")].join(" ");
+        for advice in ["--impure", "--fallback", "--no-sandbox", "NIXPKGS_ALLOW", "\x1b", "\r"] {
+            assert!(!said.contains(advice), "{}: {said}", sample.title);
         }
+    }
+}
+
+#[test]
+fn a_fault_of_the_host_is_not_the_commits_and_only_some_are_tried_again() {
+    // Whether it lies in the commit, and whether it is tried again.
+    let kinds = [
+        ("evaluator killed", false, false),
+        ("evaluator ended", false, false),
+        ("evaluator out of memory", false, false),
+        ("full store", false, false),
+        ("daemon dead", false, false),
+        ("database damaged", false, false),
+        ("input with a wrong key", false, false),
+        ("store locked", false, true),
+        ("rate limit", false, true),
+        ("archive without DNS", false, true),
+        ("cache answers 502 in an evaluation", false, true),
+        ("cache answers 502, and the commit is wrong", true, false),
+        ("search path", true, false),
+        ("thrown", true, false),
+    ];
+    for (title, is_the_commits, is_tried_again) in kinds {
+        for failure in [OLD_NIX, NEW_NIX].map(|file| failure(file, title)) {
+            let found = (failure.cause.lies_in_the_commit(), is_transient(&failure));
+            assert_eq!(found, (is_the_commits, is_tried_again), "{title}");
+        }
+    }
+    for Sample { title, expected, .. } in samples(NIXPKGS).filter(|it| it.title != "Nix 2.8") {
+        assert!(expected.parse::<Cause>().unwrap().lies_in_the_commit(), "{title}");
+    }
+}
+
+#[test]
+fn a_signal_is_not_explained_by_what_nix_had_got_over() {
+    let sample =
+        samples(NEW_NIX).find(|it| it.title == "cache answers 502, and the commit is wrong");
+    assert_eq!(classify(Step::Evaluate, None, sample.unwrap().stderr).cause, Cause::Killed);
+}
+
+#[test]
+fn a_cache_that_answers_502_is_named_and_dns_is_not() {
+    let failing = all_samples().filter(|it| it.title.starts_with("cache answers 502"));
+    let failing: Vec<_> = failing.filter(|it| it.expected == "cache_unavailable").collect();
+    assert_eq!(failing.len(), 14);
+    for sample in failing {
+        let Failure { message, hint, .. } = sample.failure();
+        assert!(message.contains("HTTP error 502") || sample.exit.is_none(), "{message}");
+        assert!(hint.is_some_and(|it| it.contains("binary cache") && !it.contains("DNS")));
     }
 }
 
@@ -80,21 +184,34 @@ fn hints_name_the_fix() {
         (&[GIT], "key with CRLF", "Unix line ends"),
         (&[GIT], "wrong token", "repo.token_file"),
         (&[GIT], "no such branch", "repo.branch"),
-        (&[GIT], "flake reference", "what `git clone` takes"),
+        (&[GIT], "flake reference to github", "what `git clone` takes"),
         (&[OLD_NIX, NEW_NIX], "archive that wants a token", "repo.access_tokens_file"),
-        (&[OLD_NIX, NEW_NIX], "file not committed", "repo.submodules"),
+        (&[OLD_NIX, NEW_NIX], "file not committed", "git add"),
         (&[OLD_NIX, NEW_NIX], "data not committed", "repo.submodules"),
         (&[OLD_NIX, NEW_NIX], "no such directory", "repo.directory"),
-        (&[OLD_NIX, NEW_NIX], "git-crypt import", "sops-nix"),
-        (&[OLD_NIX, NEW_NIX], "git-crypt data", "sops-nix"),
+        (&[OLD_NIX, NEW_NIX], "git-crypt import", "repo.git_crypt_key_file"),
+        (&[OLD_NIX, NEW_NIX], "git-crypt data", "repo.git_crypt_key_file"),
         (&[OLD_NIX, NEW_NIX], "another platform", "remote builder"),
-        (&[TRANSCRIBED], "home-manager", "services.nixfleet-agent.backupFileExtension"),
-        (&[TRANSCRIBED], "home-manager, an earlier backup", "overwriteBackup"),
-        (&[TRANSCRIBED], "home-manager, copied apps", "linkApps"),
-        (&[TRANSCRIBED], "nix-darwin, outside a graphical session", "homebrew.casks"),
-        (&[TRANSCRIBED], "nix-darwin, protected defaults", "system.defaults"),
-        (&[TRANSCRIBED], "Homebrew, a cask with an installer", "that cask"),
-        (&[TRANSCRIBED], "sudo in a step of the user's own", "sudoers"),
+        (&[OLD_NIX, NEW_NIX], "search path", "flake input"),
+        (&[OLD_NIX, NEW_NIX], "current system", "nixpkgs.hostPlatform"),
+        (&[OLD_NIX, NEW_NIX], "archive without DNS", "DNS"),
+        (&[OLD_NIX, NEW_NIX], "proxy without DNS", "HTTPS_PROXY"),
+        (&[OLD_NIX, NEW_NIX], "archive server down", "the server is failing"),
+        (&[OLD_NIX, NEW_NIX], "clock behind", "clock"),
+        (&[OLD_NIX, NEW_NIX], "cache wants a login", "netrc-file"),
+        (&[OLD_NIX, NEW_NIX], "cache answers 502, and the builder fails", "binary cache"),
+        (&[OLD_NIX, NEW_NIX], "remote builder down", "nix.buildMachines"),
+        (&[OLD_NIX, NEW_NIX], "user not allowed", "allowed-users"),
+        (&[OLD_NIX, NEW_NIX], "cache of fetches damaged", "only a cache"),
+        (&[NIXPKGS], "unfree package", "allowUnfreePredicate"),
+        (&[NIXPKGS], "argument that is not passed", "specialArgs"),
+        (&[WRITTEN], "home-manager", "services.nixfleet-agent.backupFileExtension"),
+        (&[WRITTEN], "home-manager, an earlier backup", "overwriteBackup"),
+        (&[WRITTEN], "home-manager, copied apps", "linkApps"),
+        (&[WRITTEN], "nix-darwin, outside a graphical session", "homebrew.casks"),
+        (&[WRITTEN], "nix-darwin, protected defaults", "system.defaults"),
+        (&[WRITTEN], "Homebrew, a cask with an installer", "that cask"),
+        (&[WRITTEN], "sudo in a step of the user's own", "sudoers"),
     ];
     for (files, title, fix) in hints {
         for file in files {
@@ -130,14 +247,6 @@ fn an_unrecognised_failure_still_shows_its_output() {
     let failure = classify(Step::Fetch, Some(128), "fatal: odd\nhint: some advice\n");
     assert_eq!(failure.message, "fetching the repository failed: odd (exit code 128)");
     assert_eq!(classify(Step::Build, None, "").message, "the build failed: a signal ended it");
-}
-
-#[test]
-fn every_rule_can_match_and_has_a_hint() {
-    for rule in RULES {
-        assert!(!rule.hint.is_empty(), "{:?}", rule.signs);
-        assert!(rule.signs.iter().all(|sign| *sign == sign.to_lowercase()), "{:?}", rule.signs);
-    }
 }
 
 proptest::proptest! {

@@ -215,7 +215,9 @@ impl Mirror {
             text::one_line(&format!("{}. {}", failure.message, advice.unwrap_or_default()), 500);
         Err(match failure.cause {
             Cause::Network
+            | Cause::RateLimited
             | Cause::Certificate
+            | Cause::Clock
             | Cause::GitAuthentication
             | Cause::UnknownHostKey => Trouble::Remote(why),
             _ => Trouble::Other(why),

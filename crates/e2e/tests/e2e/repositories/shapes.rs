@@ -64,7 +64,7 @@ fn a_private_submodule_with_a_relative_url() {
     push_flake_that_needs(&fleet, "builtins.readFile ./secrets/value");
     let url = format!("repo.url = 'http://me:{}@{}/remote.git'", Forge::TOKEN, forge.address);
 
-    fails(started(&fleet, &url), Cause::EvaluationError, "repo.submodules = true");
+    fails(started(&fleet, &url), Cause::MissingFile, "repo.submodules");
     let web = started(&fleet, "repo.submodules = true");
     switches(web);
 
@@ -88,9 +88,9 @@ fn lfs_and_git_crypt_files_do_no_harm_until_nix_reads_one() {
     switches(web);
 
     push_flake_that_needs(&fleet, "import ./large.nix");
-    fails(web, Cause::EvaluationError, "LFS");
+    fails(web, Cause::LfsPointer, "filter=lfs");
     push_flake_that_needs(&fleet, "import ./secret.nix");
-    fails(web, Cause::EvaluationError, "sops-nix");
+    fails(web, Cause::EvaluationError, "git-crypt");
 }
 
 #[test]
