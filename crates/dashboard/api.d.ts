@@ -38,7 +38,7 @@ export interface components {
             message: string;
             valid: boolean;
         };
-        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "unknown";
+        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "unknown";
         CommandId: string;
         CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "unknown";
         CommandSummary: {
@@ -62,6 +62,7 @@ export interface components {
             boot: boolean;
             cause?: null | components["schemas"]["Cause"];
             commit?: null | components["schemas"]["CommitId"];
+            commit_before?: null | components["schemas"]["CommitId"];
             deadline?: null | components["schemas"]["Moment"];
             detail?: string | null;
             diff?: null | components["schemas"]["SystemDiff"];
@@ -81,6 +82,7 @@ export interface components {
             requested_by: string;
             revision: number;
             rollout?: null | components["schemas"]["RolloutId"];
+            running_commit?: null | components["schemas"]["CommitId"];
             started_at?: null | components["schemas"]["Moment"];
             system?: null | components["schemas"]["StorePath"];
             tests: components["schemas"]["TestResult"][];
@@ -162,6 +164,7 @@ export interface components {
             online: boolean;
             platform: components["schemas"]["Platform"];
             reboot_needed: boolean;
+            running_commit?: null | components["schemas"]["CommitId"];
             running_system?: null | components["schemas"]["StorePath"];
             standing: components["schemas"]["Standing"];
             tags: components["schemas"]["Tag"][];
@@ -174,6 +177,7 @@ export interface components {
             commit?: null | components["schemas"]["CommitId"];
             generation?: number | null;
             installed_at?: null | components["schemas"]["Moment"];
+            outcome?: null | components["schemas"]["SystemOutcome"];
             path: components["schemas"]["StorePath"];
         };
         Level: "debug" | "info" | "success" | "warning" | "error" | "unknown";
@@ -205,6 +209,7 @@ export interface components {
             command?: null | components["schemas"]["CommandId"];
             host: components["schemas"]["HostName"];
             message: string;
+            running_commit?: null | components["schemas"]["CommitId"];
             state: components["schemas"]["MemberState"];
             wave: number;
         };
@@ -252,6 +257,7 @@ export interface components {
                 boot: boolean;
                 cause?: null | components["schemas"]["Cause"];
                 commit?: null | components["schemas"]["CommitId"];
+                commit_before?: null | components["schemas"]["CommitId"];
                 deadline?: null | components["schemas"]["Moment"];
                 detail?: string | null;
                 diff?: null | components["schemas"]["SystemDiff"];
@@ -271,6 +277,7 @@ export interface components {
                 requested_by: string;
                 revision: number;
                 rollout?: null | components["schemas"]["RolloutId"];
+                running_commit?: null | components["schemas"]["CommitId"];
                 started_at?: null | components["schemas"]["Moment"];
                 system?: null | components["schemas"]["StorePath"];
                 tests: components["schemas"]["TestResult"][];
@@ -425,6 +432,7 @@ export interface components {
             size_before: number;
             units: null | components["schemas"]["UnitChanges"];
         };
+        SystemOutcome: "kept" | "staged" | "interrupted" | "units_failed" | "failed" | "guard_went_back" | "rolled_back" | "unknown";
         Tag: string;
         TestResult: {
             duration_ms: number;

@@ -3,7 +3,7 @@
 
 use std::io::Cursor;
 
-use nixfleet_agent::dial::{Endpoint, Upgrade};
+use nixfleet_agent::link::dial::{Endpoint, Upgrade};
 use nixfleet_support::secret::Secret;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -1,7 +1,7 @@
 //! Dashboard, repository and proxy URLs, `NO_PROXY`, and lengths of time.
 #![no_main]
 
-use nixfleet_agent::dial::Proxy;
+use nixfleet_agent::link::dial::Proxy;
 use nixfleet_support::{config::Span, git::RepoUrl, url::DashboardUrl};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

@@ -12,7 +12,7 @@ use std::{
 use clap::{Parser, Subcommand};
 use nixfleet_protocol::encode;
 
-use crate::{config::Config, daemon, doctor, identity, keeper, runner};
+use crate::{config::Config, daemon, doctor, identity, job::keeper, os::log, runner};
 
 const SYSTEM_CONFIG: &str = "/etc/nixfleet/agent.toml";
 const USER_CONFIG: &str = ".config/nixfleet/agent.toml";
@@ -52,6 +52,7 @@ enum Action {
 
 pub fn main(source_commit: &str) -> ExitCode {
     abort_on_panic();
+    log::start();
     let arguments = Arguments::parse();
     let config = arguments.config.unwrap_or_else(default_config);
     match arguments.action {

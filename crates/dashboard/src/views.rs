@@ -48,14 +48,15 @@ pub fn host(record: &HostRecord, branch: &Branch, vitals: Vitals) -> HostView {
         (None, Some(last)) => (Some(last.summary.clone()), last.needs_attention),
         (None, None) => (None, false),
     };
-    let tip_and_commit = branch.tip.as_ref().zip(report.commit.as_ref());
+    let tip_and_commit = branch.tip.as_ref().zip(report.running_commit());
     HostView {
         name: host.name.clone(),
         online: host.online(),
-        standing: status.standing(host.online(), needs_attention),
+        standing: host.facts.standing(&branch.target, host.online(), needs_attention),
         platform: host.facts.platform,
         tags: host.facts.tags.clone(),
         commit: report.commit.clone(),
+        running_commit: report.running_commit().cloned(),
         commits_behind: tip_and_commit.and_then(|(tip, at)| tip.distances.get(at).copied()),
         running_system: report.running_system.clone(),
         status,
@@ -82,7 +83,7 @@ pub fn host_detail(
         boot_system: report.boot_system.clone(),
         previous_system: report.previous_system.clone(),
         specialisation: report.specialisation.clone(),
-        systems: report.systems.clone(),
+        systems: record.host.outcomes.describe(report),
         test_run: report.tests.clone(),
         commands: facts.commands.iter().copied().filter(|&it| facts.allows(it)).collect(),
         blamed_commit: record.host.blamed_commit.clone(),
@@ -106,6 +107,8 @@ pub fn command(command: &Command, host: Option<&Host>) -> CommandView {
         force: command.request.force,
         boot: command.request.boot,
         commit: command.commit().cloned(),
+        commit_before: command.before.running_commit.clone(),
+        running_commit: command.running_commit.clone(),
         system,
         hint: command.hint.clone(),
         cause: failure.as_ref().map(|failure| failure.cause),
@@ -182,12 +185,13 @@ pub fn rollout_summary(header: &Header) -> RolloutSummary {
 }
 
 pub fn rollout(header: Header, members: Vec<Member>) -> RolloutView {
-    let view = |Member { host, wave, state, message, command, .. }| MemberView {
+    let view = |Member { host, wave, state, message, command, running_commit, .. }| MemberView {
         host,
         wave,
         state,
         message,
         command,
+        running_commit,
     };
     let members = members.into_iter().map(view).collect();
     RolloutView { summary: rollout_summary(&header), plan: header.plan, members }

@@ -9,6 +9,7 @@
 use nixfleet_core::{
     command::{
         job::{JobResult, NumberedEvent},
+        lifecycle::Effect,
         request::Request,
     },
     diagnosis::failure::Failure,
@@ -33,9 +34,14 @@ pub const HOST_HEADER: &str = "x-nixfleet-host";
 /// enrolment can be cut short at any step and simply repeated.
 pub const CREDENTIAL_HEADER: &str = "x-nixfleet-credential";
 
-/// The capability that says a host's own configuration allows `reboot`. Every other capability is
-/// the name of a command that the agent knows.
+/// The capability that says a host's own configuration allows `reboot`. An agent also announces
+/// the name of each command that it knows.
 pub const REBOOT_ALLOWED: &str = "reboot_allowed";
+/// The capability of knowing [`ToAgent::GoAhead`]. Unless both ends announce it, a job goes ahead
+/// once its `ready` event is stored.
+pub const GO_AHEAD: &str = "go_ahead";
+/// A dashboard's capability of judging a commit that was adopted with no activation.
+pub const ADOPTION: &str = "adoption";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
@@ -106,7 +112,8 @@ pub struct CommandComplete {
     /// Taken after the result was recorded.
     pub report: HostReport,
     /// Whether this agent process started after the job's last `activated` event. Where there was
-    /// such an event, the dashboard gives no verdict without it.
+    /// such an event, the dashboard gives no verdict without it. From an agent that announces
+    /// [`GO_AHEAD`] it must also come over a later link than the go-ahead did.
     pub restarted: bool,
 }
 
@@ -132,6 +139,11 @@ pub enum ToAgent {
         id: CommandId,
         next_seq: u64,
     },
+    /// Answers a job's `ready` event: it may activate, or reboot. It holds for this link only, and
+    /// is sent again on the next for as long as that is still wanted.
+    GoAhead {
+        id: CommandId,
+    },
     /// Once activation has begun this needs `force`, and spares the runner.
     KillCommand {
         id: CommandId,
@@ -150,6 +162,23 @@ pub enum ToAgent {
     },
     #[serde(other)]
     Unknown,
+}
+
+impl From<Effect> for ToAgent {
+    fn from(effect: Effect) -> Self {
+        match effect {
+            Effect::Welcome { resume } => Self::Registered {
+                protocol: VERSION,
+                capabilities: [GO_AHEAD, ADOPTION].map(str::to_owned).into(),
+                resume: resume.into_iter().map(|(id, next_seq)| Resume { id, next_seq }).collect(),
+            },
+            Effect::Run { id, request } => Self::RunCommand { id, request },
+            Effect::Stored { id, next_seq } => Self::EventsStored { id, next_seq },
+            Effect::GoAhead { id } => Self::GoAhead { id },
+            Effect::Kill { id, force } => Self::KillCommand { id, force },
+            Effect::Close { id } => Self::CommandClosed { id },
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,6 +26,7 @@ use serde::{Deserialize, Deserializer};
 
 const GRACE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(3600);
 const MOST_RETRIES: u32 = 3;
+const SHORTEST_OUTAGE: Duration = Duration::from_secs(15);
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Deserialize)]
@@ -42,6 +43,9 @@ pub struct Config {
     #[serde(default)]
     pub tags: Vec<Tag>,
     tests_dir: Option<PathBuf>,
+    /// For each script.
+    #[serde(default = "ten_minutes")]
+    pub test_time_limit: Span,
     pub ca_file: Option<PathBuf>,
     #[serde(default)]
     pub allow_insecure: bool,
@@ -99,8 +103,8 @@ pub struct Profile {
 pub struct GuardSettings {
     pub enable: bool,
     pub deadline: Span,
+    pub max_out_of_contact: Option<Span>,
     pub on_failed_units: bool,
-    /// How long the services that a switch started are watched, with `on_failed_units`.
     pub settle: Span,
     pub on_failed_tests: bool,
     pub reboot_as_last_resort: bool,
@@ -236,6 +240,16 @@ impl Config {
                 "guard.deadline",
                 "every switch would be rolled back; allow time to reconnect, such as \"2m\"",
             ),
+            (
+                self.guard.max_out_of_contact.is_some_and(|it| it.0 < SHORTEST_OUTAGE),
+                "guard.max_out_of_contact",
+                "the dashboard is heard only every 10s, so allow at least \"15s\"",
+            ),
+            (
+                self.test_time_limit.0.is_zero(),
+                "test_time_limit",
+                "every test would fail; allow each script some time, such as \"10m\"",
+            ),
         ];
         let broken = rules.into_iter().find(|rule| rule.0).map(|(_, key, problem)| (key, problem));
         broken.or_else(|| {
@@ -281,9 +295,13 @@ impl Repo {
 impl GuardSettings {
     pub fn rules(&self) -> Guard {
         Guard {
+            enable: self.enable,
             deadline: self.deadline.0,
+            max_out_of_contact: self.max_out_of_contact.map(|it| it.0),
             on_failed_units: self.on_failed_units,
+            settle: self.settle.0,
             on_failed_tests: self.on_failed_tests,
+            reboot_as_last_resort: self.reboot_as_last_resort,
         }
     }
 }
@@ -321,13 +339,15 @@ impl Watchdog {
 
 impl Default for GuardSettings {
     fn default() -> Self {
+        let guard = Guard::DEFAULT;
         Self {
-            enable: true,
-            deadline: Span(Duration::from_secs(120)),
-            on_failed_units: false,
-            settle: Span(Duration::from_secs(10)),
-            on_failed_tests: false,
-            reboot_as_last_resort: true,
+            enable: guard.enable,
+            deadline: Span(guard.deadline),
+            max_out_of_contact: guard.max_out_of_contact.map(Span),
+            on_failed_units: guard.on_failed_units,
+            settle: Span(guard.settle),
+            on_failed_tests: guard.on_failed_tests,
+            reboot_as_last_resort: guard.reboot_as_last_resort,
         }
     }
 }
@@ -363,6 +383,10 @@ fn default_state_dir() -> PathBuf {
 
 fn main_branch() -> Branch {
     "main".parse().expect("`main` is a branch name")
+}
+
+fn ten_minutes() -> Span {
+    Span(Duration::from_secs(600))
 }
 
 fn yes() -> bool {

@@ -52,6 +52,8 @@ fn an_error_names_the_key_and_the_fix() {
         (in_a_home("backup_file_extension = 'a/b'"), "`backup_file_extension`", "follows the dot"),
         (with("[signing]"), "`signing`", "gpg_keys_file"),
         (with("guard.deadline = \"0s\""), "`guard.deadline`", "2m"),
+        (with("guard.max_out_of_contact = \"9s\""), "`guard.max_out_of_contact`", "15s"),
+        (with("test_time_limit = \"0s\""), "`test_time_limit`", "10m"),
         (with("guard.enabled = false"), "line 6", "`enable`"),
     ] {
         let error = load(&text).unwrap_err();

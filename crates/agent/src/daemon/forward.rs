@@ -21,6 +21,7 @@ pub struct Forward {
     cursor: Cursor,
     /// The dashboard has every event before this one.
     pub stored: u64,
+    pub has_go_ahead: bool,
     pub completed: bool,
     in_flight: VecDeque<Batch>,
     batch_bytes: usize,
@@ -38,6 +39,7 @@ impl Forward {
         Self {
             cursor: Cursor::default(),
             stored,
+            has_go_ahead: false,
             completed: false,
             in_flight: VecDeque::new(),
             batch_bytes: SMALLEST_BATCH_BYTES,

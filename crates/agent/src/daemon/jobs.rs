@@ -1,21 +1,27 @@
 //! The jobs that are still running, or that the dashboard still has to hear about.
 
-use std::{collections::BTreeMap, fs, io};
+use std::{collections::BTreeMap, fs};
 
 use nixfleet_core::{
     command::request::{CommandKind, Request},
     diagnosis::failure::{Cause, Failure},
-    host::report::{HostReport, Platform},
+    host::report::HostReport,
     model::names::CommandId,
 };
 use nixfleet_protocol::agent::Resume;
 
-use super::{launch::Launcher, link::Sender, tracked::Tracked};
+use super::{
+    launch::{Launcher, cannot_start, refusal},
+    owner::Owner,
+    tracked::{Connected, Tracked},
+};
 use crate::{
-    clock::Uptime,
     config::Config,
-    job::{JobDir, Mark},
-    state::{self, StateDir, is_disk_full},
+    job::{JobDir, Order},
+    link::Sender,
+    os::{clock::Uptime, files},
+    platform,
+    state::StateDir,
 };
 
 const RETIRED_JOBS: usize = 20;
@@ -32,17 +38,23 @@ pub struct Jobs {
 impl Jobs {
     pub fn load(config: &Config, launcher: Launcher, started: Uptime) -> Self {
         let state = StateDir::new(&config.state_dir);
-        let found = state::entries(&state.jobs()).into_iter().filter_map(|path| {
+        let found = files::entries(&state.jobs()).into_iter().filter_map(|path| {
             let job = JobDir::at(&path);
-            let id = state::file_name(&path).parse().ok()?;
-            (!job.has(Mark::Retired)).then(|| (id, Tracked::new(job)))
+            let id = files::name(&path).parse().ok()?;
+            (!job.is_retired()).then(|| (id, Tracked::new(job, config)))
         });
         Self { tracked: found.collect(), state, launcher, started, outdated: false }
     }
 
     /// Those that the dashboard has not closed.
     pub fn open(&self) -> Vec<CommandId> {
-        self.tracked.iter().filter(|(_, job)| !job.is_closed()).map(|(id, _)| id.clone()).collect()
+        let is_open = |job: &Tracked| !job.is_closed() && job.owner != Owner::OtherName;
+        self.tracked.iter().filter(|(_, job)| is_open(job)).map(|(id, _)| id.clone()).collect()
+    }
+
+    /// Whether this agent's name comes from a system that is still on trial.
+    pub fn is_renamed_on_trial(&self) -> bool {
+        self.tracked.values().any(|job| job.owner == Owner::OtherName && !job.is_finished())
     }
 
     pub fn is_busy(&self) -> bool {
@@ -66,7 +78,7 @@ impl Jobs {
     pub async fn accept(
         &mut self,
         id: &CommandId,
-        request: Request,
+        order: Order,
         config: &Config,
     ) -> Result<(), Failure> {
         if let Some(job) = self.tracked.get_mut(id) {
@@ -75,17 +87,23 @@ impl Jobs {
         } else if JobDir::of(&self.state, id).path().exists() {
             return Ok(());
         }
-        self.permit(&request, config)?;
-        let command = request.command;
-        let job = JobDir::create(&self.state, id, request).map_err(|error| cannot_start(&error))?;
-        let mut tracked = Tracked::new(job.clone());
+        self.permit(&order.request, config)?;
+        let command = order.request.command;
+        let job = JobDir::create(&self.state, id, &order, &config.source)
+            .map_err(|error| cannot_start(&error))?;
+        let mut tracked = Tracked::new(job.clone(), config);
         if let Err(error) = tracked.launch(&self.launcher).await {
             // A runner that systemd starts after all then finds nothing to do.
-            let _ = state::remove(job.path());
+            let _ = files::remove(job.path());
             return Err(cannot_start(&error));
         }
-        log!("started job {id}: {command}");
+        tracing::info!("started job {id}: {command}");
         tracked.forward_from(0);
+        // This agent has been taken for the host, so nobody will ask for those any more.
+        self.tracked
+            .values_mut()
+            .filter(|job| job.owner != Owner::ThisHost)
+            .for_each(Tracked::close);
         self.tracked.insert(id.clone(), tracked);
         Ok(())
     }
@@ -93,28 +111,20 @@ impl Jobs {
     pub fn resume(&mut self, resume: &[Resume]) {
         for (id, job) in &mut self.tracked {
             match resume.iter().find(|it| it.id == *id) {
-                Some(it) => job.forward_from(it.next_seq),
+                _ if job.owner == Owner::OtherName => {}
+                Some(it) => {
+                    job.owner = Owner::ThisHost;
+                    job.forward_from(it.next_seq);
+                }
+                // If the guard goes back, the dashboard that asked for it will want its result.
+                None if job.owner == Owner::OtherDashboard => {}
                 None => job.close(),
             }
         }
     }
 
-    pub fn stored(&mut self, id: &CommandId, next_seq: u64) {
-        if let Some(job) = self.tracked.get_mut(id) {
-            job.stored(next_seq);
-        }
-    }
-
-    pub fn kill(&mut self, id: &CommandId, force: bool) {
-        if let Some(job) = self.tracked.get_mut(id) {
-            job.kill(force);
-        }
-    }
-
-    pub fn close(&mut self, id: &CommandId) {
-        if let Some(job) = self.tracked.get_mut(id) {
-            job.close();
-        }
+    pub fn get(&mut self, id: &CommandId) -> Option<&mut Tracked> {
+        self.tracked.get_mut(id)
     }
 
     pub fn note_contact(&self) {
@@ -125,6 +135,7 @@ impl Jobs {
     pub async fn advance(
         &mut self,
         link: Option<&Sender>,
+        implies_go_ahead: bool,
         mut report: impl FnMut() -> HostReport,
     ) -> bool {
         let mut is_behind = false;
@@ -135,8 +146,9 @@ impl Jobs {
             let Some(link) = link else { continue };
             job.forward(id, link);
             // What is still unread may be an activation that outdates this process.
-            if caught_up && !self.outdated {
-                job.answer(id, link, &mut report);
+            if caught_up {
+                let agent = Connected { link, started: &self.started, implies_go_ahead };
+                job.answer(id, &agent, &mut report);
             }
         }
         let before = self.tracked.len();
@@ -157,7 +169,7 @@ impl Jobs {
         } else if request.command == CommandKind::Reboot && !config.allow_reboot {
             let hint = "Set `allow_reboot = true` in the host's own config.";
             forbidden("this host does not allow reboots", hint)
-        } else if request.boot && config.platform != Platform::Nixos {
+        } else if request.boot && !platform::of(config).abilities().tries_first {
             forbidden("only NixOS can install a system for the next boot", "Switch without `boot`.")
         } else {
             Ok(())
@@ -165,31 +177,16 @@ impl Jobs {
     }
 
     fn prune(&self) {
-        let mut retired = state::entries(&self.state.jobs());
-        retired.retain(|path| JobDir::at(path).has(Mark::Retired));
+        let mut retired = files::entries(&self.state.jobs());
+        retired.retain(|path| JobDir::at(path).is_retired());
         retired.sort_by_cached_key(|path| path.metadata().and_then(|it| it.modified()).ok());
         for path in retired.iter().rev().skip(RETIRED_JOBS) {
             // Moved first, so that a crash cannot leave half a job that looks unfinished.
             let doomed = self.state.jobs().join(".pruned");
-            let moved = state::remove(&doomed).and_then(|()| fs::rename(path, &doomed));
-            if let Err(error) = moved.and_then(|()| state::remove(&doomed)) {
-                log!("cannot prune {}: {error}", path.display());
+            let moved = files::remove(&doomed).and_then(|()| fs::rename(path, &doomed));
+            if let Err(error) = moved.and_then(|()| files::remove(&doomed)) {
+                tracing::warn!("cannot prune {}: {error}", path.display());
             }
         }
     }
-}
-
-pub fn cannot_start(error: &io::Error) -> Failure {
-    if is_disk_full(error) {
-        let message = "the disk that holds the agent's `state_dir` is full";
-        refusal(Cause::DiskFull, message, "Free some space on the host, then ask again.")
-    } else {
-        let hint = "A job must outlive the agent. Under systemd that needs systemd-run on the \
-                    agent's PATH, and for an agent that is not root, a running user manager.";
-        refusal(Cause::LaunchFailed, &format!("cannot start the job: {error}"), hint)
-    }
-}
-
-fn refusal(cause: Cause, message: &str, hint: &str) -> Failure {
-    Failure { cause, message: message.to_owned(), hint: Some(hint.to_owned()), lines: Vec::new() }
 }

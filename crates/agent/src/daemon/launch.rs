@@ -8,11 +8,22 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::{host::report::ServiceManager, text::one_line};
+use nixfleet_core::{
+    diagnosis::{
+        failure::{Cause, Failure},
+        halt::is_disk_full,
+    },
+    host::report::ServiceManager,
+    text::one_line,
+};
 use nixfleet_support::{files::write_atomic, secret::random};
 
-use super::service;
-use crate::{config::Config, identity, job::JobDir, state};
+use crate::{
+    config::Config,
+    identity,
+    job::JobDir,
+    os::{files, service},
+};
 
 /// Well inside the time after which systemd's watchdog would end the agent.
 const SYSTEMD_PATIENCE: Duration = Duration::from_secs(10);
@@ -40,7 +51,7 @@ impl Launcher {
 
     /// Gives the runner's process where that is this one's child, which has to be waited for.
     pub async fn launch(&self, job: &JobDir) -> io::Result<Option<Child>> {
-        job.insist(|| write_atomic(&job.config(), &self.config))?;
+        job.with_reserve(|| write_atomic(&job.launchers_config(), &self.config))?;
         match self.manager {
             ServiceManager::Systemd => as_unit(job, "--system").await.map(|()| None),
             ServiceManager::SystemdUser => as_unit(job, "--user").await.map(|()| None),
@@ -62,10 +73,9 @@ async fn as_unit(job: &JobDir, scope: &str) -> io::Result<()> {
     // In a file, since a proxy's password would show in an argument or in a unit's properties.
     let variables = job.file("environment");
     let text: String = environment().map(|(name, value)| assignment(&name, &value)).collect();
-    job.insist(|| write_atomic(&variables, text.as_bytes()))?;
+    job.with_reserve(|| write_atomic(&variables, text.as_bytes()))?;
 
-    let unit =
-        format!("nixfleet-job-{}-{}", state::file_name(job.path()), hex::encode(random::<2>()));
+    let unit = format!("nixfleet-job-{}-{}", files::name(job.path()), hex::encode(random::<2>()));
     let mut properties = vec![
         "Description=NixFleet job".to_owned(),
         format!("EnvironmentFile={}", variables.display()),
@@ -111,4 +121,19 @@ fn assignment(name: &str, value: &str) -> String {
         .iter()
         .fold(value.to_owned(), |text, special| text.replace(*special, &format!("\\{special}")));
     format!("{name}=\"{escaped}\"\n")
+}
+
+pub fn cannot_start(error: &io::Error) -> Failure {
+    if is_disk_full(error) {
+        let message = "the disk that holds the agent's `state_dir` is full";
+        refusal(Cause::DiskFull, message, "Free some space on the host, then ask again.")
+    } else {
+        let hint = "A job must outlive the agent. Under systemd that needs systemd-run on the \
+                    agent's PATH, and for an agent that is not root, a running user manager.";
+        refusal(Cause::LaunchFailed, &format!("cannot start the job: {error}"), hint)
+    }
+}
+
+pub fn refusal(cause: Cause, message: &str, hint: &str) -> Failure {
+    Failure { cause, message: message.to_owned(), hint: Some(hint.to_owned()), lines: Vec::new() }
 }

@@ -3,14 +3,14 @@
 mod forward;
 mod jobs;
 mod launch;
-mod link;
-mod service;
+mod owner;
 mod status;
 mod tracked;
 
 use std::{
     convert::Infallible,
     error::Error,
+    mem,
     path::Path,
     process::{self, ExitCode},
     thread,
@@ -18,12 +18,15 @@ use std::{
 };
 
 use nixfleet_core::{
-    command::request::CommandKind,
-    host::{identity::AgentIdentity, report::ServiceManager},
-    model::names::StateId,
+    command::request::{CommandKind, Request},
+    host::{
+        identity::AgentIdentity,
+        report::{HostReport, ServiceManager},
+    },
+    model::names::{CommandId, StateId},
 };
 use nixfleet_protocol::{
-    agent::{FromAgent, REBOOT_ALLOWED, Register, ToAgent, VERSION},
+    agent::{ADOPTION, FromAgent, GO_AHEAD, REBOOT_ALLOWED, Register, ToAgent, VERSION},
     limits::HEARTBEAT_EVERY,
 };
 use nixfleet_support::files::{DirLock, create_private_dir};
@@ -32,11 +35,18 @@ use tokio::{
     time::{self, Instant, MissedTickBehavior},
 };
 
-use crate::{clock::Uptime, config::Config, host::Host, identity};
+use crate::{
+    config::Config,
+    host::Host,
+    identity,
+    job::Order,
+    link::{self, LinkEvent, Sender},
+    os::{clock::Uptime, service},
+};
 use jobs::Jobs;
 use launch::Launcher;
-use link::{LinkEvent, Sender};
 use status::Status;
+use tracked::Tracked;
 
 /// Asks the service manager for a new agent, from the system that is running now.
 const RESTART_ME: i32 = 101;
@@ -58,6 +68,8 @@ struct Daemon {
     /// The open link, on which this agent has at least asked to be registered.
     link: Option<Sender>,
     registered: bool,
+    /// What the dashboard announced when it accepted this agent last.
+    dashboard_knows: Vec<String>,
     restart_by: Option<Instant>,
 }
 
@@ -65,7 +77,7 @@ pub fn run(config: &Path, source_commit: &str) -> ExitCode {
     let started = Uptime::process_start();
     let manager = service::manager();
     let Err(error) = start(config, source_commit, started, manager);
-    log!("error: {error}");
+    tracing::error!("{error}");
     if manager != ServiceManager::None {
         thread::sleep(PAUSE_AFTER_ERROR);
     }
@@ -81,7 +93,7 @@ fn start(
     let identity = identity::of_this_process(source_commit);
     let config = Config::load(config)?;
     for warning in &config.warnings {
-        log!("warning: {warning}");
+        tracing::warn!("{warning}");
     }
     let host = Host::new(&config);
     create_private_dir(host.state.jobs()).map_err(|error| {
@@ -99,17 +111,22 @@ fn start(
             host.state.enrolment_file().display()
         )
     })?;
-    log!("nixfleet-agent {} ({source_commit}) is starting as {}", identity.version, config.name);
+    tracing::info!(
+        "nixfleet-agent {} ({source_commit}) is starting as {}",
+        identity.version,
+        config.name
+    );
 
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (events, inbox) = mpsc::channel(16);
-    runtime.spawn(link::maintain(config.clone(), enrolment.credential(), events));
-    let daemon = Daemon {
+    let link = link::maintain(config.clone(), enrolment.credential(), events);
+    let mut daemon = Daemon {
         jobs: Jobs::load(&config, Launcher::new(&config, manager), started),
         status: Status::new(&host),
         state_id: enrolment.state_id,
         link: None,
         registered: false,
+        dashboard_knows: Vec::new(),
         restart_by: None,
         config,
         host,
@@ -117,21 +134,47 @@ fn start(
         manager,
     };
     service::ready();
-    runtime.block_on(daemon.serve(inbox));
+    runtime.block_on(async {
+        if daemon.sit_out_a_trial().await {
+            tokio::spawn(link);
+            daemon.serve(inbox).await;
+        }
+    });
     // Dropping the runtime would wait for a name lookup that may hang.
     process::exit(RESTART_ME)
 }
 
 impl Daemon {
+    /// A name that a switch has brought may be another host's, and connecting would claim it. So the
+    /// agent only looks after the job until that has ended. It says whether this process may go on.
+    async fn sit_out_a_trial(&mut self) -> bool {
+        let mut has_said_so = false;
+        loop {
+            let is_behind = self.jobs.advance(None, false, HostReport::default).await;
+            if self.jobs.outdated_this_process() && has_said_so {
+                return false;
+            } else if !self.jobs.is_renamed_on_trial() {
+                return true;
+            } else if !is_behind && !mem::replace(&mut has_said_so, true) {
+                let name = &self.config.name;
+                tracing::warn!("a switch has renamed this agent to {name}; it waits for the guard");
+            }
+            service::still_alive();
+            time::sleep(POLL).await;
+        }
+    }
+
     /// Returns when this process has to make way for a new one.
     async fn serve(mut self, mut inbox: mpsc::Receiver<LinkEvent>) {
         let mut heartbeat = time::interval(HEARTBEAT_EVERY);
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let link = self.link.as_ref().filter(|_| self.registered);
-            let is_behind = self.jobs.advance(link, || self.status.fresh_report(&self.host)).await;
+            let implies_go_ahead = !self.dashboard_knows(GO_AHEAD);
+            let report = || self.status.fresh_report(&self.host);
+            let is_behind = self.jobs.advance(link, implies_go_ahead, report).await;
             if self.restart_by.is_none() && self.jobs.outdated_this_process() {
-                log!("an activation has ended; restarting");
+                tracing::info!("an activation has ended; restarting");
                 self.restart_by = Some(Instant::now() + FLUSH);
             }
             if self.restart_by.is_some_and(|by| by <= Instant::now() || self.has_flushed()) {
@@ -172,31 +215,53 @@ impl Daemon {
     }
 
     async fn on_message(&mut self, message: ToAgent) {
-        let Some(link) = &self.link else { return };
         match message {
-            ToAgent::Registered { resume, .. } => {
-                self.registered = true;
+            ToAgent::Registered { resume, capabilities, .. } => {
+                (self.registered, self.dashboard_knows) = (true, capabilities);
                 self.jobs.resume(&resume);
             }
             // The dashboard sends it again, to the agent that comes next.
             ToAgent::RunCommand { .. } if self.restart_by.is_some() => {}
-            ToAgent::RunCommand { id, request } => {
-                link.send(&match self.jobs.accept(&id, request, &self.config).await {
-                    Ok(()) => FromAgent::CommandAck { id },
-                    Err(failure) => {
-                        log!("refused job {id}: {}", failure.message);
-                        FromAgent::CommandRefused { id, failure }
-                    }
-                });
+            ToAgent::RunCommand { id, request } => self.take_command(id, request).await,
+            ToAgent::EventsStored { id, next_seq } => {
+                self.jobs.get(&id).into_iter().for_each(|job| job.stored(next_seq));
             }
-            ToAgent::EventsStored { id, next_seq } => self.jobs.stored(&id, next_seq),
-            ToAgent::KillCommand { id, force } => self.jobs.kill(&id, force),
+            ToAgent::GoAhead { id } => self.jobs.get(&id).into_iter().for_each(Tracked::go_ahead),
+            ToAgent::KillCommand { id, force } => {
+                self.jobs.get(&id).into_iter().for_each(|job| job.kill(force));
+            }
             ToAgent::QueryJob { id } => {
-                link.send(&FromAgent::JobStatus { running: self.jobs.is_running(&id), id });
+                self.send(&FromAgent::JobStatus { running: self.jobs.is_running(&id), id });
             }
-            ToAgent::CommandClosed { id } => self.jobs.close(&id),
+            ToAgent::CommandClosed { id } => {
+                self.jobs.get(&id).into_iter().for_each(Tracked::close)
+            }
             ToAgent::Goodbye { .. } | ToAgent::Unknown => {}
         }
+    }
+
+    async fn take_command(&mut self, id: CommandId, request: Request) {
+        // Only an activation replaces an agent that its system does not expect.
+        let expected = self.status.report().expected_agent.as_ref();
+        let is_stale = expected.is_some_and(|it| self.identity.is(it) == Some(false));
+        let may_adopt = self.dashboard_knows(ADOPTION) && !is_stale;
+        let order = Order { request, received: Uptime::now(), may_adopt };
+        let answer = match self.jobs.accept(&id, order, &self.config).await {
+            Ok(()) => FromAgent::CommandAck { id },
+            Err(failure) => {
+                tracing::warn!("refused job {id}: {}", failure.message);
+                FromAgent::CommandRefused { id, failure }
+            }
+        };
+        self.send(&answer);
+    }
+
+    fn dashboard_knows(&self, capability: &str) -> bool {
+        self.dashboard_knows.iter().any(|it| it == capability)
+    }
+
+    fn send(&self, message: &FromAgent) {
+        self.link.iter().for_each(|link| link.send(message));
     }
 
     fn registration(&mut self) -> Register {
@@ -205,7 +270,7 @@ impl Daemon {
         let (report, vitals) = self.status.in_full(&self.host);
         Register {
             protocol: VERSION,
-            capabilities: commands.chain(reboot).map(str::to_owned).collect(),
+            capabilities: commands.chain(reboot).chain([GO_AHEAD]).map(str::to_owned).collect(),
             platform: self.config.platform,
             service_manager: self.manager,
             tags: self.config.tags.clone(),
@@ -220,11 +285,9 @@ impl Daemon {
     fn beat(&mut self) {
         service::still_alive();
         let heartbeat = self.status.changes(&self.host);
-        if let Some(link) = &self.link {
-            link.send(&FromAgent::Heartbeat(heartbeat));
-        }
-        if !self.jobs.is_busy() && self.status.was_switched_by_hand() {
-            log!("the running system was changed by hand; restarting");
+        self.send(&FromAgent::Heartbeat(heartbeat));
+        if !self.jobs.is_busy() && self.status.was_switched_by_hand(&self.host) {
+            tracing::info!("the running system was changed by hand; restarting");
             self.restart_by.get_or_insert(Instant::now() + FLUSH);
         }
     }

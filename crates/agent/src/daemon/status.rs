@@ -9,8 +9,9 @@ use nixfleet_core::{
 use nixfleet_protocol::agent::Heartbeat;
 
 use crate::{
-    host::{Host, is_being_switched, vitals},
-    pace::{VITALS_EVERY, vitals_differ},
+    host::Host,
+    link::pace::{VITALS_EVERY, vitals_differ},
+    os::vitals,
 };
 
 pub struct Status {
@@ -46,6 +47,10 @@ impl Status {
         self.report.clone()
     }
 
+    pub fn report(&self) -> &HostReport {
+        &self.report
+    }
+
     pub fn changes(&mut self, host: &Host) -> Heartbeat {
         let report = self.update(host.report()).then(|| Box::new(self.report.clone()));
         let due = (self.vitals_at.elapsed() >= VITALS_EVERY).then(vitals::read);
@@ -58,12 +63,12 @@ impl Status {
 
     /// An activation moves the link before it has loaded the new units. An agent that left at once
     /// could be started from the old one.
-    pub fn was_switched_by_hand(&self) -> bool {
+    pub fn was_switched_by_hand(&self, host: &Host) -> bool {
         let running = &self.report.running_system;
         running.is_some()
             && *running != self.first_system
             && self.is_settled
-            && !is_being_switched()
+            && !host.platform.is_being_switched()
     }
 
     fn update(&mut self, report: HostReport) -> bool {

@@ -4,7 +4,7 @@ use std::{
     fs, io,
     process::Child,
     thread,
-    time::{Duration, Instant},
+    time::{Duration, SystemTime},
 };
 
 use nixfleet_core::{
@@ -12,56 +12,71 @@ use nixfleet_core::{
     diagnosis::failure::{Cause, Failure},
     host::report::HostReport,
     model::names::CommandId,
+    switch::{
+        Signal,
+        oversight::{Duty, JobNow, Oversight, Registration},
+    },
     text::one_line,
 };
 use nixfleet_protocol::agent::{CommandComplete, FromAgent};
 
-use super::{forward::Forward, jobs::cannot_start, launch::Launcher, link::Sender};
+use super::{
+    forward::Forward,
+    launch::{Launcher, cannot_start},
+    owner::Owner,
+};
 use crate::{
-    clock::Uptime,
+    config::Config,
     job::{
-        JobDir, Mark,
+        JobDir,
         events::{Journal, Milestones},
+        keeper::KeptRun,
     },
-    keeper::Kept,
-    process::{self, KILL_GRACE},
+    link::Sender,
+    os::{
+        clock::{self, Uptime},
+        process,
+    },
 };
 
 /// How much of an event file is read before the link gets its turn.
 const SCAN_BYTES: u64 = 8 << 20;
-/// How long a runner may take to show itself, and how old a job may be that is first started late.
-const START_PATIENCE: Duration = Duration::from_secs(30);
-const MOST_LAUNCHES: u32 = 4;
-const BETWEEN_LAUNCHES: Duration = Duration::from_secs(1);
-/// A runner that has not acted on a kill by then is stuck or stopped itself.
-const KILL_PATIENCE: Duration = KILL_GRACE.saturating_add(Duration::from_secs(4));
+
+/// This agent's process, and its link.
+pub struct Connected<'a> {
+    pub link: &'a Sender,
+    pub started: &'a Uptime,
+    /// The dashboard has no message for the go-ahead: storing the `ready` event stands for it.
+    pub implies_go_ahead: bool,
+}
 
 pub struct Tracked {
     job: JobDir,
+    pub owner: Owner,
     seen: Milestones,
+    last_pulse: Option<SystemTime>,
     closed: bool,
-    /// Set from a launch until the runner has shown itself.
-    launched_at: Option<Instant>,
-    launches: u32,
+    oversight: Oversight,
     launch_error: Option<io::Error>,
-    next_launch: Instant,
     child: Option<Child>,
-    kill_asked_at: Option<Instant>,
     /// How far the present link has got.
     forward: Option<Forward>,
 }
 
 impl Tracked {
-    pub fn new(job: JobDir) -> Self {
+    pub fn new(job: JobDir, config: &Config) -> Self {
+        let mut oversight = Oversight::new(config.watchdog.grace.0, clock::awake());
+        if job.has(Signal::Kill) || job.has(Signal::ForceKill) {
+            oversight.kill_asked(job.has(Signal::ForceKill), clock::awake());
+        }
         Self {
+            owner: Owner::of(&job, config),
             seen: Milestones::default(),
-            closed: job.has(Mark::Closed),
-            launched_at: None,
-            launches: 0,
+            last_pulse: job.last_pulse(),
+            closed: job.has(Signal::Closed),
+            oversight,
             launch_error: None,
-            next_launch: Instant::now(),
             child: None,
-            kill_asked_at: job.is_to_be_killed().then(Instant::now),
             forward: None,
             job,
         }
@@ -76,8 +91,8 @@ impl Tracked {
     }
 
     pub fn is_running(&self) -> bool {
-        let has_runner = || self.launched_at.is_some() || matches!(self.job.try_lock(), Ok(None));
-        !self.is_finished() && (has_runner() || self.is_activating())
+        let has_runner = || self.oversight.is_launching() || self.has_runner();
+        !self.is_finished() && (has_runner() || KeptRun::any_is_running(&self.job))
     }
 
     pub fn is_forwarded(&self) -> bool {
@@ -89,11 +104,10 @@ impl Tracked {
     }
 
     pub async fn launch(&mut self, launcher: &Launcher) -> io::Result<()> {
-        self.launches += 1;
         self.reap();
-        self.child = launcher.launch(&self.job).await?;
-        self.launched_at = Some(Instant::now());
-        Ok(())
+        let launched = launcher.launch(&self.job).await;
+        self.oversight.launched(launched.is_ok(), clock::awake());
+        launched.map(|child| self.child = child)
     }
 
     pub fn forward_from(&mut self, stored: u64) {
@@ -112,19 +126,26 @@ impl Tracked {
         }
     }
 
+    pub fn go_ahead(&mut self) {
+        if let Some(forward) = &mut self.forward {
+            forward.has_go_ahead = true;
+        }
+    }
+
     pub fn kill(&mut self, force: bool) {
-        self.kill_asked_at.get_or_insert_with(Instant::now);
-        self.mark(if force { Mark::ForceKill } else { Mark::Kill });
+        self.oversight.kill_asked(force, clock::awake());
+        self.signal(if force { Signal::ForceKill } else { Signal::Kill });
     }
 
     pub fn close(&mut self) {
         (self.closed, self.forward) = (true, None);
-        self.mark(Mark::Closed);
+        self.signal(Signal::Closed);
     }
 
     pub fn note_contact(&self) {
-        if self.seen.ready.is_some() && self.seen.activations.is_empty() && !self.is_finished() {
-            self.mark(Mark::Contact);
+        let is_activating = self.seen.ready.is_some() && self.seen.activations.is_empty();
+        if is_activating && !self.is_finished() && self.owner == Owner::ThisHost {
+            self.signal(Signal::Contact);
         }
     }
 
@@ -134,20 +155,31 @@ impl Tracked {
             return true;
         }
         // In this order, so that a runner which writes its result and exits is not taken for lost.
-        let has_runner = matches!(self.job.try_lock(), Ok(None));
-        let known = self.seen.count();
+        let has_runner = self.has_runner();
+        let known = (self.seen.count(), self.last_pulse);
         if matches!(self.seen.catch_up(&self.job.events(), SCAN_BYTES), Ok(false)) {
             return false;
         }
-        let has_exited = self.child.as_mut().is_some_and(|it| !matches!(it.try_wait(), Ok(None)));
-        let is_overdue = self.launched_at.is_some_and(|at| at.elapsed() > START_PATIENCE);
-        if has_runner || has_exited || is_overdue || self.seen.count() > known {
-            self.launched_at = None;
-        }
-        if has_runner {
-            self.enforce_kill();
-        } else if !self.is_finished() && self.launched_at.is_none() && self.seen.count() == known {
-            self.step_in(launcher).await;
+        self.last_pulse = self.job.last_pulse();
+        let job = JobNow {
+            has_runner,
+            showed_life: known != (self.seen.count(), self.last_pulse),
+            has_exited: self.child.as_mut().is_some_and(|it| !matches!(it.try_wait(), Ok(None))),
+            has_events: self.seen.count() > 0,
+            is_switching: self.job.switch_file().exists(),
+            is_activating: !has_runner && KeptRun::any_is_running(&self.job),
+            is_closed: self.closed,
+            age: self.job.order().ok().and_then(|order| order.received.elapsed()),
+        };
+        match self.oversight.look(&job, clock::awake()).filter(|_| !self.is_finished()) {
+            Some(Duty::Launch) => self.relaunch(launcher).await,
+            Some(Duty::EndJob) => self.end_runners_processes(),
+            Some(Duty::ReplaceRunner) => {
+                tracing::warn!("the runner in {} shows no life; ending it", self.job);
+                self.job.runner().inspect(|runner| runner.kill_leader());
+            }
+            Some(Duty::RecordLoss) => self.record_loss(job.is_switching),
+            None => {}
         }
         true
     }
@@ -159,23 +191,32 @@ impl Tracked {
         }
     }
 
-    /// What only an agent that is registered, and newer than the job's last activation, may do.
-    pub fn answer(&mut self, id: &CommandId, link: &Sender, report: impl FnOnce() -> HostReport) {
-        let stored = self.forward.as_ref().map_or(0, |it| it.stored);
+    /// Passes the dashboard's word on to the runner, or the job's result to the dashboard.
+    pub fn answer(
+        &mut self,
+        id: &CommandId,
+        agent: &Connected,
+        report: impl FnOnce() -> HostReport,
+    ) {
+        let restarted = !self.has_activated_since(agent.started);
         let Some(result) = &self.seen.result else {
-            if !self.seen.activations.is_empty() {
-                self.mark(Mark::Confirmed);
-            } else if self.seen.ready.is_some_and(|ready| ready < stored) {
-                self.mark(Mark::Proceed);
-            }
-            return;
+            let is_cleared = |(forward, ready): (&Forward, u64)| {
+                forward.has_go_ahead || (agent.implies_go_ahead && ready < forward.stored)
+            };
+            let registration = Registration {
+                has_activated: !self.seen.activations.is_empty(),
+                has_restarted: restarted,
+                is_same_host: self.owner == Owner::ThisHost,
+                has_go_ahead: self.forward.as_ref().zip(self.seen.ready).is_some_and(is_cleared),
+            };
+            return registration.signal().into_iter().for_each(|signal| self.signal(signal));
         };
         let Some(forward) = self.forward.as_mut().filter(|it| !it.completed) else { return };
         if forward.sent() >= self.seen.count() || !self.job.events().exists() {
             forward.completed = true;
             let (id, result) = (id.clone(), result.clone());
-            let complete = CommandComplete { id, result, report: report(), restarted: true };
-            link.send(&FromAgent::CommandComplete(Box::new(complete)));
+            let complete = CommandComplete { id, result, report: report(), restarted };
+            agent.link.send(&FromAgent::CommandComplete(Box::new(complete)));
         }
     }
 
@@ -185,51 +226,24 @@ impl Tracked {
         if is_over {
             self.reap();
             if let Err(error) = self.job.retire() {
-                log!("cannot tidy {}: {error}", self.job.path().display());
+                tracing::warn!("cannot tidy {}: {error}", self.job);
             }
         }
         is_over
     }
 
-    fn is_activating(&self) -> bool {
-        Kept::all_of(&self.job).any(|kept| kept.is_running())
-    }
-
-    fn enforce_kill(&mut self) {
-        let is_ignored = self.kill_asked_at.is_some_and(|at| at.elapsed() > KILL_PATIENCE);
-        if is_ignored && !self.job.switch_file().exists() {
-            self.end_runners_processes();
-        }
-    }
-
-    /// The runner is gone and has left no result.
-    async fn step_in(&mut self, launcher: &Launcher) {
-        let is_switching = self.job.switch_file().exists();
-        let age = self.job.order().ok().and_then(|order| order.received.elapsed());
-        let never_began = self.seen.count() == 0
-            && self.kill_asked_at.is_none()
-            && !self.closed
-            && age.is_some_and(|age| age < START_PATIENCE);
-        // While systemd shuts down or reloads, nothing starts. That must not cost an armed guard.
-        let must_insist =
-            is_switching && self.launch_error.is_some() && self.kill_asked_at.is_none();
-        if must_insist || ((is_switching || never_began) && self.launches < MOST_LAUNCHES) {
-            if self.next_launch <= Instant::now() {
-                self.relaunch(launcher).await;
-            }
-        } else if !self.is_activating() {
-            self.record_loss(is_switching);
-        }
+    fn has_runner(&self) -> bool {
+        matches!(self.job.try_lock(), Ok(None))
     }
 
     async fn relaunch(&mut self, launcher: &Launcher) {
         let error = self.launch(launcher).await.err();
         match (&error, &self.launch_error) {
-            (None, _) => log!("{} had no runner; started one", self.job.path().display()),
-            (Some(error), None) => log!("cannot resume {}: {error}", self.job.path().display()),
+            (None, _) => tracing::info!("{} had no runner; started one", self.job),
+            (Some(error), None) => tracing::warn!("cannot resume {}: {error}", self.job),
             (Some(_), Some(_)) => {}
         }
-        (self.launch_error, self.next_launch) = (error, Instant::now() + BETWEEN_LAUNCHES);
+        self.launch_error = error;
     }
 
     fn record_loss(&mut self, was_switching: bool) {
@@ -242,7 +256,11 @@ impl Tracked {
         }
         let result = JobResult {
             exit_code: 1,
-            ending: if self.kill_asked_at.is_some() { Ending::Killed } else { Ending::Interrupted },
+            ending: if self.oversight.is_to_be_killed() {
+                Ending::Killed
+            } else {
+                Ending::Interrupted
+            },
             activation: if was_switching { Activation::Failed } else { Activation::NotAttempted },
             failure: self.launch_error.as_ref().map(cannot_start).or_else(|| self.crash()),
             ..JobResult::default()
@@ -250,12 +268,12 @@ impl Tracked {
         let event = JobEvent::Result { result: Box::new(result.clone()) };
         let written =
             Journal::open(&self.job.events()).and_then(|(mut journal, seen)| match seen.result {
-                None => self.job.insist(|| journal.append(&event)),
+                None => self.job.with_reserve(|| journal.append(&event)),
                 Some(_) => Ok(()),
             });
         let _ = self.seen.catch_up(&self.job.events(), u64::MAX);
         if let Err(error) = written {
-            log!("cannot record the end of {}: {error}", self.job.path().display());
+            tracing::warn!("cannot record the end of {}: {error}", self.job);
         }
         // The dashboard hears of it even if the disk would not take it.
         self.seen.result.get_or_insert(result);
@@ -284,10 +302,10 @@ impl Tracked {
         }
     }
 
-    fn mark(&self, mark: Mark) {
-        if !self.job.has(mark) {
+    fn signal(&self, signal: Signal) {
+        if !self.job.has(signal) {
             // On a full disk the next look at the job tries again.
-            let _ = self.job.set(mark);
+            let _ = self.job.set(signal);
         }
     }
 }

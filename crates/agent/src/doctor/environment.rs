@@ -10,12 +10,12 @@ use std::{
     time::Duration,
 };
 
-use nixfleet_core::host::report::Platform;
+use nixfleet_core::host::report::ServiceManager;
 use rustix::process::geteuid;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::{local, report::Fault};
-use crate::{config::Config, identity, state};
+use crate::{config::Config, identity, os::files, platform};
 
 /// Tells the second run whose environment it has.
 const SOURCE: &str = "NIXFLEET_DOCTOR_ENVIRONMENT";
@@ -35,7 +35,7 @@ pub async fn enter(config: &Config, config_path: &Path) -> Option<Result<String,
     }
     let (source, variables) = match of_process(&config.state_dir) {
         Some(found) => found,
-        None => declared(config.platform).await?,
+        None => declared(config).await?,
     };
     let mut doctor = Command::new(identity::executable());
     doctor.arg("--config").arg(config_path).arg("doctor");
@@ -50,7 +50,7 @@ fn of_process(state_dir: &Path) -> Option<(String, Variables)> {
     let pid: u32 = fs::read_to_string(&lock).ok()?.trim().parse().ok()?;
     let process = PathBuf::from(format!("/proc/{pid}"));
     // The number outlives the agent, and may be another process's by now.
-    let open_files = state::entries(&process.join("fd"));
+    let open_files = files::entries(&process.join("fd"));
     let is_agent = open_files.iter().any(|it| it.read_link().is_ok_and(|file| file == lock));
     if !is_agent || !is_ours(&process) {
         return None;
@@ -60,20 +60,28 @@ fn of_process(state_dir: &Path) -> Option<(String, Variables)> {
     Some((format!("that of the running agent, pid {pid}"), variables))
 }
 
-async fn declared(platform: Platform) -> Option<(String, Variables)> {
-    let (source, variables) = match platform {
-        Platform::Nixos => of_unit("--system").await?,
-        Platform::Darwin => of_plist(Path::new("/Library/LaunchDaemons")).await?,
-        Platform::HomeManager => {
-            match of_plist(&env::home_dir()?.join("Library/LaunchAgents")).await {
-                Some(found) => found,
-                None => of_unit("--user").await?,
-            }
+async fn declared(config: &Config) -> Option<(String, Variables)> {
+    for &manager in platform::of(config).service_managers() {
+        if let Some(found) = declared_to(manager).await {
+            return Some(found);
         }
-        _ => return None,
-    };
+    }
+    None
+}
+
+async fn declared_to(manager: ServiceManager) -> Option<(String, Variables)> {
+    let (source, variables) = match manager {
+        ServiceManager::Systemd => of_unit("--system").await,
+        ServiceManager::SystemdUser => of_unit("--user").await,
+        ServiceManager::Launchd => of_plist(Path::new("/Library/LaunchDaemons")).await,
+        ServiceManager::LaunchdUser => {
+            of_plist(&env::home_dir()?.join("Library/LaunchAgents")).await
+        }
+        ServiceManager::None | ServiceManager::Unknown => None,
+    }?;
     // A user's services also share the session's ssh-agent.
-    let ssh_agent = (platform == Platform::HomeManager).then_some("SSH_AUTH_SOCK");
+    let is_users = matches!(manager, ServiceManager::SystemdUser | ServiceManager::LaunchdUser);
+    let ssh_agent = is_users.then_some("SSH_AUTH_SOCK");
     let session = SESSION.into_iter().chain(ssh_agent);
     let session = session.filter_map(|name| Some((name.into(), env::var_os(name)?)));
     Some((source, session.chain(variables).collect()))
@@ -96,8 +104,8 @@ async fn of_unit(bus: &str) -> Option<(String, Variables)> {
 
 async fn of_plist(directory: &Path) -> Option<(String, Variables)> {
     // The label's prefix is the user's to choose.
-    let is_agent = |path: &PathBuf| state::file_name(path).ends_with(".nixfleet-agent.plist");
-    let plist = state::entries(directory).into_iter().filter(is_agent).find(|it| is_ours(it))?;
+    let is_agent = |path: &PathBuf| files::name(path).ends_with(".nixfleet-agent.plist");
+    let plist = files::entries(directory).into_iter().filter(is_agent).find(|it| is_ours(it))?;
     let mut plutil = tokio::process::Command::new("plutil");
     plutil.args(["-extract", "EnvironmentVariables", "json", "-o", "-"]).arg(&plist);
     let variables: std::collections::BTreeMap<String, String> = ask(&mut plutil).await?;

@@ -10,8 +10,9 @@ use tokio::net::TcpStream;
 use super::report::{Fault, Report};
 use crate::{
     config::Config,
-    dial::{DialError, Endpoint, Layer, Route, Upgrade, secure},
-    state::{Enrolment, StateDir, read_json},
+    link::dial::{DialError, Endpoint, Layer, Route, Upgrade, secure},
+    os::files::read_json,
+    state::{Enrolment, StateDir},
 };
 
 const TOKEN: &str = "token";

@@ -1,14 +1,12 @@
 //! What a job needs: the repository, Nix and room on disk.
 
 use std::{
-    path::Path,
     process::{Output, Stdio},
     time::Duration,
 };
 
 use nixfleet_core::{
     diagnosis::classify::{Step, classify},
-    host::report::Platform,
     model::time::spoken,
 };
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -17,7 +15,8 @@ use tokio::process::Command;
 use super::report::Fault;
 use crate::{
     config::Config,
-    host::{self, vitals::free_bytes},
+    os::{store, vitals::free_bytes},
+    platform,
 };
 
 const LONGEST_WAIT: Duration = Duration::from_secs(40);
@@ -65,7 +64,7 @@ pub async fn nix_works() -> Result<String, Fault> {
 }
 
 pub fn disk(config: &Config) -> Result<String, Fault> {
-    let (store, limits) = (host::store_dir(), &config.preflight);
+    let (store, limits) = (store::directory(), &config.preflight);
     let mut places = vec![
         (
             &*store,
@@ -74,9 +73,9 @@ pub fn disk(config: &Config) -> Result<String, Fault> {
         ),
         (&*config.state_dir, 1, "Make room on that disk, or move `state_dir`."),
     ];
-    if config.platform == Platform::Nixos {
+    if let Some(boot) = platform::of(config).boot_partition() {
         let remedy = "Delete old generations, or lower `preflight.min_free_boot_mib`.";
-        places.push((Path::new("/boot"), limits.min_free_boot_mib, remedy));
+        places.push((boot, limits.min_free_boot_mib, remedy));
     }
     let mut found = Vec::new();
     for (place, needed, remedy) in places {

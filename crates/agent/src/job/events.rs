@@ -15,7 +15,7 @@ use nixfleet_core::{
 use nixfleet_support::clock;
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Uptime;
+use crate::os::clock::Uptime;
 
 const READ_BYTES: usize = 64 << 10;
 /// An event's type is written within this many bytes of the start of its line.

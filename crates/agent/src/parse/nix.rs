@@ -39,7 +39,7 @@ pub enum Said {
     Text(String),
     Progress(Progress),
     /// Something moved that is not worth showing.
-    Stirred,
+    SignOfLife,
     /// Nothing new. A download that has stalled keeps repeating its numbers.
     Nothing,
     /// It claims to be part of the JSON log, and is not.
@@ -87,9 +87,9 @@ impl Log {
             "stop" => {
                 let counted = self.live.remove(&entry.id).filter(Activity::counts);
                 self.finished = self.finished.saturating_add(counted.map_or(0, |it| it.done));
-                Said::Stirred
+                Said::SignOfLife
             }
-            _ => Said::Stirred,
+            _ => Said::SignOfLife,
         }
     }
 
@@ -115,12 +115,12 @@ impl Log {
         if entry.level <= INFO && !entry.text.is_empty() {
             Said::Text(entry.text)
         } else {
-            Said::Stirred
+            Said::SignOfLife
         }
     }
 
     fn result(&mut self, entry: &Entry) -> Said {
-        let Some(activity) = self.live.get_mut(&entry.id) else { return Said::Stirred };
+        let Some(activity) = self.live.get_mut(&entry.id) else { return Said::SignOfLife };
         match (entry.r#type, &entry.fields[..]) {
             (result::BUILD_LOG_LINE | result::POST_BUILD_LOG_LINE, [Value::String(line), ..]) => {
                 Said::Text([&activity.name, "> ", line].concat())
@@ -134,12 +134,12 @@ impl Log {
                     self.shown = progress.clone();
                     Said::Progress(progress)
                 } else if moved {
-                    Said::Stirred
+                    Said::SignOfLife
                 } else {
                     Said::Nothing
                 }
             }
-            _ => Said::Stirred,
+            _ => Said::SignOfLife,
         }
     }
 

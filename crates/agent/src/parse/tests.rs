@@ -55,7 +55,7 @@ fn a_download_that_repeats_its_numbers_is_no_sign_of_life() {
     let mut log = Log::default();
     log.read(r#"@nix {"action":"start","id":9,"level":4,"type":101,"text":"downloading"}"#);
     let progress = r#"@nix {"action":"result","id":9,"type":105,"fields":[10,99,0,0]}"#;
-    assert_eq!([log.read(progress), log.read(progress)], [Said::Stirred, Said::Nothing]);
+    assert_eq!([log.read(progress), log.read(progress)], [Said::SignOfLife, Said::Nothing]);
     assert!(log.is_downloading());
 }
 
@@ -63,7 +63,7 @@ fn a_download_that_repeats_its_numbers_is_no_sign_of_life() {
 fn what_is_not_nixs_json_is_kept_or_flagged() {
     let mut log = Log::default();
     assert_eq!(log.read("fatal: from git"), Said::Text("fatal: from git".to_owned()));
-    assert_eq!(log.read(r#"@nix {"action":"from the future","extra":1}"#), Said::Stirred);
+    assert_eq!(log.read(r#"@nix {"action":"from the future","extra":1}"#), Said::SignOfLife);
     assert_eq!(log.read(r#"@nix {"action":"#), Said::Unreadable);
 }
 

@@ -3,135 +3,111 @@
 use std::path::Path;
 
 use nixfleet_core::{
-    command::job::Phase,
-    diagnosis::{classify::Step, failure::Cause},
+    diagnosis::{classify::Step, failure::Cause, halt::Halt},
     host::diff::{Closure, SystemDiff},
     model::store_path::StorePath,
+    switch::{Preflight, Switch},
 };
 
-use super::{Halt, Runner, build::nix, exec::Task};
+use super::{Runner, host_name};
 use crate::{
-    host::{
-        self,
-        name::{self, Names},
-        vitals::free_bytes,
-    },
+    job::{Work, program::Program},
+    os::{store, vitals::free_bytes},
     parse,
 };
 
 const MIB: u64 = 1 << 20;
-const BOOT: &str = "/boot";
 
-impl Runner {
-    /// The last step of `build`.
-    pub(super) fn preview(&mut self, system: &StorePath) -> Result<(), Halt> {
-        self.out.phase(Phase::Checking, "what would change");
-        self.compare(system)?;
-        if self.host.driver.is_nixos() {
-            let target = self.in_same_specialisation(system);
-            self.plan_units(&target)?;
+pub fn check(runner: &mut Runner, switch: &Switch, only_for_boot: bool) -> Result<Preflight, Halt> {
+    let Switch { system, target, .. } = switch;
+    // A rollback goes to a system that has run here, and must work on a full disk.
+    if switch.release.is_some() {
+        host_name::check(runner, system)?;
+        check_room(runner, system)?;
+    }
+    check_activatable(runner, target)?;
+    let removes_agent = is_forced_to_remove_agent(runner, target)?;
+    let diff = compare(runner, system)?;
+    let Runner { host, work, .. } = runner;
+    let needs_reboot = !only_for_boot && host.platform.needs_reboot_to_apply(work, target)?;
+    Ok(Preflight { diff, needs_reboot, removes_agent })
+}
+
+/// A diff is for the record, so a switch goes on without one.
+pub fn compare(runner: &mut Runner, system: &StorePath) -> Result<Option<SystemDiff>, Halt> {
+    let Runner { host, work, .. } = runner;
+    let before = host.running().map_or_else(|| Ok(Closure::new()), |it| closure(work, it.whole()));
+    match before.and_then(|before| Ok(SystemDiff::between(&before, &closure(work, system)?))) {
+        Ok(diff) => {
+            work.out.say(&describe(&diff));
+            Ok(Some(SystemDiff { reboot_needed: host.platform.needs_reboot_for(system), ..diff }))
         }
+        Err(Halt::Killed) => Err(Halt::Killed),
+        Err(halt) => {
+            work.out.notice(&format!("the systems cannot be compared: {}", halt.why()));
+            Ok(None)
+        }
+    }
+}
+
+/// For a rollback. Otherwise the dashboard could have any path in the store run as root.
+pub fn check_known(runner: &Runner, system: &StorePath) -> Result<(), Halt> {
+    if !runner.host.platform.generations().list().iter().any(|it| it.system == *system) {
+        let message = format!("{} is not a generation of this host's profile", system.short());
+        let hint = "Choose one from the host's list of systems, or switch to its commit.";
+        Err(Halt::new(Cause::UnknownSystem, message, hint))
+    } else if runner.config.allows_older_commits() {
         Ok(())
+    } else {
+        let message = "this host rolls back only to the system that ran last";
+        let hint = "Push a commit that reverts the change, or set `allow_older_commits = true` in \
+                    the host's own config.";
+        Err(Halt::new(Cause::OlderCommit, message, hint))
     }
+}
 
-    /// A diff is for the record, so a switch goes on without one.
-    pub(super) fn compare(&mut self, system: &StorePath) -> Result<(), Halt> {
-        let facts = self.host.state.facts();
-        let running = self.host.running(&facts).map(|it| self.host.whole_system(&it, &facts));
-        let before = running.map_or_else(|| Ok(Closure::new()), |it| self.closure(&it));
-        match before.and_then(|before| Ok(SystemDiff::between(&before, &self.closure(system)?))) {
-            Ok(diff) => {
-                self.out.say(&describe(&diff));
-                let reboot_needed = self.host.needs_reboot_for(system);
-                self.result.diff = Some(SystemDiff { reboot_needed, ..diff });
-            }
-            Err(Halt::Killed) => return Err(Halt::Killed),
-            Err(Halt::Failed { failure, .. }) => {
-                self.out.notice(&format!("the systems cannot be compared: {}", failure.message));
-            }
-        }
-        Ok(())
+fn check_activatable(runner: &Runner, system: &StorePath) -> Result<(), Halt> {
+    let activator = runner.host.platform.activator(system);
+    if activator.exists() {
+        return Ok(());
     }
+    let message = format!("{} does not exist, so this is no system", activator.display());
+    let hint = "Check `platform` in the agent's config, and what the flake builds for this host.";
+    Err(Halt::new(Cause::MissingProgram, message, hint))
+}
 
-    pub(super) fn check_activatable(&self, system: &StorePath) -> Result<(), Halt> {
-        let activator = self.host.driver.activator(system);
-        if activator.exists() {
-            return Ok(());
-        }
-        let message = format!("{} does not exist, so this is no system", activator.display());
-        let hint =
-            "Check `platform` in the agent's config, and what the flake builds for this host.";
-        Err(Halt::new(Cause::MissingProgram, message, hint))
+/// A system that would remove the agent is an error without `force`.
+fn is_forced_to_remove_agent(runner: &mut Runner, system: &StorePath) -> Result<bool, Halt> {
+    let Runner { host, order, work, .. } = runner;
+    let has_agent = |system: &StorePath| host.expected_agent(system).is_some();
+    if has_agent(system) || !host.running().is_some_and(|it| has_agent(&it.system)) {
+        Ok(false)
+    } else if order.request.force {
+        work.out.notice("the new system has no NixFleet agent, so force activates it unguarded");
+        Ok(true)
+    } else {
+        let message = "the new system has no NixFleet agent, so the host would be lost";
+        let hint = "Enable services.nixfleet-agent in it, or use force to remove the agent.";
+        Err(Halt::new(Cause::RemovesAgent, message, hint))
     }
+}
 
-    /// A system that would remove the agent is an error without `force`.
-    pub(super) fn is_forced_to_remove_agent(&mut self, system: &StorePath) -> Result<bool, Halt> {
-        let running = self.host.running(&self.host.state.facts());
-        let has_agent = |system: &StorePath| self.host.expected_agent(system).is_some();
-        if has_agent(system) || !running.as_ref().is_some_and(has_agent) {
-            Ok(false)
-        } else if self.order.request.force {
-            self.out
-                .notice("the new system has no NixFleet agent, so force activates it unguarded");
-            Ok(true)
-        } else {
-            let message = "the new system has no NixFleet agent, so the host would be lost";
-            let hint = "Enable services.nixfleet-agent in it, or use force to remove the agent.";
-            Err(Halt::new(Cause::RemovesAgent, message, hint))
-        }
-    }
+fn check_room(runner: &Runner, system: &StorePath) -> Result<(), Halt> {
+    let (limits, platform) = (&runner.config.preflight, &runner.host.platform);
+    let in_store = limits.min_free_store_mib.saturating_mul(MIB);
+    let collect = "Free some with `nix-collect-garbage`";
+    has_room(&store::directory(), in_store, collect, "min_free_store_mib")?;
+    let Some(boot) = platform.boot_partition().filter(|_| limits.min_free_boot_mib > 0) else {
+        return Ok(());
+    };
+    let spare = limits.min_free_boot_mib.saturating_mul(MIB);
+    let needed = spare.saturating_add(platform.bytes_to_boot(system));
+    has_room(boot, needed, "Delete old generations", "min_free_boot_mib")
+}
 
-    /// A slip in the flake can give one host's attribute another's system, with its disks and keys.
-    pub(super) fn check_host_name(&mut self, system: &StorePath) -> Result<(), Halt> {
-        let name_of = |system: &StorePath| name::of_system(self.config.platform, system);
-        let own = Names {
-            present: name::of_machine(),
-            of_running_system: self
-                .host
-                .running(&self.host.state.facts())
-                .and_then(|it| name_of(&it)),
-            enrolled: self.config.name.as_str(),
-            configuration: self.config.configuration(),
-        };
-        let Some(other) = name_of(system).filter(|name| !own.include(name)) else { return Ok(()) };
-        let message =
-            format!("the new system is for a host named {other}, and this is {}", own.enrolled);
-        if self.order.request.force {
-            self.out.notice(&format!("{message}; force activates it all the same"));
-            return Ok(());
-        }
-        let hint = format!(
-            "Check which modules the flake gives to \"{}\". To rename the machine, keep the agent's \
-             `name` as it is, and use force.",
-            own.configuration
-        );
-        Err(Halt::new(Cause::WrongHost, message, hint))
-    }
-
-    pub(super) fn check_room(&self, system: &StorePath) -> Result<(), Halt> {
-        let limits = &self.config.preflight;
-        let store = limits.min_free_store_mib.saturating_mul(MIB);
-        let collect = "Free some with `nix-collect-garbage`";
-        has_room(&host::store_dir(), store, collect, "min_free_store_mib")?;
-        if !self.host.driver.is_nixos() || limits.min_free_boot_mib == 0 {
-            return Ok(());
-        }
-        // The boot loader copies a kernel and an initrd that it does not have yet.
-        let installed = self.host.boot_system();
-        let real = |system: &StorePath, part| system.as_path().join(part).canonicalize().ok();
-        let copied = ["kernel", "initrd"].into_iter().filter_map(|part| {
-            let file = real(system, part)?;
-            let is_new = installed.as_ref().and_then(|it| real(it, part)).as_ref() != Some(&file);
-            is_new.then(|| file.metadata().map_or(0, |it| it.len()))
-        });
-        let boot = limits.min_free_boot_mib.saturating_mul(MIB).saturating_add(copied.sum());
-        has_room(Path::new(BOOT), boot, "Delete old generations", "min_free_boot_mib")
-    }
-
-    fn closure(&mut self, system: &StorePath) -> Result<Closure, Halt> {
-        let command = nix(&["path-info", "--offline", "--recursive", "--size", system.as_str()]);
-        Ok(parse::nix::closure(&self.exec(Task::query(command))?.answer(Step::Build)?))
-    }
+fn closure(work: &mut Work, system: &StorePath) -> Result<Closure, Halt> {
+    let command = store::nix(&["path-info", "--offline", "--recursive", "--size", system.as_str()]);
+    Ok(parse::nix::closure(&work.run(Program::query(command))?.answer(Step::Build)?))
 }
 
 fn has_room(place: &Path, needed: u64, remedy: &str, key: &str) -> Result<(), Halt> {

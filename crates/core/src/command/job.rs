@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    diagnosis::failure::Failure,
+    diagnosis::{failure::Failure, halt::Halt},
     host::{diff::SystemDiff, report::TestResult},
     model::{names::CommitId, store_path::StorePath, time::Moment},
 };
@@ -81,7 +81,7 @@ pub enum JobEvent {
     Recovered {
         attempts: u32,
     },
-    /// The runner goes on to activate, or to reboot, only once the dashboard has stored this.
+    /// The runner goes on to activate, or to reboot, only once the dashboard gives the go-ahead.
     /// `guard_seconds` is the guard's deadline, if it is armed.
     Ready {
         guard_seconds: Option<u64>,
@@ -139,6 +139,8 @@ words! {
         Failed = "failed",
         /// Installed for the next boot, by request or because only a reboot can apply it.
         Staged = "staged",
+        /// The commit gives the system that was running, so there was nothing to activate.
+        Adopted = "adopted",
     } else Unknown
 }
 
@@ -160,6 +162,17 @@ pub struct JobResult {
     pub failure: Option<Failure>,
     pub tests: Vec<TestResult>,
     pub diff: Option<SystemDiff>,
+}
+
+impl JobResult {
+    pub fn record(&mut self, halt: Halt) {
+        match halt {
+            Halt::Killed => (self.ending, self.exit_code) = (Ending::Killed, 1),
+            Halt::Failed { exit_code, failure } => {
+                (self.exit_code, self.failure) = (exit_code, Some(failure));
+            }
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -131,6 +131,7 @@ words! {
         Unsupported = "unsupported",
         NoPreviousSystem = "no_previous_system",
         RebootNotAllowed = "reboot_not_allowed",
+        SystemFailed = "system_failed",
         // While a command is active.
         Queued = "queued",
         Running = "running",
@@ -152,6 +153,7 @@ words! {
         NotAcknowledged = "not_acknowledged",
         Extended = "extended",
         KillRequested = "kill_requested",
+        Withdrawn = "withdrawn",
         Verifying = "verifying",
         // Verdicts.
         GoalAchieved = "goal_achieved",

@@ -2,6 +2,7 @@
 
 pub mod classify;
 pub mod failure;
+pub mod halt;
 mod output;
 mod rules;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use crate::{
     host::{
         identity::AgentIdentity,
         report::{HostReport, Platform, ServiceManager},
-        status::{HostStatus, Target},
+        status::{HostStatus, Standing, Target},
     },
     model::{
         names::{CommitId, StateId, Tag},
@@ -23,6 +23,9 @@ pub struct HostFacts {
     /// The commands that its agent has announced.
     pub commands: Vec<CommandKind>,
     pub reboot_allowed: bool,
+    /// Otherwise its jobs take the storing of their `ready` event for the go-ahead.
+    #[serde(default)]
+    pub awaits_go_ahead: bool,
     pub state_id: StateId,
     pub identity: AgentIdentity,
     pub report: HostReport,
@@ -41,10 +44,27 @@ impl HostFacts {
         HostStatus::of(&self.report, &self.identity, target)
     }
 
+    /// `last_failed` says whether the host's latest command needs attention.
+    pub fn standing(&self, target: &Target, online: bool, last_failed: bool) -> Standing {
+        let status = self.status(target);
+        match (status.standing(online, last_failed), target.commit()) {
+            (standing @ (Standing::Offline | Standing::Failing), _) | (standing, None) => standing,
+            // Where the clone is makes a host neither current nor behind.
+            (_, Some(wanted)) if self.report.has_deployed(wanted) && status.is_deployed() => {
+                Standing::Current
+            }
+            _ if self.report.running_commit().is_some() => Standing::Behind,
+            (Standing::Current, _) => Standing::Unknown,
+            (standing, _) => standing,
+        }
+    }
+
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             identity: self.identity.clone(),
             commit: self.report.commit.clone(),
+            running_commit: self.report.running_commit().cloned(),
+            whole_system: self.report.whole_system().cloned(),
             running_system: self.report.running_system.clone(),
             boot_system: self.report.boot_system.clone(),
             boot_id: self.report.boot_id.clone(),
@@ -58,7 +78,10 @@ impl HostFacts {
 pub struct Snapshot {
     pub identity: AgentIdentity,
     pub commit: Option<CommitId>,
+    pub running_commit: Option<CommitId>,
     pub running_system: Option<StorePath>,
+    /// The same, or its parent if it is a specialisation.
+    pub whole_system: Option<StorePath>,
     pub boot_system: Option<StorePath>,
     pub boot_id: Option<String>,
 }

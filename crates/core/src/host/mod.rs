@@ -3,6 +3,8 @@
 pub mod diff;
 pub mod facts;
 pub mod freshness;
+pub mod history;
 pub mod identity;
+pub mod outcomes;
 pub mod report;
 pub mod status;

@@ -35,6 +35,8 @@ words! {
 pub struct HostReport {
     /// Where the agent's own clone is.
     pub commit: Option<CommitId>,
+    /// The newest commit whose system is running. Read it through [`Self::running_commit`].
+    pub running_commit: Option<CommitId>,
     /// Why the clone cannot be read, or why the last fetch failed.
     pub git_error: Option<String>,
     /// The newest evaluation. It says nothing about any commit but its own.
@@ -74,6 +76,37 @@ impl HostReport {
         self.runs(system) && (self.boots(system) || boots_parent)
     }
 
+    /// The running system, or its parent if it is a specialisation. A rollback names it by that.
+    pub fn whole_system(&self) -> Option<&StorePath> {
+        self.specialisation.as_ref().map(|it| &it.parent).or(self.running_system.as_ref())
+    }
+
+    /// `None` on a system of no known commit, as after a switch by hand.
+    pub fn running_commit(&self) -> Option<&CommitId> {
+        self.commit_of(self.whole_system()?)
+    }
+
+    pub fn commit_of(&self, system: &StorePath) -> Option<&CommitId> {
+        let runs = self.runs(system);
+        // An agent of version 0.1 does not say what runs, but its evaluation may show it.
+        let evaluated = self.evaluation.as_ref().filter(|it| it.system.as_ref() == Some(system));
+        let evaluated = evaluated.map(|it| &it.commit);
+        let listed = self.systems.iter().find(|it| it.path == *system);
+        let listed = listed.and_then(|it| it.commit.as_ref());
+        if runs {
+            self.running_commit.as_ref().or(evaluated).or(listed)
+        } else {
+            listed.or(evaluated)
+        }
+    }
+
+    /// Whether `commit` runs, was activated whole, and would run after a reboot.
+    pub fn has_deployed(&self, commit: &CommitId) -> bool {
+        self.running_commit() == Some(commit)
+            && self.whole_system().is_some_and(|system| self.boots(system))
+            && !self.failed_activation.as_ref().is_some_and(|broken| self.runs(broken))
+    }
+
     /// The evaluation of the commit that is checked out, if there has been one.
     pub fn current_evaluation(&self) -> Option<&Evaluation> {
         self.evaluation.as_ref().filter(|it| Some(&it.commit) == self.commit.as_ref())
@@ -102,6 +135,46 @@ pub struct KnownSystem {
     pub generation: Option<u32>,
     pub commit: Option<CommitId>,
     pub installed_at: Option<Moment>,
+    /// The dashboard adds this. It is absent for a system that no command has activated.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<SystemOutcome>,
+}
+
+words! {
+    /// How the last switch to a system ended, or that it was given up afterwards.
+    pub enum SystemOutcome {
+        Kept = "kept",
+        /// Installed for the next boot.
+        Staged = "staged",
+        /// A crash or a power cut came before it was confirmed.
+        Interrupted = "interrupted",
+        UnitsFailed = "units_failed",
+        Failed = "failed",
+        GuardWentBack = "guard_went_back",
+        /// A person or a rollout went back from it.
+        RolledBack = "rolled_back",
+    } else Unknown
+}
+
+impl SystemOutcome {
+    /// Whether a rollback to such a system must be forced.
+    pub fn needs_confirmation(self) -> bool {
+        !matches!(self, Self::Kept | Self::Staged | Self::Interrupted)
+    }
+
+    /// It completes "that system ...".
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Kept => "was kept",
+            Self::Staged => "was installed for the next boot",
+            Self::Interrupted => "was interrupted before it was confirmed",
+            Self::UnitsFailed => "left units failing",
+            Self::Failed => "failed to activate",
+            Self::GuardWentBack => "was undone by the guard",
+            Self::RolledBack => "was rolled back",
+            Self::Unknown => "ended in a way that this version does not know",
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

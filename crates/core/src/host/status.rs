@@ -66,7 +66,10 @@ impl HostStatus {
     pub fn of(report: &HostReport, identity: &AgentIdentity, target: &Target) -> Self {
         Self {
             git: git(report, target),
-            system: system(report),
+            system: match target.commit().filter(|it| report.has_deployed(it)) {
+                Some(target) => runs(report, target),
+                None => system(report),
+            },
             agent: agent(report, identity),
             tests: tests(report),
         }
@@ -77,7 +80,7 @@ impl HostStatus {
         self.system.status == Health::Ok && self.agent.status != Health::Outdated
     }
 
-    /// `last_failed` says whether the host's latest command needs attention.
+    /// By the compartments alone. [`super::facts::HostFacts::standing`] adds the running commit.
     pub fn standing(&self, online: bool, last_failed: bool) -> Standing {
         let deployed = [&self.git, &self.system, &self.agent].map(|it| it.status);
         if !online {
@@ -138,10 +141,7 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
         return Health::Error.because(format!("{commit} does not evaluate: {why}"));
     };
     match (report.runs(wanted), report.boots(wanted)) {
-        (true, true) => Health::Ok.because(match &report.specialisation {
-            Some(it) => format!("runs {commit}, specialisation {}", it.name),
-            None => format!("runs {commit}"),
-        }),
+        (true, true) => runs(report, report.running_commit().unwrap_or(&evaluation.commit)),
         (true, false) => Health::Outdated.because(format!(
             "runs {commit}, but the boot profile is {}",
             named(&report.boot_system)
@@ -156,6 +156,13 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
             wanted.short()
         )),
     }
+}
+
+fn runs(report: &HostReport, commit: &CommitId) -> Compartment {
+    Health::Ok.because(match &report.specialisation {
+        Some(it) => format!("runs {}, specialisation {}", commit.short(), it.name),
+        None => format!("runs {}", commit.short()),
+    })
 }
 
 pub(crate) fn agent(report: &HostReport, identity: &AgentIdentity) -> Compartment {

@@ -5,6 +5,7 @@ pub(crate) mod words;
 
 pub mod access;
 pub mod names;
+pub mod release;
 pub mod selection;
 pub mod store_path;
 pub mod time;

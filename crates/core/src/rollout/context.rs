@@ -24,7 +24,7 @@ pub trait Fleet {
 #[derive(Debug, Clone, Copy)]
 pub struct HostState<'a> {
     pub online: bool,
-    /// It has an active command.
+    /// It has a job, if only one whose command was ignored.
     pub busy: bool,
     pub report: &'a HostReport,
     pub identity: &'a AgentIdentity,
@@ -33,20 +33,24 @@ pub struct HostState<'a> {
 }
 
 impl HostState<'_> {
+    /// Whether the system that it runs or would boot is that of `commit`.
     pub(super) fn is_at(&self, commit: &CommitId) -> bool {
-        self.report.commit.as_ref() == Some(commit)
+        let systems = [self.report.whole_system(), self.report.boot_system.as_ref()];
+        systems.into_iter().flatten().any(|it| self.report.commit_of(it) == Some(commit))
     }
 
     pub(super) fn is_current(&self, commit: &CommitId) -> bool {
-        self.is_at(commit)
-            && status::system(self.report).status == Health::Ok
+        self.report.has_deployed(commit)
             && status::agent(self.report, self.identity).status != Health::Outdated
     }
 
-    /// What a rollback would name to get back to here. A specialisation goes by its parent.
     pub(super) fn system(&self) -> Option<StorePath> {
-        let parent = self.report.specialisation.as_ref().map(|it| &it.parent);
-        parent.or(self.report.running_system.as_ref()).cloned()
+        self.report.whole_system().cloned()
+    }
+
+    /// What it runs, unless that is a repair by hand or anything else but `commit`'s system.
+    pub(super) fn system_from(&self, commit: &CommitId) -> Option<StorePath> {
+        self.system().filter(|_| self.report.running_commit() == Some(commit))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{
         request::{CommandKind, Request},
         state::{Code, State},
     },
-    model::names::CommandId,
+    model::{names::CommandId, store_path::StorePath},
 };
 
 /// Where a command that a rollout asked for now stands.
@@ -89,7 +89,7 @@ impl Rollout {
         let Some(task) = member.owed.filter(|_| awaited) else { return };
         let over = outcome.state.is_final() || outcome.state.needs_person();
         let refused = outcome.state == State::Blocked;
-        let left = cx.fleet.host(&member.host).and_then(|host| host.system());
+        let left = cx.fleet.host(&member.host).and_then(|it| it.system_from(&self.header.commit));
         self.roster.edit(at, |it| {
             it.command = Some(outcome.id.clone());
             it.command_stage = if over { CommandStage::None } else { CommandStage::Running };
@@ -176,16 +176,18 @@ impl Rollout {
     /// A held host that is offline keeps holding: it may be the new kernel that does not boot.
     fn watch_reboot(&mut self, at: usize, host: &HostState, cx: &mut Context) {
         let commit = &self.header.commit;
-        let boot_before = self.roster[at].way_back.as_ref().map(|it| &it.boot_id);
+        let way_back = self.roster[at].way_back.as_ref();
+        let has_rebooted = way_back.is_none_or(|it| it.boot_id != host.report.boot_id);
+        let fell_back = has_rebooted && way_back.is_some_and(|it| it.ran == host.system());
         if !host.online || host.busy {
             self.roster.enqueue(at, Queue::Held);
         } else if host.is_current(commit) {
             self.roster
                 .edit(at, |it| it.way_back.iter_mut().for_each(|it| it.left = host.system()));
             self.switched(at, "runs the new system now", cx);
-        } else if !host.is_at(commit) {
+        } else if !host.is_at(commit) && !fell_back {
             self.end(at, MemberState::Withdrawn, "it was moved to another commit", cx);
-        } else if boot_before != Some(&host.report.boot_id) {
+        } else if has_rebooted {
             self.fail(at, "it rebooted, but is not current", cx);
         } else {
             self.roster.enqueue(at, Queue::Held);
@@ -211,9 +213,15 @@ impl Rollout {
             return self.fail(at, "it ran no system before, so there is none to go back to", cx);
         };
         let boots_as_before = host.report.boots(&ran) || host.report.boot_system == booted;
+        let is_ours = |system: &StorePath| {
+            left.as_ref() == Some(system)
+                || host.report.commit_of(system) == Some(&self.header.commit)
+        };
+        let runs_other = host.system().is_some_and(|it| it != ran && !is_ours(&it));
+        let boots_other = !boots_as_before && !host.report.boot_system.as_ref().is_none_or(is_ours);
         if host.report.runs(&ran) && boots_as_before {
             self.back(at, "it already runs the system that it ran before", cx);
-        } else if host.system() != left && !host.is_at(&self.header.commit) {
+        } else if runs_other || boots_other {
             let why = "it has been given another system since, and keeps that";
             self.end(at, MemberState::Withdrawn, why, cx);
         } else {
@@ -306,6 +314,9 @@ impl Rollout {
                 _ => Level::Info,
             };
             cx.log(level, Some(&member.host), format!("{}, {state}: {message}", self.name()));
+            let running =
+                cx.fleet.host(&member.host).and_then(|it| it.report.running_commit().cloned());
+            self.roster.edit(at, |it| it.running_commit = running);
         }
         self.roster.edit(at, |it| (it.state, it.message) = (state, message.to_owned()));
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{MemberState, Plan, RolloutAction, RolloutState};
 use crate::{
-    command::state::Tone,
+    command::{lifecycle::Backing, state::Tone},
     model::{
         names::{CommandId, CommitId, HostName, RolloutId, Tag},
         store_path::StorePath,
@@ -64,6 +64,16 @@ impl Header {
         self.is_live() && !matches!(self.state, Paused | Halted | Cancelled)
     }
 
+    /// For a job of its own that is about to activate.
+    pub fn backing(&self) -> Backing {
+        use RolloutState::{Cancelled, Halted, Paused, Unknown};
+        match self.state {
+            Paused | Halted | Cancelled | Unknown if self.undone_by.is_none() => Backing::Stopped,
+            _ if self.undone_by.is_some() => Backing::Undone,
+            _ => Backing::Stands,
+        }
+    }
+
     pub fn actions(&self) -> Vec<RolloutAction> {
         let stopped = matches!(self.state, RolloutState::Paused | RolloutState::Halted);
         let undoable = !matches!(self.state, RolloutState::RollingBack | RolloutState::Unknown);
@@ -118,6 +128,9 @@ pub struct Member {
     pub message: String,
     /// The latest command that the rollout ran there.
     pub command: Option<CommandId>,
+    /// What the host ran when its state here last changed.
+    #[serde(default)]
+    pub running_commit: Option<CommitId>,
     /// Its place in the order in which hosts are taken.
     pub(super) position: usize,
     /// The dashboard runs on it.
@@ -141,6 +154,7 @@ impl Member {
             state: MemberState::Pending,
             message: String::new(),
             command: None,
+            running_commit: None,
             position,
             own,
             owed: Some(Task::Switch),

@@ -1,23 +1,56 @@
 //! The guard's decision: keep a system that has just been activated, or go back.
 //!
-//! The runner on the host asks until the answer is [`Decision::Keep`] or [`Decision::RollBack`],
-//! records that on disk and never asks again. So a confirmation that comes late changes nothing.
+//! The machine asks until the answer is [`Decision::Keep`] or [`Decision::RollBack`], records that
+//! on disk and never asks again. So a confirmation that comes late changes nothing.
 
 use std::time::Duration;
 
-use crate::command::job::{Activation, RollbackReason};
+use serde::{Deserialize, Serialize};
 
-/// A hung activation gets this many deadlines, because a slow one that is working must never be cut.
+use crate::{
+    command::job::{Activation, RollbackReason},
+    model::time::spoken,
+};
+
+/// Out of contact, an activation that shows no sign of life gets this many deadlines.
 const HANG_DEADLINES: u32 = 3;
-/// Several heartbeats, so that a short deadline does not mistake the gap between two for an outage.
-const SHORTEST_HANG: Duration = Duration::from_secs(30);
+/// One that works or prints gets this many, unless the host's settings say otherwise.
+const OUT_OF_CONTACT_DEADLINES: u32 = 10;
+/// Several pings, so that a short deadline does not mistake the gap between two for an outage.
+const SHORTEST_OUTAGE: Duration = Duration::from_secs(30);
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// This is stored with a switch, so it may only grow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Guard {
+    pub enable: bool,
     /// How long after the activation a restarted agent must have reached the dashboard.
     pub deadline: Duration,
+    /// How long an activation may go on without contact, whatever it prints.
+    pub max_out_of_contact: Option<Duration>,
     pub on_failed_units: bool,
+    /// How long the services that a switch started are watched, with `on_failed_units`.
+    pub settle: Duration,
     pub on_failed_tests: bool,
+    pub reboot_as_last_resort: bool,
+}
+
+impl Guard {
+    pub const DEFAULT: Self = Self {
+        enable: true,
+        deadline: Duration::from_secs(120),
+        max_out_of_contact: None,
+        on_failed_units: false,
+        settle: Duration::from_secs(10),
+        on_failed_tests: false,
+        reboot_as_last_resort: true,
+    };
+}
+
+impl Default for Guard {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
 }
 
 /// What is known so far about an activation that has ended.
@@ -82,11 +115,18 @@ impl Guard {
         }
     }
 
-    /// Whether to end an activation that is still running. One that has cut the network and then
+    /// Why an activation that is still running is to be ended. One that has cut the network and then
     /// waits for it would otherwise strand the host, since nobody could reach it to kill the job.
-    pub fn abandons(&self, quiet: Duration, without_contact: Duration) -> bool {
-        quiet.min(without_contact)
-            >= self.deadline.saturating_mul(HANG_DEADLINES).max(SHORTEST_HANG)
+    pub fn abandons(&self, quiet: Duration, without_contact: Duration) -> Option<String> {
+        let deadlines = |count| self.deadline.saturating_mul(count).max(SHORTEST_OUTAGE);
+        let limit = self.max_out_of_contact.unwrap_or(deadlines(OUT_OF_CONTACT_DEADLINES));
+        if quiet.min(without_contact) >= deadlines(HANG_DEADLINES) {
+            Some("hangs and the dashboard is out of reach".to_owned())
+        } else if without_contact >= limit {
+            Some(format!("has gone on for {} with the dashboard out of reach", spoken(limit)))
+        } else {
+            None
+        }
     }
 }
 
@@ -95,8 +135,8 @@ mod tests {
     use super::{Decision::*, RollbackReason::*, *};
 
     const MINUTE: Duration = Duration::from_secs(60);
-    const PLAIN: Guard = Guard { deadline: MINUTE, on_failed_units: false, on_failed_tests: false };
-    const STRICT: Guard = Guard { deadline: MINUTE, on_failed_units: true, on_failed_tests: true };
+    const PLAIN: Guard = Guard { deadline: MINUTE, ..Guard::DEFAULT };
+    const STRICT: Guard = Guard { on_failed_units: true, on_failed_tests: true, ..PLAIN };
     const CONFIRMED: SoFar = SoFar {
         activation: Some(Activation::Activated),
         contact: true,
@@ -133,11 +173,19 @@ mod tests {
     }
 
     #[test]
-    fn only_an_activation_that_is_both_quiet_and_cut_off_is_abandoned() {
-        assert!(PLAIN.abandons(3 * MINUTE, 3 * MINUTE));
-        assert!(!PLAIN.abandons(60 * MINUTE, MINUTE));
-        assert!(!PLAIN.abandons(MINUTE, 60 * MINUTE));
+    fn a_quiet_activation_is_abandoned_only_out_of_contact() {
+        assert!(PLAIN.abandons(3 * MINUTE, 3 * MINUTE).unwrap().starts_with("hangs"));
+        assert_eq!(PLAIN.abandons(60 * MINUTE, MINUTE), None);
         let hasty = Guard { deadline: Duration::from_secs(1), ..PLAIN };
-        assert!(!hasty.abandons(MINUTE / 4, MINUTE / 4));
+        assert_eq!(hasty.abandons(MINUTE / 4, MINUTE / 4), None);
+    }
+
+    #[test]
+    fn a_talkative_activation_gets_ten_deadlines_out_of_contact_or_what_is_set() {
+        assert_eq!(PLAIN.abandons(Duration::ZERO, 9 * MINUTE), None);
+        assert!(PLAIN.abandons(Duration::ZERO, 10 * MINUTE).is_some());
+        let patient = Guard { max_out_of_contact: Some(60 * MINUTE), ..PLAIN };
+        assert_eq!(patient.abandons(Duration::ZERO, 59 * MINUTE), None);
+        assert!(patient.abandons(Duration::ZERO, 60 * MINUTE).is_some());
     }
 }

@@ -1,3 +1,218 @@
-//! The host's side of a switch.
+//! The host's machine for a switch: everything from "built" to "kept" or "gone back".
+//!
+//! The runner gives [`Machine::advance`] the answer to the last task, an observation of the host
+//! and the time. It carries out the effects that come back, and then the next task.
+//!
+//! ```text
+//!           ┌─> adopted
+//! starting ─┼─> activating ─┬─> deciding ─┬─> keeping
+//!           │               │             └─> going back ─> last resort
+//!           └───────────────┴─> staging
+//! ```
+//!
+//! From `activating` on, the [`Switch`] is saved before each stage, and every stage may be entered
+//! again by a later runner of any version. Nothing else of the machine outlives its runner.
 
+mod activating;
+mod deciding;
+mod following;
+mod going_back;
 pub mod guard;
+mod keeping;
+mod last_resort;
+mod observation;
+pub mod oversight;
+mod record;
+mod resuming;
+mod starting;
+mod task;
+
+pub use observation::{Observation, Signal, Signals};
+pub use record::{Baseline, Before, Stage, Switch};
+pub use starting::{Proposal, go_ahead};
+pub use task::{
+    Action, Answer, Applied, Effect, Finding, Finished, Preflight, Probe, ProfileMove, Purpose,
+    Reaction, Run, Task, Trial,
+};
+
+use std::{mem, time::Duration};
+
+use crate::{
+    command::job::{Ending, JobResult, Phase},
+    diagnosis::halt::Halt,
+};
+use guard::Guard;
+
+/// How often the machine looks whether someone else's switch has ended.
+const LOOK_AGAIN: Duration = Duration::from_millis(250);
+
+/// What a platform can do for the guard, beyond activating a system.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Abilities {
+    /// It can activate a system without making it the one to boot, so a power cut undoes a trial.
+    pub tries_first: bool,
+    /// A reboot can bring back a system whose activation would not.
+    pub reboots_back: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Machine {
+    switch: Switch,
+    guard: Guard,
+    abilities: Abilities,
+    /// An activation may have begun. From then on a kill never ends the machine itself.
+    has_begun: bool,
+    step: Step,
+}
+
+/// What the task under way is for.
+#[derive(Debug, Clone)]
+enum Step {
+    Starting(starting::Step),
+    Resuming,
+    /// The stage has been saved, and the host is looked at afresh.
+    Entering,
+    /// Someone else is switching the host.
+    Yielding,
+    /// The profile moves, and then this run begins.
+    Installing(Run),
+    Following(following::Step),
+    Judging {
+        run: Run,
+        abandoned: bool,
+    },
+    /// Whether an emergency is why the host is silent.
+    Explaining,
+    Deciding(deciding::Step),
+    LastResort(last_resort::Step),
+    Over,
+}
+
+type Next = (Step, Task);
+
+/// What a stage can see and add to while it handles one answer.
+struct Context<'a> {
+    seen: &'a Observation,
+    /// Time awake, so that no deadline runs out while the host sleeps.
+    now: Duration,
+    /// A forced kill has come in since the last answer.
+    is_killed: bool,
+    effects: Vec<Effect>,
+}
+
+impl Machine {
+    pub fn switch(&self) -> &Switch {
+        &self.switch
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    /// The first answer is [`Answer::Done`].
+    pub fn advance(&mut self, answer: Answer, seen: &Observation, now: Duration) -> Reaction {
+        let mut context = Context { seen, now, is_killed: false, effects: Vec::new() };
+        let cx = &mut context;
+        if self.has_begun {
+            self.take_kills(cx);
+        }
+        let (step, task) = match mem::replace(&mut self.step, Step::Over) {
+            Step::Starting(step) => self.start(step, answer, cx),
+            Step::Resuming => self.take_up(cx),
+            Step::Entering => self.go_on(cx),
+            Step::Yielding if cx.is_killed => self.fail(Halt::Killed),
+            Step::Yielding if seen.is_being_switched => (Step::Yielding, Task::wait(LOOK_AGAIN)),
+            Step::Yielding => self.go_on(cx),
+            Step::Installing(run) => self.installed(run, answer, cx),
+            Step::Following(step) => self.follow(step, answer, cx),
+            Step::Judging { run, abandoned } => self.judged(run, abandoned, answer, cx),
+            Step::Explaining => self.explained(answer, cx),
+            Step::Deciding(step) => self.weigh(step, answer, cx),
+            Step::LastResort(step) => self.resort(step, answer, cx),
+            Step::Over => self.finish(),
+        };
+        self.step = step;
+        Reaction { effects: context.effects, task }
+    }
+
+    fn take_kills(&mut self, cx: &mut Context) {
+        if cx.seen.signals.has(Signal::Kill) {
+            cx.effects.push(Effect::Clear(Signal::Kill));
+            cx.notice("activation has begun, so the job is killed only with force");
+        }
+        if cx.seen.signals.has(Signal::ForceKill) {
+            (cx.is_killed, self.switch.result.ending) = (true, Ending::Killed);
+            cx.effects.extend([Effect::Save, Effect::Clear(Signal::ForceKill)]);
+        }
+    }
+
+    /// Saving may fail, as a full disk must not keep the guard from acting.
+    fn enter(&mut self, stage: Stage, cx: &mut Context) -> Next {
+        self.switch.stage = stage;
+        cx.effects.push(Effect::Save);
+        (Step::Entering, Task::LOOK)
+    }
+
+    /// Begins the present stage, or begins it again.
+    fn go_on(&mut self, cx: &mut Context) -> Next {
+        let position = self.switch.position(cx.seen);
+        match self.switch.stage {
+            Stage::Activating => self.activate(cx),
+            Stage::Deciding { cut_off } => self.decide(cut_off, cx),
+            Stage::Unknown if cx.seen.is_activating => (Step::Entering, Task::wait(LOOK_AGAIN)),
+            // Nothing of a later version's stage is known to have been confirmed.
+            Stage::Unknown => self.enter(Stage::Deciding { cut_off: true }, cx),
+            // A person's repair restores the network before it moves the system link.
+            _ if cx.seen.is_being_switched => {
+                cx.phase(Phase::Waiting, "for another switch on the host to end");
+                (Step::Yielding, Task::wait(LOOK_AGAIN))
+            }
+            Stage::Staging => self.install_for_boot(cx),
+            Stage::Keeping if !self.switch.guarded || position.allows_keeping() => self.keep(cx),
+            Stage::RollingBack { reason } if position.allows_rollback() => self.go_back(reason, cx),
+            Stage::Keeping | Stage::RollingBack { .. } => {
+                cx.effects.push(Effect::Activated(1));
+                cx.notice(
+                    "the host is not on the new system any more, so the guard leaves it alone",
+                );
+                self.finish()
+            }
+        }
+    }
+
+    /// Whether the new system is only tried, so that a power cut boots the last good one.
+    fn boots_only_if_kept(&self) -> bool {
+        self.switch.guarded && self.abilities.tries_first
+    }
+
+    fn has_booted_previous(&self, seen: &Observation) -> bool {
+        self.boots_only_if_kept() && seen.has_rebooted && seen.running == self.switch.before.running
+    }
+
+    fn result(&mut self) -> &mut JobResult {
+        &mut self.switch.result
+    }
+
+    fn fail(&mut self, halt: Halt) -> Next {
+        self.result().record(halt);
+        self.finish()
+    }
+
+    fn finish(&self) -> Next {
+        (Step::Over, Task::Finish)
+    }
+}
+
+impl Context<'_> {
+    fn notice(&mut self, message: impl Into<String>) {
+        self.effects.push(Effect::Notice(message.into()));
+    }
+
+    fn say(&mut self, text: impl Into<String>) {
+        self.effects.push(Effect::Say(text.into()));
+    }
+
+    fn phase(&mut self, phase: Phase, detail: impl Into<String>) {
+        self.effects.push(Effect::Phase(phase, detail.into()));
+    }
+}

@@ -84,6 +84,7 @@ pub fn facts(report: HostReport) -> HostFacts {
         tags: Vec::new(),
         commands: CommandKind::ALL.to_vec(),
         reboot_allowed: true,
+        awaits_go_ahead: false,
         state_id: id(1),
         identity: agent(1),
         report,

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use nixfleet_core::{
     command::{
-        lifecycle::{Event, Order},
+        lifecycle::{Backing, Event, Order, Wishes},
         request::Request,
     },
     model::{
@@ -67,6 +67,22 @@ impl Fleet {
         let consequences = self.hosts.handle(name, event, batch)?;
         self.pass_on(name, consequences, batch);
         Ok(())
+    }
+
+    /// Before an agent's `event`, or its registration, could let a job activate.
+    pub fn reconsider(
+        &mut self,
+        name: &HostName,
+        event: Option<&Event>,
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let Some(job) = self.hosts.get(name).and_then(|it| it.undecided(event)) else {
+            return Ok(());
+        };
+        let rollout =
+            job.rollout.map_or(Ok(Backing::Stands), |id| self.rollouts.backing(&id, batch))?;
+        let target = self.target.branch().target.clone();
+        self.tell(name, Event::Reconsider(Wishes { target, rollout }), batch)
     }
 
     /// The one way in which a command is made, for a person or for a rollout.

@@ -22,7 +22,7 @@ use nixfleet_core::{
     text,
 };
 use nixfleet_protocol::{
-    agent::{FromAgent, Heartbeat, REBOOT_ALLOWED, Register},
+    agent::{FromAgent, GO_AHEAD, Heartbeat, REBOOT_ALLOWED, Register},
     encode,
     limits::{REPORT_BYTES, TAGS_PER_HOST},
 };
@@ -65,6 +65,7 @@ pub fn facts(register: Register) -> Result<HostFacts, String> {
         tags,
         commands: CommandKind::ALL.iter().copied().filter(|it| announced(it.as_str())).collect(),
         reboot_allowed: announced(REBOOT_ALLOWED),
+        awaits_go_ahead: announced(GO_AHEAD),
         state_id,
         identity,
         report: checked_report(report)?,

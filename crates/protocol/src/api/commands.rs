@@ -58,6 +58,10 @@ pub struct CommandView {
     pub boot: bool,
     /// The pinned commit.
     pub commit: Option<CommitId>,
+    /// What the host ran when the command was made.
+    pub commit_before: Option<CommitId>,
+    /// What the host ran when the command ended.
+    pub running_commit: Option<CommitId>,
     /// The system that it built or went back to.
     pub system: Option<StorePath>,
     pub hint: Option<String>,

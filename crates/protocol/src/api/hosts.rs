@@ -70,7 +70,9 @@ pub struct HostView {
     pub tags: Vec<Tag>,
     /// Where its clone is.
     pub commit: Option<CommitId>,
-    /// Absent if that commit is not in the branch's recent history.
+    /// The newest commit whose system it runs. Absent on a system of no known commit.
+    pub running_commit: Option<CommitId>,
+    /// Of the running commit. Absent if that is not in the branch's recent history.
     pub commits_behind: Option<u32>,
     pub running_system: Option<StorePath>,
     #[serde(flatten)]
@@ -91,7 +93,7 @@ pub struct HostDetail {
     pub host: HostView,
     pub identity: AgentIdentity,
     pub expected_agent: Option<ExpectedAgent>,
-    /// What its commit evaluates to.
+    /// What its clone's commit evaluates to.
     pub expected_system: Option<StorePath>,
     pub boot_system: Option<StorePath>,
     pub previous_system: Option<StorePath>,

@@ -69,4 +69,6 @@ pub struct MemberView {
     pub message: String,
     /// The latest command that the rollout ran there.
     pub command: Option<CommandId>,
+    /// What the host ran when its state in the rollout last changed.
+    pub running_commit: Option<CommitId>,
 }

@@ -8,7 +8,7 @@ use std::{
 };
 
 use futures_util::StreamExt;
-use nixfleet_agent::{outgoing::Outgoing, pace};
+use nixfleet_agent::link::{outgoing::Outgoing, pace};
 use nixfleet_protocol::{
     agent::{self, CommandComplete, FromAgent, Heartbeat, ToAgent},
     decode, encode,
@@ -174,7 +174,7 @@ impl Agent {
             }
             ToAgent::CommandClosed { id } => drop(self.job.take_if(|job| job.id == id)),
             ToAgent::Goodbye { message } => return Err(message.into()),
-            ToAgent::Registered { .. } | ToAgent::Unknown => {}
+            ToAgent::Registered { .. } | ToAgent::GoAhead { .. } | ToAgent::Unknown => {}
         }
         Ok(())
     }

@@ -161,6 +161,7 @@ impl Machine {
             generation: Some(newest + 1),
             commit: Some(commit),
             installed_at: Some(clock::now()),
+            outcome: None,
         };
         report.systems.retain(|it| it.path != path);
         report.systems.insert(0, system);

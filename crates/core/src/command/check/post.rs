@@ -86,6 +86,7 @@ impl Evidence<'_> {
 
     fn system_ok(&self) -> bool {
         status::system(self.report).status == Health::Ok
+            && self.report.commit.as_ref().is_some_and(|it| self.report.has_deployed(it))
     }
 
     fn running(&self) -> String {
@@ -162,10 +163,14 @@ fn pull(it: &Evidence) -> Verdict {
 
 fn switch(it: &Evidence) -> Verdict {
     troubled_activation(it).or_else(|| nothing_activated(it)).unwrap_or_else(|| {
-        if it.system_ok() && it.git_ok() {
-            with_fresh_agent(it, format!("{} is running and verified", it.pin()))
-        } else {
-            missed(format!("{} did not take: {}", it.pin(), status::system(it.report).message))
+        let pin = it.pin();
+        match (it.system_ok() && it.git_ok(), it.result.activation) {
+            (true, Activation::Adopted) => with_expected_agent(
+                it,
+                format!("{pin} is running and verified; it gives the same system, so nothing was activated"),
+            ),
+            (true, _) => with_fresh_agent(it, format!("{pin} is running and verified")),
+            (false, _) => missed(format!("{pin} did not take: {}", status::system(it.report).message)),
         }
     })
 }
@@ -196,7 +201,9 @@ fn rollback(it: &Evidence) -> Verdict {
     troubled_activation(it).or_else(|| nothing_activated(it)).unwrap_or_else(|| {
         match it.request.system.as_ref().or(it.result.system.as_ref()) {
             Some(system) if it.report.is_settled_on(system) => {
-                with_fresh_agent(it, format!("back on {}, and verified", system.short()))
+                let commit = it.report.running_commit().map(|it| format!(" ({})", it.short()));
+                let commit = commit.unwrap_or_default();
+                with_fresh_agent(it, format!("back on {}{commit}, and verified", system.short()))
             }
             _ => missed(format!(
                 "the rollback did not take: {} is running, and the boot profile is {}",
@@ -215,7 +222,7 @@ fn troubled_activation(it: &Evidence) -> Option<Verdict> {
     };
     match it.result.activation {
         Activation::NotAttempted => None,
-        Activation::Activated => (it.result.exit_code != 0).then(failed),
+        Activation::Activated | Activation::Adopted => (it.result.exit_code != 0).then(failed),
         Activation::Failed | Activation::Unknown => Some(failed()),
         // A later step, such as the boot loader's, has failed as well.
         Activation::UnitsFailed if it.result.failure.is_some() => Some(failed()),
@@ -269,7 +276,7 @@ fn stale(it: &Evidence, staleness: Staleness) -> Verdict {
         .hint(staleness.hint(it.report.expected_agent.as_ref()))
 }
 
-/// After a restart with no switch there is no update to judge, only the agent that came back.
+/// With no activation there is no update to judge, only the agent that is there.
 fn with_expected_agent(it: &Evidence, done: String) -> Verdict {
     match &it.report.expected_agent {
         Some(expected) if it.identity.is(expected) == Some(false) => {

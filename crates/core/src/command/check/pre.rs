@@ -8,8 +8,10 @@ use crate::{
     },
     host::{
         facts::HostFacts,
-        status::{Health, HostStatus},
+        report::SystemOutcome,
+        status::{Health, HostStatus, Target},
     },
+    model::store_path::StorePath,
 };
 
 /// All that a pre-check looks at.
@@ -18,20 +20,23 @@ pub struct Situation<'a> {
     /// The host's active command.
     pub busy_with: Option<CommandKind>,
     pub facts: &'a HostFacts,
-    /// Judged against the request's own commit, if it names one.
-    pub status: &'a HostStatus,
+    /// The request's own commit, if it names one, and else the fleet's.
+    pub target: &'a Target,
+    /// How the system that a rollback would go to has ended.
+    pub destination: Option<SystemOutcome>,
 }
 
 pub fn check(request: &Request, host: &Situation) -> Check {
+    let status = &host.facts.status(host.target);
     offline(host)
         .or_else(|| busy(host))
         .or_else(|| unsupported(request, host))
         .or_else(|| forced(request))
         .unwrap_or_else(|| match request.command {
-            CommandKind::Pull => pull(host.status),
-            CommandKind::Switch => switch(host.status),
-            CommandKind::PullSwitch => pull_switch(host.status),
-            CommandKind::Rollback => rollback(request, host.facts),
+            CommandKind::Pull => pull(status),
+            CommandKind::Switch => switch(host, status),
+            CommandKind::PullSwitch => pull_switch(host, status),
+            CommandKind::Rollback => rollback(request, host),
             _ => Check::pass(Code::Ok, "the host is online and idle"),
         })
 }
@@ -40,7 +45,7 @@ pub fn check(request: &Request, host: &Situation) -> Check {
 pub fn alternatives(refusal: Code) -> Vec<Alternative> {
     match refusal {
         Code::GitOutdated => vec![Alternative::PullFirst, Alternative::Force, Alternative::Cancel],
-        Code::AlreadyCurrent => vec![Alternative::Force, Alternative::Cancel],
+        Code::AlreadyCurrent | Code::SystemFailed => vec![Alternative::Force, Alternative::Cancel],
         _ => vec![Alternative::Cancel],
     }
 }
@@ -84,40 +89,65 @@ fn pull(status: &HostStatus) -> Check {
     }
 }
 
-fn switch(status: &HostStatus) -> Check {
-    if status.git.status == Health::Outdated {
-        let message = format!("its clone is behind ({}); pull first", status.git.message);
-        return Check::fail(Code::GitOutdated, message);
-    }
-    already_deployed(status).unwrap_or_else(|| match status.system.status {
-        Health::Unknown | Health::Error => Check::pass(Code::UnknownState, summary(status)),
-        Health::Ok | Health::Outdated => Check::pass(Code::Outdated, summary(status)),
-    })
+fn switch(host: &Situation, status: &HostStatus) -> Check {
+    already_deployed(host, status).or_else(|| lacks_the_target(host)).unwrap_or_else(
+        || match status.system.status {
+            Health::Unknown | Health::Error => Check::pass(Code::UnknownState, summary(status)),
+            Health::Ok | Health::Outdated => Check::pass(Code::Outdated, summary(status)),
+        },
+    )
 }
 
-fn pull_switch(status: &HostStatus) -> Check {
-    already_deployed(status)
+/// A `switch` builds what is checked out, so that has to be the commit that is wanted.
+fn lacks_the_target(host: &Situation) -> Option<Check> {
+    let report = &host.facts.report;
+    let target = host.target.commit().filter(|&it| report.commit.as_ref() != Some(it))?.short();
+    let at = report.commit.as_ref().map(|at| format!("at {}; the target is {target}", at.short()));
+    let at = at.unwrap_or_else(|| "not pulled yet".to_owned());
+    let message = match &report.git_error {
+        Some(why) => format!("its clone is behind ({at}), as its last pull failed: {why}"),
+        None => format!("its clone is behind ({at}); pull first"),
+    };
+    Some(Check::fail(Code::GitOutdated, message))
+}
+
+fn pull_switch(host: &Situation, status: &HostStatus) -> Check {
+    already_deployed(host, status)
         .filter(|_| status.git.status == Health::Ok)
         .unwrap_or_else(|| Check::pass(Code::Ok, summary(status)))
 }
 
-fn rollback(request: &Request, facts: &HostFacts) -> Check {
-    let report = &facts.report;
-    match request.system.as_ref().or(report.previous_system.as_ref()) {
-        None => Check::fail(
-            Code::NoPreviousSystem,
-            "no previous system is recorded; name one that is still on the host",
-        ),
-        Some(system) if report.is_settled_on(system) => {
-            Check::fail(Code::AlreadyCurrent, format!("already runs {}", system.short()))
+fn rollback(request: &Request, host: &Situation) -> Check {
+    let report = &host.facts.report;
+    let Some(system) = destination(request, host.facts) else {
+        let message = "no previous system is recorded; name one that is still on the host";
+        return Check::fail(Code::NoPreviousSystem, message);
+    };
+    let commit = report.commit_of(system).map(|it| format!(" ({})", it.short()));
+    let named = format!("{}{}", system.short(), commit.unwrap_or_default());
+    match host.destination.filter(|it| it.needs_confirmation()) {
+        _ if report.is_settled_on(system) => {
+            Check::fail(Code::AlreadyCurrent, format!("already runs {named}"))
         }
-        Some(system) => Check::pass(Code::Ok, format!("going back to {}", system.short())),
+        Some(outcome) => {
+            let ended = outcome.in_words();
+            let message = format!("{named} {ended}; name another system, or force it to go there");
+            Check::fail(Code::SystemFailed, message)
+        }
+        None => Check::pass(Code::Ok, format!("going back to {named}")),
     }
 }
 
-fn already_deployed(status: &HostStatus) -> Option<Check> {
-    status
-        .is_deployed()
+/// The system that a rollback would go to.
+pub fn destination<'a>(request: &'a Request, facts: &'a HostFacts) -> Option<&'a StorePath> {
+    request.system.as_ref().or(facts.report.previous_system.as_ref())
+}
+
+/// By what runs. With no target, the commit that is checked out is all that a switch could mean.
+fn already_deployed(host: &Situation, status: &HostStatus) -> Option<Check> {
+    let report = &host.facts.report;
+    let wanted = host.target.commit().or(report.commit.as_ref())?;
+    (report.has_deployed(wanted) && status.is_deployed())
         .then(|| Check::fail(Code::AlreadyCurrent, format!("already {}", status.system.message)))
 }
 

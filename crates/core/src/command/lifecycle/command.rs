@@ -15,7 +15,7 @@ use crate::{
     },
     host::facts::Snapshot,
     model::{
-        names::{CommandId, HostName, RolloutId, StateId},
+        names::{CommandId, CommitId, HostName, RolloutId, StateId},
         time::Moment,
     },
 };
@@ -60,6 +60,9 @@ pub struct Command {
     pub post_check: Option<Check>,
     pub before: Snapshot,
     pub result: Option<JobResult>,
+    /// What the host ran when the command ended.
+    #[serde(default)]
+    pub running_commit: Option<CommitId>,
     pub created_at: Moment,
     /// When the host acknowledged it.
     pub started_at: Option<Moment>,
@@ -72,6 +75,12 @@ pub struct Command {
     pub(super) state_id: StateId,
     /// Whether the dashboard has been down meanwhile, which clears the commit of a lost contact.
     pub(super) saw_outage: bool,
+    /// The fleet's target when it was made.
+    #[serde(default)]
+    pub(super) target_then: Option<CommitId>,
+    /// The link on which the job was let loose is still the agent's, so that cannot have restarted.
+    #[serde(default)]
+    pub(super) is_on_first_link: bool,
 }
 
 /// The job on the host, as far as its events have told.
@@ -85,7 +94,7 @@ pub struct JobView {
     pub detail: String,
     pub progress: Option<Progress>,
     pub stalled_since: Option<Moment>,
-    /// The runner has been told that it may activate.
+    /// The runner is ready, so it may have been told to activate.
     pub cleared: bool,
     pub activated: bool,
     /// The agent no longer knows the job.
@@ -126,6 +135,7 @@ impl Command {
             post_check: None,
             before: cx.facts.snapshot(),
             result: None,
+            running_commit: None,
             created_at: cx.now,
             started_at: None,
             finished_at: None,
@@ -135,6 +145,8 @@ impl Command {
             kill: None,
             state_id: cx.facts.state_id.clone(),
             saw_outage: false,
+            target_then: None,
+            is_on_first_link: true,
         };
         if check.valid {
             let allowed = format!("{kind} allowed: {}", check.message);
@@ -200,6 +212,7 @@ impl Command {
         (self.code, self.message, self.hint) = (code, message.clone(), None);
         if state.is_final() {
             self.finished_at = Some(cx.now);
+            self.running_commit = cx.facts.report.running_commit().cloned();
             self.job.stalled_since = None;
         }
         let level = match state.tone() {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Reaction,
+    ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Reaction, Wishes,
     unwatched::Unwatched,
 };
 use crate::{
@@ -16,11 +16,12 @@ use crate::{
     },
     host::{
         facts::HostFacts,
+        outcomes::Outcomes,
         report::HostReport,
         status::{Target, named},
     },
     model::{
-        names::{CommandId, CommitId, HostName},
+        names::{CommandId, CommitId, HostName, RolloutId},
         time::Moment,
     },
 };
@@ -32,6 +33,8 @@ pub struct Host {
     pub facts: HostFacts,
     /// A commit that the guard had to undo here.
     pub blamed_commit: Option<CommitId>,
+    #[serde(default)]
+    pub outcomes: Outcomes,
     unwatched: Option<Unwatched>,
     #[serde(skip)]
     online: bool,
@@ -39,9 +42,24 @@ pub struct Host {
     active: Option<Box<Command>>,
 }
 
+/// A job that has yet to be told whether it may activate.
+#[derive(Debug, Clone)]
+pub struct Undecided {
+    pub rollout: Option<RolloutId>,
+}
+
 impl Host {
     pub fn new(name: HostName, facts: HostFacts) -> Self {
-        Self { name, facts, blamed_commit: None, unwatched: None, online: false, active: None }
+        let outcomes = Outcomes::default();
+        Self {
+            name,
+            facts,
+            blamed_commit: None,
+            outcomes,
+            unwatched: None,
+            online: false,
+            active: None,
+        }
     }
 
     /// Puts back what is stored separately, or not at all.
@@ -55,6 +73,22 @@ impl Host {
 
     pub fn active(&self) -> Option<&Command> {
         self.active.as_deref()
+    }
+
+    /// Its agent takes no other job while it has one, even one whose command was ignored.
+    pub fn has_job(&self) -> bool {
+        self.active.is_some() || self.unwatched.is_some()
+    }
+
+    /// The job to which `event`, or else a registration, could give the go-ahead.
+    pub fn undecided(&self, event: Option<&Event>) -> Option<Undecided> {
+        let is_ready = |cleared: bool| event.map_or(cleared, Event::says_ready);
+        let ignored =
+            self.unwatched.as_ref().filter(|it| it.is_undecided() && is_ready(it.cleared));
+        let ignored = ignored.map(|job| job.reason.as_ref().and_then(|it| it.rollout.clone()));
+        let is_open = |it: &&Command| it.kill.is_none() && !it.has_begun_to_activate();
+        let active = self.active().filter(is_open).filter(|it| is_ready(it.job.cleared));
+        ignored.or(active.map(|it| it.rollout.clone())).map(|rollout| Undecided { rollout })
     }
 
     /// What an operator may do about one of its commands, and whether a kill needs `force`.
@@ -73,6 +107,10 @@ impl Host {
     /// Validates a request and pins its commit. A refusal comes back as [`Reaction::ended`].
     pub fn request(&mut self, mut order: Order, target: &Target, now: Moment) -> Reaction {
         let request = &mut order.request;
+        let target_then = target.commit().cloned();
+        // A rollout goes back only to what ran before it, and nobody is there to confirm that.
+        let destination =
+            pre::destination(request, &self.facts).filter(|_| order.rollout.is_none());
         let target = request.commit.clone().map_or_else(|| target.clone(), Target::At);
         let check = pre::check(
             request,
@@ -80,7 +118,8 @@ impl Host {
                 online: self.online,
                 busy_with: self.active().map(|active| active.request.command),
                 facts: &self.facts,
-                status: &self.facts.status(&target),
+                target: &target,
+                destination: destination.and_then(|it| self.outcomes.of(it, &self.facts.report)),
             },
         );
         let checked_out = self.facts.report.commit.as_ref();
@@ -96,7 +135,12 @@ impl Host {
         if command.state.is_final() {
             reaction.ended = Some(command);
         } else {
-            self.active = Some(Box::new(command));
+            if let Some(job) =
+                self.unwatched.as_mut().filter(|_| command.request.command.activates())
+            {
+                job.reason = None;
+            }
+            self.active = Some(Box::new(Command { target_then, ..command }));
         }
         reaction
     }
@@ -143,6 +187,7 @@ impl Host {
             Event::Resumed { downtime } => {
                 self.with_active(now, &mut reaction, |it, cx| it.resume(downtime, cx));
             }
+            Event::Reconsider(wishes) => self.reconsider(&wishes, now, &mut reaction),
             Event::Restored => {
                 let message = "the database was restored from a backup; what became of this \
                                command is not known, and it is not sent again";
@@ -164,24 +209,51 @@ impl Host {
         self.notice_drift(&facts.report, now, reaction);
         (self.facts, self.online) = (facts, true);
         self.unwatched.take_if(|it| !jobs.contains(&it.id));
-        let active = self.active().map(|it| (it.id.clone(), it.job.next_seq));
-        let unwatched = self.unwatched.as_ref().map(|it| (it.id.clone(), it.next_seq));
+        self.outcomes.observe(&self.facts.report);
+        // An agent that takes a stored `ready` for the go-ahead must get the kill before that news.
+        let from = |next_seq, is_refused: bool| {
+            if is_refused && !self.facts.awaits_go_ahead { 0 } else { next_seq }
+        };
+        let active = self.active().map(|it| {
+            let is_refused = it.job.cleared && it.kill.is_some() && !it.has_begun_to_activate();
+            (it.id.clone(), from(it.job.next_seq, is_refused))
+        });
+        let unwatched =
+            self.unwatched.as_ref().map(|it| (it.id.clone(), from(it.next_seq, it.is_refused())));
         let resume = active.into_iter().chain(unwatched);
         let resume = resume.filter(|(id, _)| jobs.contains(id)).collect();
         reaction.effects.push(Effect::Welcome { resume });
         reaction.effects.extend(self.unwatched.as_ref().and_then(Unwatched::pending_kill));
+        reaction.effects.extend(self.go_ahead_for_ignored());
         self.with_active(now, reaction, |it, cx| it.registered(jobs.contains(&it.id), cx));
+    }
+
+    fn reconsider(&mut self, wishes: &Wishes, now: Moment, reaction: &mut Reaction) {
+        let Some(job) = self.unwatched.as_mut().filter(|it| it.is_undecided()) else {
+            self.with_active(now, reaction, |it, cx| it.reconsider(wishes, cx));
+            return;
+        };
+        if let Some(why) = job.reconsider(wishes) {
+            reaction.effects.extend(job.pending_kill().filter(|_| self.online));
+            let (id, message) =
+                (job.id.clone(), format!("the ignored job is not to activate: {why}"));
+            reaction.log.push(self.about_ignored(&id, Code::Withdrawn, message, now));
+        }
+    }
+
+    fn go_ahead_for_ignored(&self) -> Option<Effect> {
+        self.unwatched.as_ref().filter(|_| self.facts.awaits_go_ahead)?.go_ahead()
     }
 
     fn observe(&mut self, report: HostReport, now: Moment, reaction: &mut Reaction) {
         self.notice_drift(&report, now, reaction);
+        self.outcomes.observe(&report);
         self.facts.report = report;
     }
 
     fn notice_drift(&self, report: &HostReport, now: Moment, reaction: &mut Reaction) {
         let (was, is) = (&self.facts.report.running_system, &report.running_system);
-        let has_job = self.active.is_some() || self.unwatched.is_some();
-        if was != is && !has_job {
+        if was != is && !self.has_job() {
             let message = format!(
                 "the running system went from {} to {} without a command",
                 named(was),
@@ -199,7 +271,9 @@ impl Host {
         now: Moment,
         reaction: &mut Reaction,
     ) {
+        let was_ready = self.unwatched.as_ref().is_some_and(|it| it.cleared);
         let unwatched = self.unwatched.as_mut().filter(|it| it.id == id).map(|it| it.skip(&events));
+        reaction.effects.extend(self.go_ahead_for_ignored().filter(|_| !was_ready));
         let stored = self.with_command(&id, now, reaction, |it, cx| {
             it.take_events(events, cx);
             it.job.next_seq
@@ -217,7 +291,8 @@ impl Host {
             self.with_active(now, reaction, |it, cx| it.completed(result, restarted, cx));
             return;
         }
-        if self.unwatched.take_if(|it| it.id == id).is_some() {
+        if let Some(job) = self.unwatched.take_if(|it| it.id == id) {
+            self.outcomes.learn(&result, job.leaves.as_ref());
             let message = format!(
                 "the ignored job has ended with exit code {}; {} is running",
                 result.exit_code,
@@ -267,6 +342,9 @@ impl Host {
     fn learn_from(&mut self, ended: &Command) {
         if ended.state == State::Ignored && !ended.job.orphaned {
             self.unwatched = Some(Unwatched::of(ended));
+        }
+        if let Some(result) = &ended.result {
+            self.outcomes.learn(result, ended.leaves());
         }
         if let Some(commit) = ended.blamed_commit() {
             self.blamed_commit = Some(commit);

@@ -137,9 +137,9 @@ impl Command {
         }
     }
 
-    /// Storing this event is what lets the runner go on.
     fn clear(&mut self, guard_seconds: Option<u64>, cx: &mut Context) {
-        self.job.cleared = true;
+        (self.job.cleared, self.is_on_first_link) = (true, true);
+        self.send_go_ahead(cx);
         self.job.guard = guard_seconds.map(|it| Duration::from_secs(it).min(LONGEST_GUARD));
         self.revision += 1;
         if let Some(guard) = self.job.guard {

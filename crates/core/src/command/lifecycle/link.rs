@@ -45,7 +45,7 @@ impl Command {
 
     pub(super) fn registered(&mut self, holds_job: bool, cx: &mut Context) {
         self.revision += 1;
-        self.deadlines.stuck = None;
+        (self.deadlines.stuck, self.is_on_first_link) = (None, false);
         if self.request.command == CommandKind::Reboot
             && self.job.cleared
             && self.before.rebooted_since(&cx.facts.report)
@@ -109,6 +109,7 @@ impl Command {
             self.run("the agent is back; waiting for the job's result", cx);
         }
         self.send_kill(cx);
+        self.send_go_ahead(cx);
     }
 
     fn undelivered(&mut self, cx: &mut Context) {

@@ -9,6 +9,7 @@ mod advice;
 mod clock;
 mod command;
 mod deadlines;
+mod go_ahead;
 mod host;
 mod job_events;
 mod link;
@@ -19,14 +20,15 @@ mod verdict;
 pub use actions::{ActionRefused, Decision};
 pub use advice::{host_commands, likely_causes};
 pub use command::{Command, JobView, Order, PhaseSpan};
-pub use host::Host;
+pub use go_ahead::{Backing, Wishes};
+pub use host::{Host, Undecided};
 pub use timeouts::{Limits, Timeouts};
 
 use std::time::Duration;
 
 use crate::{
     command::{
-        job::{JobResult, NumberedEvent},
+        job::{JobEvent, JobResult, NumberedEvent},
         log::LogEntry,
         request::Request,
     },
@@ -55,6 +57,15 @@ pub enum Event {
     },
     /// The database comes from a backup, so an active command in it is history.
     Restored,
+    /// It comes just before an event that could lead to a go-ahead, if [`Host::undecided`] says so.
+    Reconsider(Wishes),
+}
+
+impl Event {
+    fn says_ready(&self) -> bool {
+        let Self::Job(_, events) = self else { return false };
+        events.iter().any(|it| matches!(it.event, JobEvent::Ready { .. }))
+    }
 }
 
 /// A job's result, and a status taken after it.
@@ -103,6 +114,9 @@ pub enum Effect {
     Stored {
         id: CommandId,
         next_seq: u64,
+    },
+    GoAhead {
+        id: CommandId,
     },
     Kill {
         id: CommandId,

@@ -14,7 +14,7 @@ use crate::{
     },
     diagnosis::failure::Failure,
     host::{freshness, status::named},
-    model::names::CommitId,
+    model::{names::CommitId, store_path::StorePath},
 };
 
 impl Command {
@@ -26,7 +26,9 @@ impl Command {
             || result.activation == Activation::Activated
             || (kind == CommandKind::RestartAgent && clean);
 
-        if restart_due && !restarted {
+        // The dashboard must have seen the agent come back. Version 0.1's protocol did not say so.
+        let has_stayed = self.is_on_first_link && cx.facts.awaits_go_ahead;
+        if restart_due && (!restarted || has_stayed) {
             let why = "the result came from an agent that has not restarted";
             self.await_proof(why, cx);
         } else if result.ending == Ending::Killed {
@@ -60,6 +62,12 @@ impl Command {
             _ => false,
         };
         self.commit().filter(|_| self.state == State::RolledBack && !excused).cloned()
+    }
+
+    /// The system that it was to go back from, if it is a rollback.
+    pub(super) fn leaves(&self) -> Option<&StorePath> {
+        let ran = self.before.whole_system.as_ref().or(self.before.running_system.as_ref());
+        ran.filter(|_| self.request.command == CommandKind::Rollback)
     }
 
     /// The pinned commit, or else the one that the host chose.
@@ -114,14 +122,16 @@ impl Command {
         }
         let (before, after) = (&self.before, &cx.facts.report);
         format!(
-            "commit {} → {} (pinned {}); running {} → {}; boot profile {} → {}",
-            short(&before.commit),
-            short(&after.commit),
+            "commit {} → {} (pinned {}); running {} → {}; boot profile {} → {}; clone {} → {}",
+            short(&before.running_commit),
+            short(&after.running_commit().cloned()),
             short(&self.request.commit),
             named(&before.running_system),
             named(&after.running_system),
             named(&before.boot_system),
             named(&after.boot_system),
+            short(&before.commit),
+            short(&after.commit),
         )
     }
 }

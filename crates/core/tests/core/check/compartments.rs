@@ -56,9 +56,20 @@ fn a_specialisation_counts_only_as_its_own_parent() {
 }
 
 #[test]
+fn system_is_ok_on_the_target_wherever_the_clone_is() {
+    is(status(|it| it.commit = None).system, Ok, "runs 0101010");
+    is(
+        status(|it| *it = HostReport { running_commit: Some(commit(1)), ..report(2, 1) }).system,
+        Ok,
+        "runs 0101010",
+    );
+}
+
+#[test]
 fn system_is_not_ok_without_an_evaluation_of_this_commit() {
-    is(status(|it| it.commit = None).system, Unknown, "no commit");
-    is(status(|it| it.commit = Some(commit(2))).system, Unknown, "0202020 has not been evaluated");
+    let behind = |clone| status(|it| *it = HostReport { commit: clone, ..report(3, 3) }).system;
+    is(behind(None), Unknown, "no commit");
+    is(behind(Some(commit(2))), Unknown, "0202020 has not been evaluated");
     for (error, says) in [(Some("infinite recursion"), "infinite recursion"), (None, "no reason")] {
         let status = status(|it| {
             let evaluation = it.evaluation.as_mut().unwrap();

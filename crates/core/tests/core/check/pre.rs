@@ -2,14 +2,14 @@
 
 use nixfleet_core::{
     command::{
-        check::{pre, pre::Situation},
+        check::{Check, pre, pre::Situation},
         request::{CommandKind, CommandKind::*, Request},
         state::{Alternative, Code},
     },
     host::{
         facts::HostFacts,
-        report::HostReport,
-        status::{Compartment, Health, HostStatus},
+        report::{HostReport, SystemOutcome},
+        status::{Health, HostStatus, Target},
     },
 };
 
@@ -46,18 +46,53 @@ impl Case {
     /// Checks every combination of these for Git, System and Agent.
     #[track_caller]
     fn gives(&self, [gits, systems, agents]: [&[Health]; 3], valid: bool, code: Code) {
-        let part = |&status| Compartment { status, message: "so".to_owned() };
         let pairs = gits.iter().flat_map(|git| systems.iter().map(move |system| (git, system)));
-        for ((git, system), agent) in pairs.flat_map(|pair| agents.iter().map(move |it| (pair, it)))
+        let agents = agents.iter().filter(|&&it| it != Health::Error);
+        for ((git, system), agent) in
+            pairs.flat_map(|pair| agents.clone().map(move |it| (pair, it)))
         {
-            let (git, system, agent) = (part(git), part(system), part(agent));
-            let status = HostStatus { git, system, agent, tests: part(&Health::Error) };
-            let Self { online, busy_with, ref facts, .. } = *self;
-            let check =
-                pre::check(&self.request, &Situation { online, busy_with, facts, status: &status });
+            let (facts, target) = self.showing([*git, *system, *agent]);
+            let check = self.check(&facts, &target, None);
+            let status = facts.status(&target);
             assert_eq!((check.valid, check.code), (valid, code), "{:?}, {status:?}", self.request);
             assert!(!check.message.is_empty());
         }
+    }
+
+    fn check(
+        &self,
+        facts: &HostFacts,
+        target: &Target,
+        destination: Option<SystemOutcome>,
+    ) -> Check {
+        let Self { online, busy_with, .. } = *self;
+        pre::check(&self.request, &Situation { online, busy_with, facts, target, destination })
+    }
+
+    /// The host and the target, changed until Git, System and Agent show these.
+    fn showing(&self, wanted: [Health; 3]) -> (HostFacts, Target) {
+        let mut facts = self.facts.clone();
+        let report = &mut facts.report;
+        let target = match wanted[0] {
+            Health::Ok => Target::At(commit(1)),
+            Health::Outdated => Target::At(commit(2)),
+            Health::Error => Target::Unreachable("no route".to_owned()),
+            Health::Unknown => Target::Unknown,
+        };
+        match (wanted[1], &mut report.evaluation) {
+            (Health::Outdated, Some(evaluation)) => evaluation.system = Some(system(9)),
+            (Health::Error, Some(evaluation)) => evaluation.system = None,
+            (Health::Unknown, evaluation) => *evaluation = None,
+            _ => {}
+        }
+        match wanted[2] {
+            Health::Outdated => report.expected_agent = Some(expects(2)),
+            Health::Unknown => report.expected_agent = None,
+            _ => {}
+        }
+        let HostStatus { git, agent, .. } = facts.status(&target);
+        assert_eq!([git.status, agent.status], [wanted[0], wanted[2]]);
+        (facts, target)
     }
 }
 
@@ -162,6 +197,35 @@ fn a_rollback_needs_somewhere_else_to_go() {
     case.gives([ANY; 3], false, Code::AlreadyCurrent);
     case.facts.report = HostReport { boot_system: Some(system(2)), ..report(1, 1) };
     case.gives([ANY; 3], true, Code::Ok);
+}
+
+#[test]
+fn a_failed_pull_never_makes_a_host_current() {
+    let stuck = facts(HostReport { git_error: Some("no route".to_owned()), ..report(1, 1) });
+    let check = asking(Switch).check(&stuck, &Target::At(commit(2)), None);
+    assert_eq!((check.valid, check.code), (false, Code::GitOutdated));
+    assert!(check.message.ends_with("its last pull failed: no route"), "{}", check.message);
+    assert!(asking(PullSwitch).check(&stuck, &Target::At(commit(2)), None).valid);
+}
+
+#[test]
+fn being_current_goes_by_what_runs_and_not_by_the_clone() {
+    let ahead = facts(HostReport { running_commit: Some(commit(1)), ..report(2, 1) });
+    let code = |target| asking(Switch).check(&ahead, &Target::At(commit(target)), None).code;
+    assert_eq!((code(1), code(2)), (Code::AlreadyCurrent, Code::Outdated));
+}
+
+#[test]
+fn going_back_to_a_system_that_failed_needs_force() {
+    let facts = facts(HostReport { previous_system: Some(system(5)), ..report(1, 1) });
+    for &outcome in SystemOutcome::ALL {
+        let code = |case: Case| case.check(&facts, &Target::Unknown, Some(outcome)).code;
+        let is_sound = [SystemOutcome::Kept, SystemOutcome::Staged, SystemOutcome::Interrupted]
+            .contains(&outcome);
+        assert_eq!(code(asking(Rollback)), if is_sound { Code::Ok } else { Code::SystemFailed });
+        assert_eq!(code(forcing(Rollback)), Code::Forced);
+    }
+    assert_eq!(pre::alternatives(Code::SystemFailed), [Alternative::Force, Alternative::Cancel]);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 mod bench;
+mod go_ahead;
 mod links;
 mod operator;
 mod properties;

@@ -178,7 +178,8 @@ fn has_evidence(command: &Command, input: &Input, host: &HostFacts) -> bool {
     let pulled = report.commit == command.request.commit;
     let switched_to = |system: &Option<_>| {
         let settled = report.running_system == *system && report.boot_system == *system;
-        settled && result.activation == Activation::Activated && restarted && agent_fits
+        let is_activated = result.activation == Activation::Activated && restarted;
+        settled && (is_activated || result.activation == Activation::Adopted) && agent_fits
     };
     clean
         && match command.request.command {

@@ -9,7 +9,7 @@ use nixfleet_core::{
     command::lifecycle::Effect,
     model::names::{CommandId, HostName},
 };
-use nixfleet_protocol::agent::{self, Resume, ToAgent};
+use nixfleet_protocol::agent::ToAgent;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::engine::batch::{Batch, Message, Outbox};
@@ -70,7 +70,7 @@ impl Links {
     }
 
     pub fn carry_out(&self, name: &HostName, effect: Effect, batch: &mut Batch) {
-        self.send(name, message_for(effect), batch);
+        self.send(name, effect.into(), batch);
     }
 
     /// Asks a host whether a job is running. `None` if it is offline.
@@ -111,19 +111,5 @@ impl Links {
         if let Some(link) = self.open.get(name) {
             batch.send(Message { host: name.clone(), outbox: link.outbox.clone(), body });
         }
-    }
-}
-
-fn message_for(effect: Effect) -> ToAgent {
-    match effect {
-        Effect::Welcome { resume } => ToAgent::Registered {
-            protocol: agent::VERSION,
-            capabilities: Vec::new(),
-            resume: resume.into_iter().map(|(id, next_seq)| Resume { id, next_seq }).collect(),
-        },
-        Effect::Run { id, request } => ToAgent::RunCommand { id, request },
-        Effect::Stored { id, next_seq } => ToAgent::EventsStored { id, next_seq },
-        Effect::Kill { id, force } => ToAgent::KillCommand { id, force },
-        Effect::Close { id } => ToAgent::CommandClosed { id },
     }
 }

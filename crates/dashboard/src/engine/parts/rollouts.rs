@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use nixfleet_core::{
-    command::lifecycle::Command,
+    command::lifecycle::{Backing, Command},
     model::{
         names::{CommitId, HostName, RolloutId, Tag},
         time::Moment,
@@ -112,6 +112,14 @@ impl Rollouts {
         Ok(self.live.act(id, action, by, hosts, now)?)
     }
 
+    /// One that the database no longer has cannot want anything.
+    pub fn backing(&self, id: &RolloutId, batch: &Batch) -> Result<Backing> {
+        Ok(match self.live.get(id) {
+            Some((header, _)) => header.backing(),
+            None => batch.store().rollout(id)?.map_or(Backing::Stopped, |it| it.backing()),
+        })
+    }
+
     pub fn host_changed(&mut self, name: &HostName, hosts: &Hosts, now: Moment) {
         self.live.host_changed(name, hosts, now);
     }
@@ -166,7 +174,7 @@ impl rollout::Fleet for Hosts {
         let host = self.get(name)?;
         Some(HostState {
             online: host.online(),
-            busy: host.active().is_some(),
+            busy: host.has_job(),
             report: &host.facts.report,
             identity: &host.facts.identity,
             blamed: host.blamed_commit.as_ref(),

@@ -45,6 +45,7 @@ impl Request for RegisterAgent {
         let Self { login, facts, jobs, link } = self;
         fleet.enrolment.admit(&login, batch)?;
         fleet.refusals.forget(&login.name, batch);
+        fleet.reconsider(&login.name, None, batch)?;
         fleet.links.replace(&login.name, link, batch);
         let arrival = Arrival { address: login.address, facts, jobs };
         let consequences =
@@ -96,6 +97,7 @@ impl Request for AgentEvent {
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
         let host = self.from.current(fleet)?;
+        fleet.reconsider(host, Some(&self.event), batch)?;
         Ok(fleet.tell(host, self.event, batch)?)
     }
 }

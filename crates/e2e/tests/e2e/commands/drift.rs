@@ -1,5 +1,6 @@
 //! The dashboard shows what is on a host now, whoever put it there.
 
+use nixfleet_core::host::status::Standing;
 use nixfleet_e2e::*;
 
 fn current_fleet() -> Fleet {
@@ -102,6 +103,7 @@ fn a_clone_that_was_moved_to_another_branch_shows_as_outdated() {
     git.succeeds();
 
     web.until("the drift", |it| it.host.status.git.status == Health::Outdated);
-    web.request(CommandKind::Switch).refused(409, "git_outdated");
+    assert_eq!(web.view().host.standing, Standing::Current, "it still runs the target");
+    web.request(CommandKind::Switch).refused(409, "already_current");
     web.run(CommandKind::Pull).ends(State::Success, Code::GoalAchieved);
 }

@@ -6,6 +6,7 @@ mod host_tests;
 mod kill;
 mod output;
 mod races;
+mod releases;
 mod remote_builder;
 mod rollback;
 mod switch;

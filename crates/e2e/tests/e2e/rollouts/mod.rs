@@ -2,5 +2,6 @@
 
 mod follow;
 mod notifications;
+mod second_thoughts;
 mod simulated;
 mod stages;

@@ -104,27 +104,6 @@ fn an_activation_that_hangs_with_the_dashboard_out_of_reach_is_rolled_back() {
 }
 
 #[test]
-fn a_starting_agent_resumes_a_guard_whose_runner_has_died() {
-    let fleet = fleet_with("guard.deadline = '1h'");
-    let web = fleet.host("web");
-    let old = web.running_system();
-    let run = switch_that_cuts_the_link(&fleet, web);
-    web.agent.has_exited(1);
-
-    web.agent.stop();
-    for runner in web.runners() {
-        runner.signal(Signal::KILL);
-    }
-    web.configure("guard.deadline = '1s'");
-    web.agent.start();
-    wait_until("the old system", || web.running_system() == old);
-    web.link.restore();
-
-    run.ends(State::RolledBack, Code::NoContact);
-    assert_is_back_on(web, &old);
-}
-
-#[test]
 fn an_activation_that_is_cut_off_with_its_runner_is_rolled_back() {
     let fleet = Fleet::of(["web"]);
     let web = fleet.host("web");
@@ -174,17 +153,21 @@ fn an_activation_outlives_its_runner_and_is_seen_through() {
 
 #[test]
 fn a_repair_by_hand_is_neither_undone_nor_taken_for_a_success() {
-    let fleet = fleet_with("guard.deadline = '1h'");
+    let fleet = fleet_with("guard.deadline = '1s'");
     let web = fleet.host("web");
-    let run = switch_that_cuts_the_link(&fleet, web);
-    web.agent.has_exited(1);
+    fleet.repo.bump();
+    let activation = web.hold(Stage::Activate);
+    let run = web.run(CommandKind::PullSwitch);
+    activation.reached();
+    web.link.cut();
+    // With no runner the deadline does not run, however long the repair takes.
+    web.agent.stop();
+    web.runners()[0].signal(Signal::KILL);
+    activation.open();
+    wait_until("the activation's end", || web.keepers().is_empty());
     let repair = fleet.repo.build("web", &fleet.repo.bump());
     web.switch_by_hand(&repair);
 
-    // A new runner with a short deadline stands for the hour running out.
-    web.agent.stop();
-    web.runners()[0].signal(Signal::KILL);
-    web.configure("guard.deadline = '1s'");
     web.agent.start();
     let events = web.state_dir().join(format!("jobs/{}/events.jsonl", run.id));
     wait_until("a result", || fs::read_to_string(&events).unwrap().contains(r#""result""#));

@@ -5,3 +5,4 @@ mod fault_run;
 mod guard;
 mod liveness;
 mod preflight;
+mod subversion;

@@ -1,0 +1,138 @@
+//! The host as it is now. All of this reads files and links, and starts no process.
+
+use nixfleet_core::{
+    host::{
+        history::History,
+        identity::ExpectedAgent,
+        report::{HostReport, KnownSystem, Specialisation},
+    },
+    model::{release::Release, store_path::StorePath},
+    text::one_line,
+};
+
+use crate::{
+    config::Config,
+    os::{
+        clock,
+        files::{self, read_json},
+        store,
+    },
+    platform::{self, Generation, Platform},
+    source::checked_out,
+    state::{Facts, StateDir},
+};
+
+const REPORTED_SYSTEMS: usize = 20;
+
+pub struct Host {
+    pub platform: Box<dyn Platform>,
+    pub state: StateDir,
+}
+
+/// The system that runs.
+pub struct Running {
+    pub system: StorePath,
+    pub specialisation: Option<Specialisation>,
+}
+
+impl Running {
+    /// The system, or its parent if it is a specialisation.
+    pub fn whole(&self) -> &StorePath {
+        self.specialisation.as_ref().map_or(&self.system, |it| &it.parent)
+    }
+}
+
+impl Host {
+    pub fn new(config: &Config) -> Self {
+        Self { platform: platform::of(config), state: StateDir::new(&config.state_dir) }
+    }
+
+    pub fn report(&self) -> HostReport {
+        let facts = self.state.facts();
+        let (history, generations) = (&facts.history, self.platform.generations());
+        let running = self.running_by(&facts);
+        let boot = match (generations.system(), &running) {
+            (Some(boot), Some(running)) if boot == running.system => Some(running.whole().clone()),
+            (boot, _) => boot,
+        };
+        let (commit, damage) = match checked_out(&self.state.repo()) {
+            Ok(commit) => (commit, None),
+            Err(damage) => (None, Some(damage)),
+        };
+        let listed = generations.list().into_iter().take(REPORTED_SYSTEMS);
+        let mut report = HostReport {
+            commit,
+            running_commit: running.as_ref().and_then(|it| history.commit_of(it.whole())),
+            systems: listed.map(|generation| known(generation, history)).collect(),
+            expected_agent: running.as_ref().and_then(|it| self.expected_agent(&it.system)),
+            previous_system: history.previous.as_ref().map(|it| self.whole_system(it, &facts)),
+            reboot_needed: boot.as_ref().is_some_and(|it| self.platform.needs_reboot_for(it)),
+            running_system: running.as_ref().map(|it| it.system.clone()),
+            boot_system: boot,
+            failed_activation: history.failed_activation.clone(),
+            specialisation: running.and_then(|it| it.specialisation),
+            git_error: facts.git_error.or(damage),
+            evaluation: facts.evaluated.map(|it| it.evaluation),
+            tests: facts.tests,
+            boot_id: clock::boot_id().map(str::to_owned),
+        };
+        let staged = facts.history.staged;
+        report.reboot_needed |= staged.is_some_and(|it| report.boots(&it) && !report.runs(&it));
+        report
+    }
+
+    pub fn running(&self) -> Option<Running> {
+        self.running_by(&self.state.facts())
+    }
+
+    pub fn running_release(&self) -> Option<Release> {
+        let facts = self.state.facts();
+        facts.history.release_of(self.running_by(&facts)?.whole()).cloned()
+    }
+
+    /// `system`, or its parent if it is a specialisation.
+    pub fn whole_system(&self, system: &StorePath, facts: &Facts) -> StorePath {
+        self.specialisation(system, facts).map_or_else(|| system.clone(), |it| it.parent)
+    }
+
+    pub fn expected_agent(&self, system: &StorePath) -> Option<ExpectedAgent> {
+        let file = system.as_path().join(self.platform.expected_agent_file());
+        let expected: ExpectedAgent = read_json(&file).ok()?;
+        // A report that is too large would cost the host its link.
+        Some(ExpectedAgent { source_commit: one_line(&expected.source_commit, 100), ..expected })
+    }
+
+    fn running_by(&self, facts: &Facts) -> Option<Running> {
+        let system = match (self.platform.running_link(), &facts.history.activated) {
+            (Some(link), _) => store::resolve(&link),
+            (None, Some(activated)) => activated.system.clone(),
+            // Whoever filled the profile before this agent came is taken to have activated it.
+            (None, None) => self.platform.generations().system(),
+        }?;
+        Some(Running { specialisation: self.specialisation(&system, facts), system })
+    }
+
+    /// A specialisation does not name its parent, so this looks through the systems that could be.
+    fn specialisation(&self, system: &StorePath, facts: &Facts) -> Option<Specialisation> {
+        let generations = self.platform.generations();
+        let boot =
+            generations.system().filter(|it| self.platform.may_be_specialisation(system, it))?;
+        let evaluated = facts.evaluated.as_ref().and_then(|it| it.evaluation.system.clone());
+        let earlier = generations.list().into_iter().map(|it| it.system);
+        [boot].into_iter().chain(evaluated).chain(earlier).find_map(|parent| {
+            let children = files::entries(&parent.as_path().join("specialisation"));
+            let child = children.iter().find(|it| store::resolve(it).as_ref() == Some(system))?;
+            Some(Specialisation { name: files::name(child).to_owned(), parent })
+        })
+    }
+}
+
+fn known(generation: Generation, history: &History) -> KnownSystem {
+    KnownSystem {
+        commit: history.commit_of(&generation.system),
+        path: generation.system,
+        generation: Some(generation.number),
+        installed_at: generation.installed_at,
+        outcome: None,
+    }
+}

@@ -1,0 +1,93 @@
+//! What a host remembers of its systems: where each came from, and how the last switch went.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{names::CommitId, release::Release, store_path::StorePath};
+
+const KEPT_RELEASES: usize = 50;
+const OTHER_RELEASES: usize = 20;
+
+/// This is stored on the host, and earlier and later agents read it, so it may only grow.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct History {
+    /// What ran before the last activation that was kept.
+    pub previous: Option<StorePath>,
+    /// The last system whose activation failed, until one succeeds.
+    pub failed_activation: Option<StorePath>,
+    /// The system that was last installed without being activated.
+    pub staged: Option<StorePath>,
+    /// The releases that were kept, newest first.
+    #[serde(rename = "origins")]
+    pub kept: Vec<Release>,
+    /// Those that were only built or tried. A guard or a person may make one of them run.
+    pub others: Vec<Release>,
+    /// What runs, for a platform that has no link to say so. Absent until the first switch.
+    pub activated: Option<Activated>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Activated {
+    pub system: Option<StorePath>,
+}
+
+/// Something to remember.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Note {
+    /// A commit was found to give this system.
+    Found(Release),
+    /// A switch begins, so a move of the profile no longer means that something was activated.
+    Beginning {
+        running: Option<StorePath>,
+    },
+    Activated {
+        system: StorePath,
+        succeeded: bool,
+    },
+    /// `release` is absent after a `rollback`, and `replaced` if the running system stayed.
+    Kept {
+        release: Option<Release>,
+        replaced: Option<StorePath>,
+        staged: Option<StorePath>,
+    },
+    /// The running system is that of this release from now on.
+    Adopted(Release),
+}
+
+impl History {
+    pub fn release_of(&self, system: &StorePath) -> Option<&Release> {
+        self.kept.iter().chain(&self.others).find(|release| release.system == *system)
+    }
+
+    pub fn commit_of(&self, system: &StorePath) -> Option<CommitId> {
+        self.release_of(system).map(|release| release.commit.clone())
+    }
+
+    pub fn note(&mut self, note: Note) {
+        match note {
+            Note::Found(release) => put_first(&mut self.others, release, OTHER_RELEASES),
+            Note::Beginning { running } => {
+                self.activated.get_or_insert(Activated { system: running });
+            }
+            Note::Activated { system, succeeded: false } => self.failed_activation = Some(system),
+            Note::Activated { system, succeeded: true } => {
+                self.failed_activation = None;
+                self.activated = Some(Activated { system: Some(system) });
+            }
+            Note::Kept { release, replaced, staged } => {
+                self.staged = staged;
+                self.previous = replaced.or(self.previous.take());
+                if let Some(release) = release {
+                    put_first(&mut self.kept, release, KEPT_RELEASES);
+                }
+            }
+            Note::Adopted(release) => put_first(&mut self.kept, release, KEPT_RELEASES),
+        }
+    }
+}
+
+fn put_first(releases: &mut Vec<Release>, release: Release, most: usize) {
+    releases.retain(|known| known.system != release.system);
+    releases.insert(0, release);
+    releases.truncate(most);
+}

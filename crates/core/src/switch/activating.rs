@@ -1,0 +1,107 @@
+//! The new system's activation.
+
+use super::{
+    Action, Answer, Applied, Context, Effect, Finding, Machine, Next, Probe, Purpose, Run, Stage,
+    Step, Task, Trial, starting::ONLY_BY_REBOOT,
+};
+use crate::{
+    command::job::{Activation, Phase, RollbackReason},
+    diagnosis::halt::Halt,
+    host::history::Note,
+};
+
+impl Machine {
+    pub(super) fn activate(&mut self, cx: &mut Context) -> Next {
+        let system = self.switch.target.clone();
+        cx.phase(Phase::Activating, system.short());
+        let action = if self.boots_only_if_kept() { Action::Test } else { Action::Switch };
+        let run = Run { purpose: Purpose::Trial, system: system.clone(), action };
+        if action == Action::Test || cx.seen.has_tried {
+            return self.launch(run, cx);
+        }
+        let to = self.switch.profile_forth();
+        (Step::Installing(run), Task::MoveProfile { to, unless_done_by: Some(system) })
+    }
+
+    pub(super) fn tried(&mut self, abandoned: bool, answer: Answer, cx: &mut Context) -> Next {
+        let applied = match answer {
+            Answer::Tried(Trial::Applied(applied)) => *applied,
+            Answer::Tried(Trial::NeedsReboot) => {
+                cx.notice(ONLY_BY_REBOOT);
+                return self.enter(Stage::Staging, cx);
+            }
+            Answer::Tried(Trial::Untouched(halt)) => return self.give_up(halt, cx),
+            failure if !cx.seen.has_tried => return self.give_up(failure.into_halt(), cx),
+            // It has run, or is running still, and nobody can say with what result.
+            failure => Applied {
+                cut_off: true,
+                finding: Finding { failure: Some(failure.into_halt()), ..Finding::default() },
+                ..Applied::default()
+            },
+        };
+        let Applied { cut_off, exit_code, finding, watched, units, unbootable } = applied;
+        self.switch.watched = watched;
+        let result = self.result();
+        result.activation = Activation::Activated;
+        result.diff.iter_mut().for_each(|diff| diff.units.clone_from(&units));
+        if !finding.is_clean() {
+            result.exit_code = exit_code.max(1);
+        }
+        self.take_finding(finding);
+
+        let system = self.switch.target.clone();
+        let succeeded = self.switch.result.activation != Activation::Failed;
+        cx.effects.push(Effect::Remember(Note::Activated { system, succeeded }));
+        if let Some(halt) = unbootable {
+            self.disown_profile(cx);
+            self.result().record(halt);
+        }
+        if abandoned { self.explain_silence() } else { self.enter(Stage::Deciding { cut_off }, cx) }
+    }
+
+    pub(super) fn take_finding(&mut self, finding: Finding) {
+        let result = self.result();
+        if !finding.failed_units.is_empty() {
+            (result.activation, result.failed_units) =
+                (Activation::UnitsFailed, finding.failed_units);
+        }
+        if let Some(halt) = finding.failure {
+            result.activation = Activation::Failed;
+            result.record(halt);
+        }
+    }
+
+    /// The guard goes back for want of contact, unless there is a better reason.
+    pub(super) fn explain_silence(&self) -> Next {
+        (Step::Explaining, Task::Probe(Probe::Emergency))
+    }
+
+    pub(super) fn explained(&mut self, answer: Answer, cx: &mut Context) -> Next {
+        let reason = match answer {
+            Answer::Found(finding) if !finding.is_clean() => {
+                self.take_finding(finding);
+                RollbackReason::ActivationFailed
+            }
+            _ => RollbackReason::NoContact,
+        };
+        self.enter(Stage::RollingBack { reason }, cx)
+    }
+
+    /// Nothing was activated.
+    pub(super) fn give_up(&mut self, halt: Halt, cx: &mut Context) -> Next {
+        self.disown_profile(cx);
+        self.fail(halt)
+    }
+
+    /// The profile says what the host boots, so it must not name a system that was not installed.
+    pub(super) fn disown_profile(&self, cx: &mut Context) {
+        if self.has_moved_the_profile(cx) {
+            cx.say("putting the profile back");
+            cx.effects.push(Effect::MoveProfile(self.switch.profile_back()));
+        }
+    }
+
+    pub(super) fn has_moved_the_profile(&self, cx: &Context) -> bool {
+        self.switch.holds_the_profile(cx.seen) && cx.seen.profile != self.switch.before.profile
+    }
+}

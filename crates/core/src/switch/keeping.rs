@@ -1,0 +1,62 @@
+//! Keeping a system, or installing one for the next boot.
+
+use super::{Action, Context, Effect, Machine, Next, Purpose, Run, Stage, Step, Task};
+use crate::{
+    command::job::{Activation, Phase},
+    diagnosis::halt::Halt,
+    host::history::Note,
+    model::store_path::StorePath,
+};
+
+impl Machine {
+    pub(super) fn keep(&mut self, cx: &mut Context) -> Next {
+        if self.boots_only_if_kept() { self.install_for_boot(cx) } else { self.kept(None, cx) }
+    }
+
+    pub(super) fn install_for_boot(&mut self, cx: &mut Context) -> Next {
+        cx.phase(Phase::Activating, "the boot loader");
+        let system = self.switch.system.clone();
+        let run = Run { purpose: Purpose::BootLoader, system, action: Action::Boot };
+        let to = self.switch.profile_forth();
+        (Step::Installing(run), Task::MoveProfile { to, unless_done_by: None })
+    }
+
+    pub(super) fn installed_for_boot(
+        &mut self,
+        outcome: Result<(), Halt>,
+        cx: &mut Context,
+    ) -> Next {
+        let is_staging = self.switch.stage == Stage::Staging;
+        match outcome {
+            Ok(()) if is_staging => {
+                self.result().activation = Activation::Staged;
+                self.kept(Some(self.switch.system.clone()), cx)
+            }
+            Ok(()) => self.kept(None, cx),
+            Err(halt) => {
+                if self.has_moved_the_profile(cx) {
+                    cx.notice("the boot loader was not updated, so the profile is put back");
+                    cx.effects.push(Effect::MoveProfile(self.switch.profile_back()));
+                }
+                self.result().record(halt);
+                if is_staging { self.finish() } else { self.kept(None, cx) }
+            }
+        }
+    }
+
+    fn kept(&mut self, staged: Option<StorePath>, cx: &mut Context) -> Next {
+        let switch = &self.switch;
+        let replaced = switch.before.running.clone().filter(|it| *it != switch.target);
+        let release = switch.release.clone();
+        cx.effects.push(Effect::Remember(Note::Kept {
+            release,
+            replaced: replaced.clone(),
+            staged,
+        }));
+        if let Some(ran) = replaced {
+            let booted = switch.before.profile.clone().unwrap_or_else(|| ran.clone());
+            cx.effects.push(Effect::HoldPrevious([ran, booted]));
+        }
+        self.finish()
+    }
+}

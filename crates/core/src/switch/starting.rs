@@ -1,0 +1,143 @@
+//! Up to the point of no return: adopt the commit, or check the system and await the go-ahead.
+
+use std::time::Duration;
+
+use super::{
+    Abilities, Answer, Before, Context, Effect, Machine, Next, Observation, Preflight, Signal,
+    Signals, Stage, Switch, Task, guard::Guard,
+};
+use crate::{
+    command::job::{Activation, JobEvent, JobResult, Phase},
+    diagnosis::{failure::Cause, halt::Halt},
+    host::history::Note,
+    model::{release::Release, store_path::StorePath},
+};
+
+const ANSWERS: Signals = Signals::KILLS.with(Signal::GoAhead).with(Signal::Closed);
+
+/// A system that is in the store, and what is to be done with it.
+#[derive(Debug, Clone)]
+pub struct Proposal {
+    pub system: StorePath,
+    /// `system`, or the specialisation of it that is to run.
+    pub target: StorePath,
+    /// Absent for the `rollback` command.
+    pub release: Option<Release>,
+    pub only_for_boot: bool,
+    /// False if it is forced, or if the agent is not the one that its system expects.
+    pub may_adopt: bool,
+    /// What the job has found so far.
+    pub result: JobResult,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Step {
+    New { may_adopt: bool },
+    Checking,
+    Waiting,
+    Preparing,
+    Beginning,
+}
+
+impl Machine {
+    pub fn new(proposal: Proposal, guard: Guard, abilities: Abilities) -> Self {
+        let Proposal { system, target, release, only_for_boot, may_adopt, result } = proposal;
+        let switch = Switch {
+            stage: if only_for_boot { Stage::Staging } else { Stage::Activating },
+            system,
+            target,
+            release,
+            before: Before::default(),
+            guarded: false,
+            guard: Some(guard),
+            removes_agent: false,
+            watched: Vec::new(),
+            reboots_into: None,
+            result,
+        };
+        let step = super::Step::Starting(Step::New { may_adopt });
+        Self { switch, guard, abilities, has_begun: false, step }
+    }
+
+    pub(super) fn start(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
+        let next = |step, task| (super::Step::Starting(step), task);
+        match (step, answer) {
+            (Step::Beginning, Answer::Done) => {
+                self.has_begun = true;
+                (super::Step::Entering, Task::LOOK)
+            }
+            (_, Answer::Failed(halt)) => self.fail(halt),
+            _ if cx.seen.signals.has_any(Signals::KILLS) => self.fail(Halt::Killed),
+            (Step::New { may_adopt }, _) => match self.switch.release.clone() {
+                Some(release) if may_adopt && self.is_in_place(cx.seen) => self.adopt(release, cx),
+                _ => {
+                    let only_for_boot = self.switch.stage == Stage::Staging;
+                    next(Step::Checking, Task::Preflight { only_for_boot })
+                }
+            },
+            (Step::Checking, Answer::Checked(preflight)) => {
+                self.ask_for_go_ahead(preflight, cx);
+                next(Step::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
+            }
+            (Step::Waiting, _) => match go_ahead(cx.seen.signals) {
+                Some(Ok(())) => next(Step::Preparing, Task::Prepare),
+                Some(Err(halt)) => self.fail(halt),
+                None => next(Step::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS }),
+            },
+            (Step::Preparing, Answer::Prepared(before)) => {
+                let note = Note::Beginning { running: before.running.clone() };
+                self.switch.before = before;
+                next(Step::Beginning, Task::Begin(note))
+            }
+            (_, other) => self.fail(other.into_halt()),
+        }
+    }
+
+    /// Whether the system runs, was activated whole, and would run after a reboot.
+    fn is_in_place(&self, seen: &Observation) -> bool {
+        seen.running.as_ref() == Some(&self.switch.target)
+            && self.switch.holds_the_profile(seen)
+            && seen.failed_activation != seen.running
+    }
+
+    fn adopt(&mut self, release: Release, cx: &mut Context) -> Next {
+        let commit = release.commit.short();
+        cx.say(format!("{commit} gives the system that is running, so nothing is activated"));
+        cx.effects.push(Effect::Remember(Note::Adopted(release)));
+        self.result().activation = Activation::Adopted;
+        self.finish()
+    }
+
+    fn ask_for_go_ahead(&mut self, preflight: Preflight, cx: &mut Context) {
+        let switch = &mut self.switch;
+        (switch.result.diff, switch.removes_agent) = (preflight.diff, preflight.removes_agent);
+        if preflight.needs_reboot {
+            switch.stage = Stage::Staging;
+            cx.notice(ONLY_BY_REBOOT);
+        }
+        let can_go_back = cx.seen.running.is_some();
+        if self.guard.enable && !can_go_back {
+            cx.notice("there is no earlier system to go back to, so the guard is off this once");
+        }
+        let is_live = switch.stage == Stage::Activating;
+        switch.guarded = self.guard.enable && is_live && can_go_back && !switch.removes_agent;
+        let guard_seconds = switch.guarded.then_some(self.guard.deadline.as_secs());
+        cx.phase(Phase::Waiting, "for the dashboard");
+        cx.effects.push(Effect::Emit(JobEvent::Ready { guard_seconds }));
+    }
+}
+
+pub(super) const ONLY_BY_REBOOT: &str =
+    "only a reboot can apply this system, so it is installed for the next boot";
+
+/// The dashboard's answer to a `ready` event, once there is one. A no outranks a yes.
+pub fn go_ahead(signals: Signals) -> Option<Result<(), Halt>> {
+    if signals.has_any(Signals::KILLS) {
+        Some(Err(Halt::Killed))
+    } else if signals.has(Signal::Closed) {
+        let message = "the dashboard gave the command up, so the host was left as it is";
+        Some(Err(Halt::new(Cause::NotAllowed, message, "Ask again if it is needed.")))
+    } else {
+        signals.has(Signal::GoAhead).then_some(Ok(()))
+    }
+}
