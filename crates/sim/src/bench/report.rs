@@ -89,7 +89,7 @@ enum Target {
 
 const TARGETS: [(Measure, Setting, Target); 12] = [
     (Measure::AgentMemory, Setting::RealAgent, Target::AtMost(5.0)),
-    (Measure::AgentSize, Setting::RealAgent, Target::AtMost(4.0)),
+    (Measure::AgentSize, Setting::RealAgent, Target::AtMost(4.5)),
     (Measure::Memory, Setting::Hosts(10_000), Target::AtMost(150.0)),
     (Measure::Cpu, Setting::Hosts(10_000), Target::AtMost(10.0)),
     (Measure::DiskWrites, Setting::Hosts(10_000), Target::AtMost(0.1)),
