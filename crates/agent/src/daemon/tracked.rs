@@ -178,6 +178,13 @@ impl Tracked {
                 tracing::warn!("the runner in {} shows no life; ending it", self.job);
                 self.job.runner().inspect(|runner| runner.kill_leader());
             }
+            Some(Duty::EndActivation) => {
+                let keepers = KeptRun::all_of(&self.job).filter(KeptRun::is_running);
+                process::terminate(
+                    &Vec::from_iter(keepers.filter_map(|it| it.session())),
+                    Duration::ZERO,
+                );
+            }
             Some(Duty::RecordLoss) => self.record_loss(job.is_switching),
             None => {}
         }

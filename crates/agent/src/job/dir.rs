@@ -183,11 +183,14 @@ impl JobDir {
     /// If the disk is full, gives up the reserve and tries once more.
     pub fn with_reserve(&self, mut write: impl FnMut() -> io::Result<()>) -> io::Result<()> {
         match write() {
-            Err(error) if is_disk_full(&error) && fs::remove_file(self.file("reserve")).is_ok() => {
-                write()
-            }
+            Err(error) if is_disk_full(&error) && self.give_up_reserve() => write(),
             outcome => outcome,
         }
+    }
+
+    /// Says whether it still had one.
+    pub fn give_up_reserve(&self) -> bool {
+        fs::remove_file(self.file("reserve")).is_ok()
     }
 
     /// Frees what a closed and finished job no longer needs.

@@ -6,7 +6,7 @@
 use std::{
     collections::VecDeque,
     ffi::OsString,
-    fs::{self, File},
+    fs::File,
     io::{self, BufRead, BufReader, Read, Write},
     path::{Path, PathBuf},
     process::{Child, Command, ExitCode, Stdio},
@@ -111,7 +111,7 @@ impl KeptRun {
     }
 
     pub fn forget(&self) -> Result<(), Halt> {
-        fs::remove_dir_all(&self.0).map_err(|error| Halt::io("remove", &self.0, &error))
+        files::remove(&self.0).map_err(|error| Halt::io("remove", &self.0, &error))
     }
 }
 

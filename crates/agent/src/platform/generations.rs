@@ -85,7 +85,12 @@ impl Generations {
         fs::create_dir_all(directory).map_err(|error| Halt::io("create", directory, &error))?;
         let mut command = Command::new("nix-env");
         command.arg("--profile").arg(&self.profile).args(arguments);
-        work.run(Program::query(command))?.answer(Step::Activate).map(drop)
+        match work.run(Program::query(command))?.answer(Step::Activate) {
+            Err(halt) if halt.is_for_want_of_room() && work.job.give_up_reserve() => {
+                self.nix_env(work, arguments)
+            }
+            moved => moved.map(drop),
+        }
     }
 
     fn directory(&self) -> &Path {

@@ -113,7 +113,6 @@ impl Hands<'_> {
             Effect::Say(text) => work.out.say(&text),
             Effect::Activated(nth) => work.out.activated(nth),
             Effect::Save => self.save(switch)?,
-            Effect::Remember(note) => work.remember(note)?,
             Effect::Clear(signal) => work.job.clear(signal),
             Effect::MoveProfile(to) => host.platform.generations().go(work, &to)?,
             Effect::Forget(purpose) => KeptRun::new(&work.job, purpose).forget()?,
@@ -134,9 +133,14 @@ impl Hands<'_> {
                 Answer::Checked(preflight::check(self.runner, now.switch, only_for_boot)?)
             }
             Task::Prepare => Answer::Prepared(self.prepare(now.switch)?),
-            Task::Begin(note) => {
-                work.remember(note)?;
-                self.save(now.switch).map(|()| Answer::Done)?
+            Task::Record { notes, and_save } => {
+                if !notes.is_empty() {
+                    work.learn(|facts| notes.into_iter().for_each(|it| facts.history.note(it)))?;
+                }
+                if and_save {
+                    self.save(now.switch)?;
+                }
+                Answer::Done
             }
             Task::MoveProfile { to, unless_done_by } => {
                 if !unless_done_by.is_some_and(|system| platform.sets_its_own_profile(&system)) {

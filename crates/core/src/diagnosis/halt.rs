@@ -33,6 +33,10 @@ impl Halt {
         }
     }
 
+    pub fn is_for_want_of_room(&self) -> bool {
+        self.failure().is_some_and(|failure| failure.cause == Cause::DiskFull)
+    }
+
     /// For use in a sentence.
     pub fn why(&self) -> &str {
         self.failure().map_or("it was killed", |failure| &failure.message)

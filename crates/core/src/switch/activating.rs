@@ -6,12 +6,15 @@ use super::{
 };
 use crate::{
     command::job::{Activation, Phase, RollbackReason},
-    diagnosis::halt::Halt,
+    diagnosis::{failure::Cause, halt::Halt},
     host::history::Note,
 };
 
 impl Machine {
     pub(super) fn activate(&mut self, cx: &mut Context) -> Next {
+        if let Some(halt) = self.second_thoughts(cx) {
+            return self.give_up(halt, cx);
+        }
         let system = self.switch.target.clone();
         cx.phase(Phase::Activating, system.short());
         let action = if self.boots_only_if_kept() { Action::Test } else { Action::Switch };
@@ -23,12 +26,26 @@ impl Machine {
         (Step::Installing(run), Task::MoveProfile { to, unless_done_by: Some(system) })
     }
 
+    /// Why the activation is not to be started after all.
+    pub(super) fn second_thoughts(&self, cx: &Context) -> Option<Halt> {
+        let (seen, before) = (cx.seen, &self.switch.before);
+        let has_profile = seen.profile == before.profile || self.switch.holds_the_profile(seen);
+        if seen.has_tried {
+            None
+        } else if self.is_killed() {
+            Some(Halt::Killed)
+        } else {
+            // The way back would lead to a system that a person has just left.
+            (seen.running != before.running || !has_profile).then(overtaken)
+        }
+    }
+
     pub(super) fn tried(&mut self, abandoned: bool, answer: Answer, cx: &mut Context) -> Next {
         let applied = match answer {
             Answer::Tried(Trial::Applied(applied)) => *applied,
             Answer::Tried(Trial::NeedsReboot) => {
                 cx.notice(ONLY_BY_REBOOT);
-                return self.enter(Stage::Staging, cx);
+                return self.enter(Stage::Staging);
             }
             Answer::Tried(Trial::Untouched(halt)) => return self.give_up(halt, cx),
             failure if !cx.seen.has_tried => return self.give_up(failure.into_halt(), cx),
@@ -51,12 +68,12 @@ impl Machine {
 
         let system = self.switch.target.clone();
         let succeeded = self.switch.result.activation != Activation::Failed;
-        cx.effects.push(Effect::Remember(Note::Activated { system, succeeded }));
+        self.unwritten.push(Note::Activated { system, succeeded });
         if let Some(halt) = unbootable {
             self.disown_profile(cx);
             self.result().record(halt);
         }
-        if abandoned { self.explain_silence() } else { self.enter(Stage::Deciding { cut_off }, cx) }
+        if abandoned { self.explain_silence() } else { self.enter(Stage::Deciding { cut_off }) }
     }
 
     pub(super) fn take_finding(&mut self, finding: Finding) {
@@ -76,7 +93,7 @@ impl Machine {
         (Step::Explaining, Task::Probe(Probe::Emergency))
     }
 
-    pub(super) fn explained(&mut self, answer: Answer, cx: &mut Context) -> Next {
+    pub(super) fn explained(&mut self, answer: Answer) -> Next {
         let reason = match answer {
             Answer::Found(finding) if !finding.is_clean() => {
                 self.take_finding(finding);
@@ -84,7 +101,7 @@ impl Machine {
             }
             _ => RollbackReason::NoContact,
         };
-        self.enter(Stage::RollingBack { reason }, cx)
+        self.enter(Stage::RollingBack { reason })
     }
 
     /// Nothing was activated.
@@ -94,8 +111,9 @@ impl Machine {
     }
 
     /// The profile says what the host boots, so it must not name a system that was not installed.
-    pub(super) fn disown_profile(&self, cx: &mut Context) {
+    pub(super) fn disown_profile(&mut self, cx: &mut Context) {
         if self.has_moved_the_profile(cx) {
+            self.has_disowned_profile = true;
             cx.say("putting the profile back");
             cx.effects.push(Effect::MoveProfile(self.switch.profile_back()));
         }
@@ -104,4 +122,9 @@ impl Machine {
     pub(super) fn has_moved_the_profile(&self, cx: &Context) -> bool {
         self.switch.holds_the_profile(cx.seen) && cx.seen.profile != self.switch.before.profile
     }
+}
+
+pub(super) fn overtaken() -> Halt {
+    let message = "someone else has switched the host since the job looked at it";
+    Halt::new(Cause::Busy, message, "Ask again if it is still needed.")
 }

@@ -56,7 +56,7 @@ impl Machine {
         }
         let has_settled =
             !guard.on_failed_units || guard.settle.is_zero() || switch.watched.is_empty();
-        self.ask(Step { guard, began: cx.now, so_far, has_settled, asked: Question::Contact }, cx)
+        self.ask(Step { guard, began: cx.now, so_far, has_settled, asked: Question::Contact })
     }
 
     pub(super) fn weigh(&mut self, mut step: Step, answer: Answer, cx: &mut Context) -> Next {
@@ -92,15 +92,15 @@ impl Machine {
             (Question::Emergency, Answer::Found(finding)) if !finding.is_clean() => {
                 self.take_finding(finding);
                 let reason = RollbackReason::ActivationFailed;
-                return self.enter(Stage::RollingBack { reason }, cx);
+                return self.enter(Stage::RollingBack { reason });
             }
-            (Question::Emergency, _) => return self.enter(Stage::Keeping, cx),
+            (Question::Emergency, _) => return self.enter(Stage::Keeping),
         }
-        self.ask(step, cx)
+        self.ask(step)
     }
 
     /// Asks what the guard does not know yet, or carries its decision out.
-    fn ask(&mut self, step: Step, cx: &mut Context) -> Next {
+    fn ask(&mut self, step: Step) -> Next {
         let Step { guard, so_far, .. } = step;
         match (guard.decide(so_far), &self.switch.release) {
             (Decision::Wait, _) => {
@@ -112,10 +112,10 @@ impl Machine {
                 if so_far.activation.is_none() && self.switch.result.ending == Ending::Completed {
                     self.result().ending = Ending::Interrupted;
                 }
-                self.enter(Stage::Keeping, cx)
+                self.enter(Stage::Keeping)
             }
             (Decision::RollBack(RollbackReason::NoContact), _) => self.explain_silence(),
-            (Decision::RollBack(reason), _) => self.enter(Stage::RollingBack { reason }, cx),
+            (Decision::RollBack(reason), _) => self.enter(Stage::RollingBack { reason }),
             _ if !step.has_settled => {
                 let is_last_look = so_far.waited >= guard.settle;
                 step.asking(Question::Services { is_last_look }, Task::Probe(Probe::Watched))

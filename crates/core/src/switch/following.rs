@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Answer, Context, Effect, Finished, Machine, Next, Purpose, Run, Signal, Task};
-use crate::{command::job::Ending, diagnosis::halt::Halt};
+use crate::command::job::Ending;
 
 /// Contact is sampled, so a run is ended at most this much after its time.
 const LONGEST_SAMPLE: Duration = Duration::from_secs(15);
@@ -28,7 +28,7 @@ impl Machine {
             (Answer::Done, _) => self.launch(run, cx),
             // That is no reason to leave the bad system running.
             (failure, Purpose::WayBack) => {
-                cx.notice(failure.into_halt().why());
+                self.stuck_profile = Some(failure.into_halt());
                 self.launch(run, cx)
             }
             (failure, _) => self.judged(run, false, failure, cx),
@@ -36,8 +36,8 @@ impl Machine {
     }
 
     pub(super) fn launch(&mut self, run: Run, cx: &mut Context) -> Next {
-        if run.purpose == Purpose::Trial && self.is_killed() && !cx.seen.has_tried {
-            return self.give_up(Halt::Killed, cx);
+        if let Some(halt) = self.second_thoughts(cx).filter(|_| run.purpose == Purpose::Trial) {
+            return self.give_up(halt, cx);
         }
         let task = Task::Start(run.clone());
         let repeats = if run.purpose == Purpose::Trial { 0 } else { MOST_REPEATS };
@@ -137,7 +137,7 @@ impl Machine {
         true
     }
 
-    fn is_killed(&self) -> bool {
+    pub(super) fn is_killed(&self) -> bool {
         self.switch.result.ending == Ending::Killed
     }
 }

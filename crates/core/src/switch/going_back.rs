@@ -1,14 +1,18 @@
 //! Going back to the system that ran before.
 
+use std::time::Duration;
+
 use super::{
     Action, Context, Effect, Machine, Next, Purpose, Run, Step, Task, last_resort::boot_previous,
 };
 use crate::{
     command::job::{GuardRollback, JobEvent, Phase, RollbackReason},
-    diagnosis::{failure::Cause, halt::Halt},
+    diagnosis::halt::Halt,
     host::history::Note,
     model::store_path::StorePath,
 };
+
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
 
 impl Machine {
     pub(super) fn go_back(&mut self, reason: RollbackReason, cx: &mut Context) -> Next {
@@ -33,7 +37,12 @@ impl Machine {
                 None => self.finish(),
             };
         }
+        // A way back from before the reboot has been undone by it.
+        if self.has_booted_new(cx.seen) && !cx.seen.is_activating {
+            cx.effects.extend([Purpose::WayBack, Purpose::WayBackAgain].map(Effect::Forget));
+        }
         let run = Run { purpose: Purpose::WayBack, system: previous.clone(), action: Action::Test };
+        self.stuck_profile = None;
         let to = self.switch.profile_back();
         (Step::Installing(run), Task::MoveProfile { to, unless_done_by: Some(previous) })
     }
@@ -45,10 +54,16 @@ impl Machine {
         outcome: Result<bool, Halt>,
         cx: &mut Context,
     ) -> Next {
-        let would_boot_new = self.has_moved_the_profile(cx) && previous != self.switch.target;
-        let succeeded = outcome == Ok(true);
-        cx.effects.push(Effect::Remember(Note::Activated { system: previous, succeeded }));
-        let failure = outcome.err().or_else(|| would_boot_new.then(profile_is_stuck));
+        let failure = outcome.clone().err().or(self.stuck_profile.take());
+        self.unwritten.push(Note::Activated { system: previous, succeeded: outcome == Ok(true) });
+        // Waiting for room is all that can be done, unless a reboot would bring the old system.
+        if let Some(halt) = failure.as_ref().filter(|it| it.is_for_want_of_room())
+            && (self.has_moved_the_profile(cx) || !self.may_reboot(cx.seen))
+        {
+            cx.effects.extend(outcome.is_ok().then_some(Effect::Activated(2)));
+            cx.notice(format!("going back is tried again soon: {}", halt.why()));
+            return (Step::AwaitingRoom, Task::wait(WAIT_FOR_ROOM));
+        }
         let is_back = failure.is_none();
         if let Some(halt) = failure {
             cx.notice(format!("going back failed too: {}", halt.why()));
@@ -59,12 +74,12 @@ impl Machine {
                 result.record(halt);
             }
         }
-        cx.effects.push(Effect::Activated(2));
+        // After a reboot this may be the second way back, and the agent is the new system's again.
+        cx.effects.push(if cx.seen.has_rebooted {
+            Effect::Emit(JobEvent::Activated)
+        } else {
+            Effect::Activated(2)
+        });
         self.consider_reboot(is_back, cx)
     }
-}
-
-fn profile_is_stuck() -> Halt {
-    let message = "the profile could not be put back, and still names the new system";
-    Halt::new(Cause::Unknown, message, "Roll back to the previous system before the host reboots.")
 }

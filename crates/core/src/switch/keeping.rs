@@ -15,6 +15,7 @@ impl Machine {
 
     pub(super) fn install_for_boot(&mut self, cx: &mut Context) -> Next {
         cx.phase(Phase::Activating, "the boot loader");
+        self.has_disowned_profile = false;
         let system = self.switch.system.clone();
         let run = Run { purpose: Purpose::BootLoader, system, action: Action::Boot };
         let to = self.switch.profile_forth();
@@ -36,8 +37,8 @@ impl Machine {
             Err(halt) => {
                 if self.has_moved_the_profile(cx) {
                     cx.notice("the boot loader was not updated, so the profile is put back");
-                    cx.effects.push(Effect::MoveProfile(self.switch.profile_back()));
                 }
+                self.disown_profile(cx);
                 self.result().record(halt);
                 if is_staging { self.finish() } else { self.kept(None, cx) }
             }
@@ -48,11 +49,7 @@ impl Machine {
         let switch = &self.switch;
         let replaced = switch.before.running.clone().filter(|it| *it != switch.target);
         let release = switch.release.clone();
-        cx.effects.push(Effect::Remember(Note::Kept {
-            release,
-            replaced: replaced.clone(),
-            staged,
-        }));
+        self.unwritten.push(Note::Kept { release, replaced: replaced.clone(), staged });
         if let Some(ran) = replaced {
             let booted = switch.before.profile.clone().unwrap_or_else(|| ran.clone());
             cx.effects.push(Effect::HoldPrevious([ran, booted]));

@@ -23,16 +23,17 @@ mod last_resort;
 mod observation;
 pub mod oversight;
 mod record;
+mod recording;
 mod resuming;
 mod starting;
 mod task;
 
 pub use observation::{Observation, Signal, Signals};
-pub use record::{Baseline, Before, Stage, Switch};
+pub use record::{Baseline, Before, ProfileMove, Stage, Switch};
 pub use starting::{Proposal, go_ahead};
 pub use task::{
-    Action, Answer, Applied, Effect, Finding, Finished, Preflight, Probe, ProfileMove, Purpose,
-    Reaction, Run, Task, Trial,
+    Action, Answer, Applied, Effect, Finding, Finished, Preflight, Probe, Purpose, Reaction, Run,
+    Task, Trial,
 };
 
 use std::{mem, time::Duration};
@@ -40,8 +41,10 @@ use std::{mem, time::Duration};
 use crate::{
     command::job::{Ending, JobResult, Phase},
     diagnosis::halt::Halt,
+    host::history::Note,
 };
-use guard::Guard;
+use activating::overtaken;
+use guard::{Guard, Position};
 
 /// How often the machine looks whether someone else's switch has ended.
 const LOOK_AGAIN: Duration = Duration::from_millis(250);
@@ -63,6 +66,12 @@ pub struct Machine {
     /// An activation may have begun. From then on a kill never ends the machine itself.
     has_begun: bool,
     step: Step,
+    /// What the host's history has yet to be told.
+    unwritten: Vec<Note>,
+    /// The profile must not go on naming the new system.
+    has_disowned_profile: bool,
+    /// Why the profile would not go back.
+    stuck_profile: Option<Halt>,
 }
 
 /// What the task under way is for.
@@ -70,10 +79,13 @@ pub struct Machine {
 enum Step {
     Starting(starting::Step),
     Resuming,
-    /// The stage has been saved, and the host is looked at afresh.
+    /// The stage is being saved.
     Entering,
-    /// Someone else is switching the host.
+    Leaving(recording::Step),
+    /// The stage begins again after a pause, once nobody else is switching the host.
     Yielding,
+    /// No kill ends this: the next boot might start the system that has just failed.
+    AwaitingRoom,
     /// The profile moves, and then this run begins.
     Installing(Run),
     Following(following::Step),
@@ -101,6 +113,20 @@ struct Context<'a> {
 }
 
 impl Machine {
+    fn at(step: Step, switch: Switch, guard: Guard, abilities: Abilities) -> Self {
+        let (has_begun, unwritten, has_disowned_profile, stuck_profile) = Default::default();
+        Self {
+            switch,
+            guard,
+            abilities,
+            has_begun,
+            step,
+            unwritten,
+            has_disowned_profile,
+            stuck_profile,
+        }
+    }
+
     pub fn switch(&self) -> &Switch {
         &self.switch
     }
@@ -119,17 +145,19 @@ impl Machine {
         let (step, task) = match mem::replace(&mut self.step, Step::Over) {
             Step::Starting(step) => self.start(step, answer, cx),
             Step::Resuming => self.take_up(cx),
-            Step::Entering => self.go_on(cx),
+            Step::Entering => self.entered(answer, cx),
+            Step::Leaving(step) => self.leave(step, answer, cx),
+            Step::AwaitingRoom => self.enter(self.switch.stage),
             Step::Yielding if cx.is_killed => self.fail(Halt::Killed),
             Step::Yielding if seen.is_being_switched => (Step::Yielding, Task::wait(LOOK_AGAIN)),
             Step::Yielding => self.go_on(cx),
             Step::Installing(run) => self.installed(run, answer, cx),
             Step::Following(step) => self.follow(step, answer, cx),
             Step::Judging { run, abandoned } => self.judged(run, abandoned, answer, cx),
-            Step::Explaining => self.explained(answer, cx),
+            Step::Explaining => self.explained(answer),
             Step::Deciding(step) => self.weigh(step, answer, cx),
             Step::LastResort(step) => self.resort(step, answer, cx),
-            Step::Over => self.finish(),
+            Step::Over => (Step::Over, Task::Finish),
         };
         self.step = step;
         Reaction { effects: context.effects, task }
@@ -142,15 +170,9 @@ impl Machine {
         }
         if cx.seen.signals.has(Signal::ForceKill) {
             (cx.is_killed, self.switch.result.ending) = (true, Ending::Killed);
-            cx.effects.extend([Effect::Save, Effect::Clear(Signal::ForceKill)]);
+            cx.effects.extend(self.unwritten.is_empty().then_some(Effect::Save));
+            cx.effects.push(Effect::Clear(Signal::ForceKill));
         }
-    }
-
-    /// Saving may fail, as a full disk must not keep the guard from acting.
-    fn enter(&mut self, stage: Stage, cx: &mut Context) -> Next {
-        self.switch.stage = stage;
-        cx.effects.push(Effect::Save);
-        (Step::Entering, Task::LOOK)
     }
 
     /// Begins the present stage, or begins it again.
@@ -159,14 +181,15 @@ impl Machine {
         match self.switch.stage {
             Stage::Activating => self.activate(cx),
             Stage::Deciding { cut_off } => self.decide(cut_off, cx),
-            Stage::Unknown if cx.seen.is_activating => (Step::Entering, Task::wait(LOOK_AGAIN)),
+            Stage::Unknown if cx.seen.is_activating => (Step::Yielding, Task::wait(LOOK_AGAIN)),
             // Nothing of a later version's stage is known to have been confirmed.
-            Stage::Unknown => self.enter(Stage::Deciding { cut_off: true }, cx),
+            Stage::Unknown => self.enter(Stage::Deciding { cut_off: true }),
             // A person's repair restores the network before it moves the system link.
             _ if cx.seen.is_being_switched => {
                 cx.phase(Phase::Waiting, "for another switch on the host to end");
                 (Step::Yielding, Task::wait(LOOK_AGAIN))
             }
+            Stage::Staging if position == Position::Elsewhere => self.give_up(overtaken(), cx),
             Stage::Staging => self.install_for_boot(cx),
             Stage::Keeping if !self.switch.guarded || position.allows_keeping() => self.keep(cx),
             Stage::RollingBack { reason } if position.allows_rollback() => self.go_back(reason, cx),
@@ -196,10 +219,6 @@ impl Machine {
     fn fail(&mut self, halt: Halt) -> Next {
         self.result().record(halt);
         self.finish()
-    }
-
-    fn finish(&self) -> Next {
-        (Step::Over, Task::Finish)
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Duty {
     EndJob,
     /// End the runner alone. Its activation goes on, and another runner takes the switch up.
     ReplaceRunner,
+    /// End an activation that has no runner, and will get none.
+    EndActivation,
     /// Write the job's result in place of the runner.
     RecordLoss,
 }
@@ -51,7 +53,8 @@ pub struct Oversight {
     /// Set from a launch until the runner has shown itself.
     launched_at: Option<Duration>,
     launches: u32,
-    launch_failed: bool,
+    /// Since a forced kill was first asked for, if one was.
+    failed_launches: u32,
     next_launch: Duration,
     last_life: Duration,
     kill_asked_at: Option<Duration>,
@@ -65,7 +68,7 @@ impl Oversight {
             patience: grace.max(SHORTEST_SILENCE),
             launched_at: None,
             launches: 0,
-            launch_failed: false,
+            failed_launches: 0,
             next_launch: now,
             last_life: now,
             kill_asked_at: None,
@@ -83,12 +86,14 @@ impl Oversight {
 
     pub fn kill_asked(&mut self, force: bool, now: Duration) {
         self.kill_asked_at.get_or_insert(now);
-        self.is_forced |= force;
+        if force && !self.is_forced {
+            (self.is_forced, self.failed_launches) = (true, 0);
+        }
     }
 
     pub fn launched(&mut self, succeeded: bool, now: Duration) {
-        self.launches += 1;
-        (self.launched_at, self.launch_failed) = (succeeded.then_some(now), !succeeded);
+        *if succeeded { &mut self.launches } else { &mut self.failed_launches } += 1;
+        self.launched_at = succeeded.then_some(now);
         (self.next_launch, self.last_life) = (now + BETWEEN_LAUNCHES, now);
     }
 
@@ -127,11 +132,15 @@ impl Oversight {
         let never_began = !(job.has_events || job.is_closed || self.is_to_be_killed())
             && job.age.is_some_and(|age| age < START_PATIENCE);
         // While systemd shuts down or reloads, nothing starts. That must not cost an armed guard.
-        let keeps_trying = job.is_switching && self.launch_failed && !self.is_forced;
-        if keeps_trying || ((job.is_switching || never_began) && self.launches < MOST_LAUNCHES) {
+        let keeps_trying = job.is_switching && !self.is_forced;
+        let has_tries =
+            self.launches < MOST_LAUNCHES && (keeps_trying || self.failed_launches < MOST_LAUNCHES);
+        if (job.is_switching || never_began) && has_tries {
             (self.next_launch <= now).then_some(Duty::Launch)
+        } else if job.is_activating {
+            self.is_forced.then_some(Duty::EndActivation)
         } else {
-            (!job.is_activating).then_some(Duty::RecordLoss)
+            Some(Duty::RecordLoss)
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Observation, ProfileMove,
+    Observation,
     guard::{Guard, Position},
 };
 use crate::{
@@ -85,9 +85,25 @@ pub struct Baseline {
     pub in_emergency: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ProfileMove {
+    /// Make a new generation, as the platform's own tool would.
+    Install(StorePath),
+    /// Go to a generation that holds `system`, preferably that one. It is never simply the one
+    /// below, which need not be what was running.
+    Return {
+        system: StorePath,
+        generation: Option<u32>,
+    },
+    Remove,
+}
+
 impl Switch {
     pub fn position(&self, seen: &Observation) -> Position {
-        let is_foreign = !self.holds_the_profile(seen) && seen.profile != self.before.profile;
+        let Before { profile, running, parent, .. } = &self.before;
+        // The last resort puts the system that ran in the profile.
+        let is_foreign =
+            !self.holds_the_profile(seen) && ![profile, running, parent].contains(&&seen.profile);
         match &seen.running {
             _ if seen.profile.is_some() && is_foreign => Position::Elsewhere,
             // At boot the link may appear later than the agent.

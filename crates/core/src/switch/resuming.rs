@@ -1,7 +1,7 @@
 //! Taking up a switch whose runner was lost.
 
 use super::{
-    Abilities, Context, Effect, Machine, Next, Stage, Step, Switch,
+    Abilities, Context, Machine, Next, Observation, Stage, Step, Switch,
     guard::{Guard, Position},
 };
 use crate::{
@@ -14,7 +14,7 @@ impl Machine {
     /// `guard` stands in only where the switch has no settings of its own.
     pub fn resume(mut switch: Switch, guard: Guard, abilities: Abilities) -> Self {
         let guard = *switch.guard.get_or_insert(guard);
-        Self { switch, guard, abilities, has_begun: true, step: Step::Resuming }
+        Self { has_begun: true, ..Self::at(Step::Resuming, switch, guard, abilities) }
     }
 
     pub(super) fn take_up(&mut self, cx: &mut Context) -> Next {
@@ -32,7 +32,11 @@ impl Machine {
                 if self.has_booted_previous(seen)
                     && self.switch.position(seen) == Position::OnPrevious =>
             {
-                self.enter(Stage::RollingBack { reason: RollbackReason::Interrupted }, cx)
+                self.enter(Stage::RollingBack { reason: RollbackReason::Interrupted })
+            }
+            // A Mac boots whatever is in its profile, activated or not.
+            Stage::Activating if !seen.has_tried && self.has_booted_new(seen) => {
+                self.enter(Stage::Deciding { cut_off: true })
             }
             // The dashboard's go-ahead may be hours old.
             Stage::Activating if !seen.has_tried => {
@@ -42,10 +46,16 @@ impl Machine {
             Stage::Deciding { .. }
                 if seen.has_rebooted && self.switch.position(seen) == Position::OnPrevious =>
             {
-                self.enter(Stage::Deciding { cut_off: true }, cx)
+                self.enter(Stage::Deciding { cut_off: true })
             }
             _ => self.go_on(cx),
         }
+    }
+
+    pub(super) fn has_booted_new(&self, seen: &Observation) -> bool {
+        seen.has_rebooted
+            && seen.runs(&self.switch.system)
+            && seen.running != self.switch.before.running
     }
 
     /// The dashboard checks what runs now.
@@ -54,7 +64,7 @@ impl Machine {
         if let Some(rollback) = &mut self.result().rollback {
             rollback.system = Some(system.clone());
         }
-        cx.effects.push(Effect::Remember(Note::Activated { system, succeeded: true }));
+        self.unwritten.push(Note::Activated { system, succeeded: true });
         self.finish()
     }
 

@@ -56,7 +56,7 @@ impl Machine {
             result,
         };
         let step = super::Step::Starting(Step::New { may_adopt });
-        Self { switch, guard, abilities, has_begun: false, step }
+        Self::at(step, switch, guard, abilities)
     }
 
     pub(super) fn start(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
@@ -64,7 +64,8 @@ impl Machine {
         match (step, answer) {
             (Step::Beginning, Answer::Done) => {
                 self.has_begun = true;
-                (super::Step::Entering, Task::LOOK)
+                self.take_kills(cx);
+                self.go_on(cx)
             }
             (_, Answer::Failed(halt)) => self.fail(halt),
             _ if cx.seen.signals.has_any(Signals::KILLS) => self.fail(Halt::Killed),
@@ -87,7 +88,7 @@ impl Machine {
             (Step::Preparing, Answer::Prepared(before)) => {
                 let note = Note::Beginning { running: before.running.clone() };
                 self.switch.before = before;
-                next(Step::Beginning, Task::Begin(note))
+                next(Step::Beginning, Task::Record { notes: vec![note], and_save: true })
             }
             (_, other) => self.fail(other.into_halt()),
         }
@@ -103,7 +104,7 @@ impl Machine {
     fn adopt(&mut self, release: Release, cx: &mut Context) -> Next {
         let commit = release.commit.short();
         cx.say(format!("{commit} gives the system that is running, so nothing is activated"));
-        cx.effects.push(Effect::Remember(Note::Adopted(release)));
+        self.unwritten.push(Note::Adopted(release));
         self.result().activation = Activation::Adopted;
         self.finish()
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Before, Signals};
+use super::{Before, ProfileMove, Signal, Signals};
 use crate::{
     command::job::{FailedUnit, JobEvent, Phase},
     diagnosis::{failure::Cause, halt::Halt},
@@ -12,7 +12,6 @@ use crate::{
         report::TestResult,
     },
     model::{names::CommitId, store_path::StorePath},
-    switch::Signal,
 };
 
 /// The effects come first, in order.
@@ -34,7 +33,6 @@ pub enum Effect {
     Activated(usize),
     /// Write the [`super::Switch`] down.
     Save,
-    Remember(Note),
     Clear(Signal),
     MoveProfile(ProfileMove),
     /// Drop the record of a run, so that it can be started again.
@@ -53,8 +51,8 @@ pub enum Task {
     Preflight { only_for_boot: bool },
     /// Note how the host is, and hold what a way back needs. It answers [`Answer::Prepared`].
     Prepare,
-    /// Remember the note and save the switch. Unlike those effects, this must succeed.
-    Begin(Note),
+    /// Add these to the host's history, and only then, if `and_save`, write the switch down.
+    Record { notes: Vec<Note>, and_save: bool },
     /// Some systems move the profile themselves when they are activated.
     MoveProfile { to: ProfileMove, unless_done_by: Option<StorePath> },
     /// Start the run, or join it if it was started before.
@@ -78,25 +76,9 @@ pub enum Task {
 }
 
 impl Task {
-    /// For a fresh observation.
-    pub(super) const LOOK: Self = Self::wait(Duration::ZERO);
-
     pub(super) const fn wait(at_most: Duration) -> Self {
         Self::Wait { at_most, until: Signals::KILLS }
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ProfileMove {
-    /// Make a new generation, as the platform's own tool would.
-    Install(StorePath),
-    /// Go to a generation that holds `system`, preferably that one. It is never simply the one
-    /// below, which need not be what was running.
-    Return {
-        system: StorePath,
-        generation: Option<u32>,
-    },
-    Remove,
 }
 
 /// One run of a system's activation program.

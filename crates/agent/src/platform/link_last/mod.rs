@@ -118,8 +118,7 @@ fn leave_unfinished(
     if platform.running_link().and_then(|link| store::resolve(&link)).as_ref() == Some(replaced) {
         // First, so that the link never vouches for it.
         let noted = work.remember(Note::Activated { system: system.clone(), succeeded: false });
-        work.mention(noted);
-        work.mention(move_link(platform, system));
+        work.mention(noted.and_then(|()| move_link(platform, system)));
     }
 }
 

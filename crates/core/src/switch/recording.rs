@@ -1,0 +1,75 @@
+//! Keeping the host's records true, on a disk that may be full.
+
+use std::time::Duration;
+
+use super::{Answer, Context, Machine, Next, Stage, Task};
+use crate::host::history::Note;
+
+const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+
+/// Before the job ends.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Step {
+    Looking,
+    MovingProfile,
+    Writing,
+}
+
+impl Machine {
+    pub(super) fn enter(&mut self, stage: Stage) -> Next {
+        self.switch.stage = stage;
+        (super::Step::Entering, Task::Record { notes: self.unwritten.clone(), and_save: true })
+    }
+
+    /// A full disk must not keep the guard from acting.
+    pub(super) fn entered(&mut self, answer: Answer, cx: &mut Context) -> Next {
+        match answer {
+            Answer::Done => self.unwritten.clear(),
+            failure => cx.notice(failure.into_halt().why()),
+        }
+        self.go_on(cx)
+    }
+
+    pub(super) fn finish(&self) -> Next {
+        if self.has_disowned_profile {
+            next(Step::Looking, Task::wait(Duration::ZERO))
+        } else if self.unwritten.is_empty() {
+            (super::Step::Over, Task::Finish)
+        } else {
+            next(Step::Writing, Task::Record { notes: self.unwritten.clone(), and_save: false })
+        }
+    }
+
+    /// The job waits for room. With a false profile or history the host could show as current, and
+    /// the next switch would go back to the wrong system.
+    pub(super) fn leave(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
+        match (step, answer) {
+            (Step::Looking, _) if self.has_disowned_profile && self.has_moved_the_profile(cx) => {
+                let to = self.switch.profile_back();
+                return next(Step::MovingProfile, Task::MoveProfile { to, unless_done_by: None });
+            }
+            (Step::Looking | Step::MovingProfile, Answer::Done) => {
+                self.has_disowned_profile = false
+            }
+            (Step::Writing, Answer::Done) => self.unwritten.clear(),
+            (_, Answer::Failed(halt)) if halt.is_for_want_of_room() && self.has_begun => {
+                return next(Step::Looking, Task::wait(BETWEEN_WRITES));
+            }
+            (Step::Writing, failure) => {
+                cx.notice(failure.into_halt().why());
+                self.unwritten.clear();
+            }
+            (Step::Looking | Step::MovingProfile, failure) => {
+                cx.notice(failure.into_halt().why());
+                self.has_disowned_profile = false;
+                let system = self.switch.target.clone();
+                self.unwritten.push(Note::Activated { system, succeeded: false });
+            }
+        }
+        self.finish()
+    }
+}
+
+fn next(step: Step, task: Task) -> Next {
+    (super::Step::Leaving(step), task)
+}
