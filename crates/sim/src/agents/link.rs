@@ -10,27 +10,23 @@ use std::{
 use futures_util::StreamExt;
 use nixfleet_agent::link::{outgoing::Outgoing, pace};
 use nixfleet_protocol::{
-    agent::{self, CommandComplete, FromAgent, Heartbeat, ToAgent},
+    agent::{self, FromAgent, Heartbeat, ToAgent},
     decode, encode,
     limits::HEARTBEAT_EVERY,
 };
+use nixfleet_simulation::host::{Host, Out};
+use nixfleet_support::clock;
 use tokio::{
     net::{TcpSocket, TcpStream},
-    time::{Instant, interval_at, sleep, sleep_until, timeout},
+    time::{Instant, interval_at, sleep, timeout},
 };
 use tokio_tungstenite::{
     WebSocketStream, client_async_with_config,
     tungstenite::{ClientRequestBuilder, Message, protocol::WebSocketConfig},
 };
 
-use super::{
-    Fleet,
-    job::{Job, Pause},
-    machine::Machine,
-};
+use super::{Fleet, machine::Machine};
 
-/// The `RestartSec` of the agent's unit.
-const RESTART_TIME: Duration = Duration::from_millis(100);
 const DIAL_TIME: Duration = Duration::from_secs(20);
 const READ_BUFFER_BYTES: usize = 2048;
 
@@ -44,13 +40,13 @@ struct Socket {
 struct Agent {
     machine: Machine,
     fleet: Rc<Fleet>,
-    job: Option<Job>,
 }
 
 pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
-    let mut agent = Agent { machine, fleet: fleet.clone(), job: None };
+    let mut agent = Agent { machine, fleet: fleet.clone() };
     let mut delays = pace::back_off();
     loop {
+        agent.live_until(|host| host.wants_link()).await;
         let ended = match timeout(DIAL_TIME, agent.register()).await {
             Ok(Ok(mut socket)) => {
                 fleet.host_arrived();
@@ -69,12 +65,13 @@ pub async fn run(machine: Machine, fleet: Rc<Fleet>) {
             Err(elapsed) => Err(elapsed.into()),
         };
         let pause = match ended {
-            Ok(()) => RESTART_TIME,
+            Ok(()) => Duration::ZERO,
             Err(error) => {
                 fleet.complain(error.to_string());
                 delays.next().expect("an agent never gives up")
             }
         };
+        agent.machine.host.disconnect();
         sleep(pause).await;
     }
 }
@@ -83,40 +80,38 @@ impl Agent {
     async fn register(&mut self) -> Result<Socket> {
         let request = ClientRequestBuilder::new(self.fleet.options.url.ws(agent::PATH).parse()?)
             .with_header("authorization", format!("Bearer {}", self.fleet.token.expose()))
-            .with_header(agent::HOST_HEADER, self.machine.name.as_str())
+            .with_header(agent::HOST_HEADER, self.machine.host.settings.name.as_str())
             .with_header(agent::CREDENTIAL_HEADER, &self.machine.credential);
         let config = WebSocketConfig::default().read_buffer_size(READ_BUFFER_BYTES);
         let stream = connect(self.fleet.address, self.machine.index).await?;
         let (stream, _) = client_async_with_config(request, stream, Some(config)).await?;
         let mut socket = Socket { stream, outgoing: Outgoing::starting_now() };
 
-        let jobs = self.job.iter().map(|job| job.id.clone()).collect();
-        send(&mut socket, &FromAgent::Register(Box::new(self.machine.registration(jobs)))).await?;
-        let ToAgent::Registered { resume, .. } = receive(&mut socket).await? else {
+        self.catch_up();
+        self.machine.host.outbox.clear();
+        self.machine.host.connect(self.machine.vitals);
+        self.flush(&mut socket).await?;
+        let welcome @ ToAgent::Registered { .. } = receive(&mut socket).await? else {
             return Err("the registration was not answered".into());
         };
-        self.job = self.job.take().and_then(|job| {
-            let stored = resume.iter().find(|it| it.id == job.id)?.next_seq as usize;
-            Some(job.resumed_at(stored))
-        });
+        self.machine.host.receive(welcome);
         Ok(socket)
     }
 
-    /// Returns `Ok` when a real agent would exit to be restarted.
+    /// Returns `Ok` when the agent exits to be restarted.
     async fn serve(&mut self, socket: &mut Socket) -> Result<()> {
         // Real agents started at different times, so their timers are spread out.
         let first = Instant::now() + HEARTBEAT_EVERY.mul_f64(self.machine.rng.f64());
         let mut heartbeats = interval_at(first, HEARTBEAT_EVERY);
         let mut vitals_due = Instant::now() + pace::VITALS_EVERY.mul_f64(self.machine.rng.f64());
         loop {
-            let busy_until = match self.work(socket).await? {
-                Some(Pause::ForRestart) => return Ok(()),
-                Some(Pause::Until(time)) => Some(time),
-                _ => None,
-            };
+            let pause = self.catch_up();
+            if !self.flush(socket).await? {
+                return Ok(());
+            }
             tokio::select! {
-                message = receive(socket) => self.handle(socket, message?).await?,
-                () = sleep_until(busy_until.unwrap_or_else(Instant::now)), if busy_until.is_some() => {}
+                message = receive(socket) => self.handle(message?)?,
+                () = sleep(pause.unwrap_or_default()), if pause.is_some() => {}
                 now = heartbeats.tick() => {
                     // The worst case: every host's vitals have moved whenever they may be sent.
                     let vitals = (now >= vitals_due).then(|| {
@@ -129,54 +124,40 @@ impl Agent {
         }
     }
 
-    /// Lets the job run as far as it can, and forwards what is new.
-    async fn work(&mut self, socket: &mut Socket) -> Result<Option<Pause>> {
-        let Some(job) = &mut self.job else { return Ok(None) };
-        let pause = job.advance(&mut self.machine);
-        let events = job.take_unsent();
-        if !events.is_empty() {
-            send(socket, &FromAgent::JobEvents { id: job.id.clone(), events }).await?;
+    fn handle(&mut self, message: ToAgent) -> Result<()> {
+        match &message {
+            ToAgent::Goodbye { message } => return Err(message.as_str().into()),
+            ToAgent::RunCommand { id, .. } => self.fleet.command_arrived(id),
+            _ => {}
         }
-        if pause == Pause::Finished && !std::mem::replace(&mut job.completion_sent, true) {
-            let complete = CommandComplete {
-                id: job.id.clone(),
-                result: job.result.clone(),
-                report: self.machine.report.clone(),
-                restarted: job.restarted,
-            };
-            send(socket, &FromAgent::CommandComplete(Box::new(complete))).await?;
-        }
-        Ok(Some(pause))
+        self.catch_up();
+        self.machine.host.receive(message);
+        Ok(())
     }
 
-    async fn handle(&mut self, socket: &mut Socket, message: ToAgent) -> Result<()> {
-        let job = self.job.as_mut();
-        match message {
-            ToAgent::RunCommand { id, request } => {
-                if job.is_none_or(|job| job.id != id) {
-                    self.fleet.command_arrived(&id);
-                    let time = self.fleet.options.job_time.0.mul_f64(0.5 + self.machine.rng.f64());
-                    self.job = Some(Job::new(id.clone(), &request, &self.machine, time));
-                }
-                send(socket, &FromAgent::CommandAck { id }).await?;
-            }
-            ToAgent::EventsStored { id, next_seq } => {
-                if let Some(job) = job.filter(|job| job.id == id) {
-                    job.stored = next_seq as usize;
-                }
-            }
-            ToAgent::KillCommand { id, .. } => {
-                job.into_iter().filter(|job| job.id == id).for_each(Job::kill);
-            }
-            ToAgent::QueryJob { id } => {
-                let running = job.is_some_and(|job| job.id == id && job.is_running());
-                send(socket, &FromAgent::JobStatus { id, running }).await?;
-            }
-            ToAgent::CommandClosed { id } => drop(self.job.take_if(|job| job.id == id)),
-            ToAgent::Goodbye { message } => return Err(message.into()),
-            ToAgent::Registered { .. } | ToAgent::GoAhead { .. } | ToAgent::Unknown => {}
+    /// Does all that is due on the host, each thing at its own time, and says how long until the next.
+    fn catch_up(&mut self) -> Option<Duration> {
+        let (host, now) = (&mut self.machine.host, clock::now());
+        while let Some(due) = host.deadline().filter(|&due| due <= now) {
+            host.advance(due);
         }
-        Ok(())
+        host.advance(now);
+        host.deadline().map(|due| due.since(now))
+    }
+
+    async fn live_until(&mut self, is_over: impl Fn(&Host) -> bool) {
+        while let Some(pause) = self.catch_up().filter(|_| !is_over(&self.machine.host)) {
+            sleep(pause).await;
+        }
+    }
+
+    /// Says whether the agent is still there.
+    async fn flush(&mut self, socket: &mut Socket) -> Result<bool> {
+        for out in std::mem::take(&mut self.machine.host.outbox) {
+            let Out::Message(message) = out else { return Ok(false) };
+            send(socket, &message).await?;
+        }
+        Ok(true)
     }
 }
 

@@ -1,6 +1,5 @@
-//! Stand-ins for hosts. Their sockets and messages are real; their git and Nix are not.
+//! The simulation's hosts on real sockets and the real clock. Their git and Nix are not real.
 
-mod job;
 mod link;
 mod machine;
 

@@ -1,0 +1,215 @@
+//! The machine under a simulated agent: what really runs there, whatever anyone reports.
+
+use std::time::Duration;
+
+use nixfleet_core::{
+    host::{
+        history::History,
+        report::{Evaluation, HostReport, KnownSystem, Platform, TestRun},
+    },
+    model::{names::CommitId, release::Release, store_path::StorePath, time::Moment},
+    switch::{Abilities, Action, ProfileMove},
+};
+
+use super::Flaw;
+
+const NIXPKGS_AGE: Duration = Duration::from_secs(9 * 86_400);
+const KEPT_GENERATIONS: usize = 5;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct System {
+    pub path: StorePath,
+    pub flaw: Flaw,
+}
+
+/// What a verdict is held against.
+#[derive(Debug, Clone)]
+pub struct Truth {
+    /// The system whose settings are in effect, if only in part.
+    pub applied: System,
+    /// Its activation ran to its end, and succeeded.
+    pub is_whole: bool,
+    /// What would be in effect after a reboot.
+    pub boots: StorePath,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Disk {
+    HasRoom,
+    /// A job can still write its small files, by giving up its reserve.
+    Full,
+    /// Something takes whatever room is made.
+    Hogged,
+}
+
+pub struct Os {
+    pub platform: Platform,
+    pub applied: System,
+    pub is_whole: bool,
+    /// The platform's link to the running system.
+    pub link: StorePath,
+    pub profile: Option<StorePath>,
+    /// NixOS's boot loader's default.
+    loader: StorePath,
+    /// Newest first.
+    generations: Vec<(u32, StorePath)>,
+    store: Vec<System>,
+    pub boot: u64,
+    pub disk: Disk,
+    /// Someone holds NixOS's activation lock until then, to switch to that.
+    pub by_hand: Option<(Duration, System)>,
+    // The agent's state directory.
+    pub history: History,
+    pub clone: Option<CommitId>,
+    pub evaluation: Option<Evaluation>,
+    pub tests: Option<TestRun>,
+}
+
+impl Os {
+    pub fn new(platform: Platform, system: System) -> Self {
+        Self {
+            platform,
+            is_whole: true,
+            link: system.path.clone(),
+            profile: Some(system.path.clone()),
+            loader: system.path.clone(),
+            generations: vec![(1, system.path.clone())],
+            store: vec![system.clone()],
+            applied: system,
+            boot: 0,
+            disk: Disk::HasRoom,
+            by_hand: None,
+            history: History::default(),
+            clone: None,
+            evaluation: None,
+            tests: None,
+        }
+    }
+
+    pub fn is_nixos(&self) -> bool {
+        self.platform == Platform::Nixos
+    }
+
+    pub fn abilities(&self) -> Abilities {
+        Abilities { tries_first: self.is_nixos(), reboots_back: self.is_nixos() }
+    }
+
+    pub fn truth(&self) -> Truth {
+        let boots = if self.is_nixos() { Some(&self.loader) } else { self.profile.as_ref() };
+        let boots = boots.unwrap_or(&self.applied.path).clone();
+        Truth { applied: self.applied.clone(), is_whole: self.is_whole, boots }
+    }
+
+    /// As the agent finds it out.
+    pub fn running(&self) -> Option<StorePath> {
+        match (self.platform, &self.history.activated) {
+            (Platform::Profile, Some(activated)) => activated.system.clone(),
+            (Platform::Profile, None) => self.profile.clone(),
+            _ => Some(self.link.clone()),
+        }
+    }
+
+    pub fn report(&self) -> HostReport {
+        let (history, running) = (&self.history, self.running());
+        let known = |(number, path): &(u32, StorePath)| KnownSystem {
+            path: path.clone(),
+            generation: Some(*number),
+            commit: history.commit_of(path),
+            installed_at: None,
+            outcome: None,
+        };
+        HostReport {
+            commit: self.clone.clone(),
+            running_commit: running.as_ref().and_then(|it| history.commit_of(it)),
+            evaluation: self.evaluation.clone(),
+            reboot_needed: history.staged.is_some()
+                && history.staged == self.profile
+                && self.profile != running,
+            running_system: running,
+            boot_system: self.profile.clone(),
+            failed_activation: history.failed_activation.clone(),
+            previous_system: history.previous.clone(),
+            systems: self.generations.iter().map(known).collect(),
+            tests: self.tests.clone(),
+            boot_id: Some(self.boot.to_string()),
+            ..HostReport::default()
+        }
+    }
+
+    pub fn note_evaluation(&mut self, release: &Release, now: Moment) {
+        let (commit, system) = (release.commit.clone(), Some(release.system.clone()));
+        let nixpkgs_date = Some(now.minus(NIXPKGS_AGE));
+        self.evaluation = Some(Evaluation { commit, system, error: None, nixpkgs_date });
+    }
+
+    pub fn add_to_store(&mut self, system: System) {
+        if !self.store.contains(&system) {
+            self.store.push(system);
+        }
+    }
+
+    pub fn system(&self, path: &StorePath) -> System {
+        let found = self.store.iter().rev().find(|it| it.path == *path);
+        found.cloned().expect("a system is built before anything names it")
+    }
+
+    pub fn generation_of(&self, system: &StorePath) -> Option<u32> {
+        self.generations.iter().find(|(_, path)| path == system).map(|(number, _)| *number)
+    }
+
+    pub fn move_profile(&mut self, to: &ProfileMove) {
+        let (ProfileMove::Install(system) | ProfileMove::Return { system, .. }) = to else {
+            return self.profile = None;
+        };
+        if self.generation_of(system).is_none() {
+            self.generations.insert(0, (self.generations[0].0 + 1, system.clone()));
+            self.generations.truncate(KEPT_GENERATIONS);
+        }
+        self.profile = Some(system.clone());
+    }
+
+    /// An activation has begun to change the host. NixOS's `switch` does the boot loader first.
+    pub fn begin_to_apply(&mut self, system: &System, action: Action) {
+        if action == Action::Switch {
+            self.loader = system.path.clone();
+        }
+        if action != Action::Boot {
+            (self.applied, self.is_whole) = (system.clone(), false);
+        }
+    }
+
+    /// Returns the activation's exit code.
+    pub fn finish_applying(&mut self, system: &System, action: Action) -> i32 {
+        if action == Action::Boot {
+            if system.flaw == Flaw::BootLoaderFails {
+                return 1;
+            }
+            self.loader = system.path.clone();
+            return 0;
+        }
+        self.is_whole = system.flaw != Flaw::ScriptFails;
+        // NixOS carries on after an error. The others move their link last.
+        if self.is_whole || self.is_nixos() {
+            self.link = system.path.clone();
+        }
+        i32::from(!self.is_whole)
+    }
+
+    /// As the platform's own tool does it.
+    pub fn switch_by_hand(&mut self, system: &System) {
+        self.add_to_store(system.clone());
+        self.move_profile(&ProfileMove::Install(system.path.clone()));
+        self.begin_to_apply(system, Action::Switch);
+        self.finish_applying(system, Action::Switch);
+    }
+
+    /// A home, and whatever a `profile` has set up, stay as they were.
+    pub fn reboot(&mut self) {
+        (self.boot, self.by_hand) = (self.boot + 1, None);
+        if matches!(self.platform, Platform::Nixos | Platform::Darwin) {
+            self.applied = self.system(&self.truth().boots);
+            self.link = self.applied.path.clone();
+            self.is_whole = self.applied.flaw != Flaw::ScriptFails;
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! What must hold, whatever has happened.
+
+use std::time::Duration;
+
+use nixfleet_core::{
+    command::{
+        job::Activation,
+        lifecycle::Command,
+        state::{Code, State},
+    },
+    host::{report::Platform, status::Standing},
+    model::{names::CommandId, time::Moment},
+};
+
+use super::{Fault, Site, World};
+use crate::host::{Deeds, Flaw, Host, Truth};
+
+/// The longest that a go-ahead can be on its way.
+const ON_ITS_WAY: Duration = Duration::from_secs(50);
+
+/// A host at the moment that its agent sent a result.
+#[derive(Debug, Clone)]
+pub struct Audit {
+    pub id: CommandId,
+    truth: Truth,
+    deeds: Deeds,
+}
+
+impl Audit {
+    pub fn of(host: &Host) -> Option<Self> {
+        let (id, deeds) = host.deeds()?;
+        Some(Self { id: id.clone(), truth: host.truth(), deeds: deeds.clone() })
+    }
+}
+
+type Checked = Result<(), String>;
+
+fn require(holds: bool, otherwise: &str) -> Checked {
+    if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+/// No verdict contradicts the host.
+pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
+    let Audit { truth, deeds, .. } = audit;
+    let Some(result) = command.result.as_ref().filter(|_| command.request.command.activates())
+    else {
+        return Ok(());
+    };
+    let settings = &site.host.settings;
+    let pinned = command.request.commit.as_ref().map(|commit| settings.release_of(commit).0.path);
+    let wanted = pinned.or(result.system.clone());
+    let is_applied = Some(&truth.applied.path) == wanted.as_ref();
+    let would_boot = Some(&truth.boots) == wanted.as_ref();
+    let ran =
+        [deeds.found.as_ref().map(|it| &it.applied.path), command.before.running_system.as_ref()];
+    let is_back = ran.contains(&Some(&truth.applied.path));
+    let boots_as_before = deeds.found.as_ref().is_some_and(|it| it.boots == truth.boots);
+
+    match (command.state, command.code) {
+        (State::Success, _) => {
+            require(
+                is_applied && truth.is_whole,
+                "a success, and the system is not wholly in effect",
+            )?;
+            require(would_boot, "a success, and a reboot would undo it")?;
+            require(!truth.applied.flaw.loses_host(), "a success of a system that loses the host")?;
+        }
+        (State::RolledBack, _) => {
+            require(is_back, "rolled back, and the system from before is not in effect")?;
+            require(
+                !would_boot || is_applied || boots_as_before,
+                "rolled back, and a reboot would bring it again",
+            )?;
+        }
+        (_, Code::RebootRequired) => require(would_boot, "staged, and it would not boot")?,
+        _ => {}
+    }
+    let claims_none = matches!(result.activation, Activation::NotAttempted | Activation::Adopted);
+    let is_unclear = command.code == Code::Interrupted || command.state == State::Killed;
+    let was_refused = site.struck.contains(&Fault::SwitchByHand);
+    require(
+        !claims_none || is_unclear || was_refused || deeds.trials == 0,
+        "nothing was activated, it says, but it was",
+    )
+}
+
+/// Nothing activates twice, nor without leave.
+pub fn conduct(deeds: &Deeds, undone_at: Option<Moment>, site: &Site) -> Checked {
+    require(deeds.trials <= 1, "the new system was activated twice")?;
+    require(!deeds.has_overlapped, "two activations ran at once")?;
+    require(deeds.trials == 0 || deeds.cleared_at.is_some(), "it activated with no go-ahead")?;
+    let is_late = |(cleared, undone): (Moment, Moment)| cleared > undone + ON_ITS_WAY;
+    let was_withdrawn = deeds.cleared_at.zip(undone_at).is_some_and(is_late);
+    require(deeds.trials == 0 || !was_withdrawn, "it activated a commit that had been withdrawn")?;
+    // Only NixOS has a lock that closes the gap between a look and an activation.
+    let has_lock = site.host.settings.platform == Platform::Nixos;
+    require(!(deeds.has_undone_a_repair && has_lock), "the guard undid a person's repair")
+}
+
+impl World {
+    /// A host that shows as current runs the target.
+    pub(super) fn check_standing(&self, site: &Site) -> Checked {
+        let (target, truth) = (&self.dashboard.target, site.host.truth());
+        let Some((host, commit)) =
+            self.dashboard.host(&site.host.settings.name).zip(target.commit())
+        else {
+            return Ok(());
+        };
+        let wanted = site.host.settings.release_of(commit).0.path;
+        let is_current =
+            host.facts.standing(target, host.online(), site.last_failed) == Standing::Current;
+        let is_deployed = truth.applied.path == wanted && truth.is_whole && truth.boots == wanted;
+        require(!is_current || is_deployed, "it shows as current, and is not")
+    }
+}
+
+/// Why nothing on this host could have brought it back. Any other host must have come back.
+pub fn excuse(site: &Site) -> Option<&'static str> {
+    let (settings, flaw) = (&site.host.settings, site.host.truth().applied.flaw);
+    let struck = |fault| site.struck.contains(&fault);
+    let tries_first = settings.platform == Platform::Nixos;
+    // launchd restarts no runner, and after a boot only the agent starts one.
+    let lost_runner = struck(Fault::RunnerStops)
+        || (struck(Fault::PowerCut) && !tries_first)
+        || (struck(Fault::RunnerCrashes) && settings.platform == Platform::Darwin);
+    if !flaw.loses_host() {
+        None
+    } else if !settings.guard.enable {
+        Some("its guard is off")
+    } else if flaw == Flaw::BreaksAgent && lost_runner {
+        Some("it lost its runner, on a system whose agent does not start")
+    } else if site.host.deeds().is_some_and(|(_, it)| it.was_overtaken) && !tries_first {
+        Some("a person switched it in the instant before its activation, with no lock")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,391 @@
+//! Four hosts, a dashboard and an operator, joined on a clock that jumps to the next deadline.
+//!
+//! A seed is a series of rounds. In each the operator pushes a commit and asks for something, up to
+//! three faults strike each host, and time runs until all is quiet again.
+
+mod checks;
+mod dashboard;
+mod faults;
+mod network;
+mod operator;
+mod tally;
+
+pub use faults::Fault;
+pub use tally::Tally;
+
+use std::{cell::RefCell, collections::BTreeMap, fmt, mem, rc::Rc, time::Duration};
+
+use fastrand::Rng;
+use nixfleet_core::{
+    command::lifecycle::Command,
+    host::report::{Platform, Vitals},
+    model::{
+        names::{CommandId, CommitId, RolloutId},
+        time::Moment,
+    },
+    switch::guard::Guard,
+};
+use nixfleet_protocol::agent::FromAgent;
+
+use crate::{
+    host::{Flaw, Host, Out, Recipe, Recipes, Settings, Truth},
+    names::{fold, valid},
+};
+use checks::Audit;
+use dashboard::Dashboard;
+use faults::{Happening, Planned};
+use network::{Arrival, Wire};
+
+const START_SECONDS: i64 = 1_800_000_000;
+const ROUNDS: u32 = 25;
+const BETWEEN_VISITS: Duration = Duration::from_secs(60);
+/// Far longer than the longest fault and all the deadlines after it.
+const LONGEST_ROUND: Duration = Duration::from_secs(3 * 3600);
+const REDIAL: Duration = Duration::from_millis(30);
+
+/// Something that must never happen.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Miss {
+    pub seed: u64,
+    pub round: u32,
+    pub what: String,
+}
+
+impl fmt::Display for Miss {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "seed {}, round {}: {}", self.seed, self.round, self.what)
+    }
+}
+
+/// With `is_traced`, it prints all that happens.
+pub fn run(seed: u64, is_traced: bool) -> Result<Tally, Miss> {
+    let mut world = World::new(seed, is_traced);
+    for round in 0..=ROUNDS {
+        world.trace(|| format!("round {round}"));
+        // In the first, the hosts only enrol.
+        world.play_round(round > 0).map_err(|what| Miss { seed, round, what })?;
+    }
+    Ok(world.tally)
+}
+
+struct World {
+    rng: Rng,
+    now: Moment,
+    is_traced: bool,
+    repository: Rc<RefCell<Vec<(CommitId, Recipe)>>>,
+    systems: u64,
+    sites: Vec<Site>,
+    dashboard: Dashboard,
+    /// Since when the dashboard is down, and until when.
+    outage: Option<(Moment, Moment)>,
+    rollout: Option<RolloutId>,
+    /// When each rollout was rolled back.
+    undone: BTreeMap<RolloutId, Moment>,
+    tally: Tally,
+}
+
+/// A host, and all that surrounds it.
+struct Site {
+    host: Host,
+    wire: Wire,
+    planned: Vec<Planned>,
+    agenda: Vec<(Moment, Happening)>,
+    /// In this round.
+    struck: Vec<Fault>,
+    /// The last command that a rollout asked this host to switch with.
+    of_rollout: Option<(CommandId, RolloutId)>,
+    last_failed: bool,
+}
+
+impl World {
+    fn new(seed: u64, is_traced: bool) -> Self {
+        let now = Moment::from_seconds(START_SECONDS);
+        let mut world = Self {
+            rng: Rng::with_seed(seed),
+            now,
+            is_traced,
+            repository: Rc::default(),
+            systems: 0,
+            sites: Vec::new(),
+            dashboard: Dashboard::new(now),
+            outage: None,
+            rollout: None,
+            undone: BTreeMap::new(),
+            tally: Tally::default(),
+        };
+        let first = world.push(true);
+        world.sites = Platform::ALL.iter().map(|&it| world.new_site(it, &first)).collect();
+        world
+    }
+
+    fn new_site(&mut self, platform: Platform, first: &CommitId) -> Site {
+        let repository = Rc::clone(&self.repository);
+        let recipes: Recipes = Rc::new(move |commit| {
+            let found =
+                repository.borrow().iter().rev().find(|(it, _)| it == commit).map(|it| it.1);
+            found.expect("only commits that were pushed are asked for")
+        });
+        let guard = Guard {
+            enable: self.chance(92),
+            deadline: Duration::from_secs(self.rng.u64(10..60)),
+            on_failed_units: self.chance(50),
+            settle: Duration::from_secs(2),
+            on_failed_tests: self.chance(50),
+            ..Guard::DEFAULT
+        };
+        let awaits_go_ahead = self.chance(75);
+        let settings = Settings {
+            guard,
+            awaits_go_ahead,
+            ..Settings::new(valid(platform.as_str()), platform, recipes)
+        };
+        Site {
+            host: Host::new(settings, std::slice::from_ref(first), self.rng.u64(..), self.now),
+            wire: Wire::default(),
+            planned: Vec::new(),
+            agenda: Vec::new(),
+            struck: Vec::new(),
+            of_rollout: None,
+            last_failed: false,
+        }
+    }
+
+    fn play_round(&mut self, is_eventful: bool) -> Result<(), String> {
+        let ends_by = self.now + LONGEST_ROUND;
+        if is_eventful {
+            self.plan_faults();
+            self.ask_for_something();
+            self.pass_on(None)?;
+        }
+        let mut is_impatient = is_eventful && self.chance(20);
+        while self.now < ends_by {
+            let pause = if is_impatient {
+                Duration::from_millis(self.rng.u64(..6000))
+            } else {
+                BETWEEN_VISITS
+            };
+            self.run_until(self.now + pause)?;
+            if self.outage.is_none() {
+                self.look_in(mem::take(&mut is_impatient));
+                self.pass_on(None)?;
+            }
+            self.rescue_the_excused();
+            if self.is_quiet() {
+                let blame = |site: &Site, what| format!("{}: {what}", site.host.settings.name);
+                return self
+                    .sites
+                    .iter()
+                    .try_for_each(|it| self.check_standing(it).map_err(|what| blame(it, what)));
+            }
+        }
+        let lost = self.sites.iter().find(|site| !self.is_idle(site));
+        Err(lost.map_or("the rollout never ended".to_owned(), |site| {
+            let (name, flaw) = (&site.host.settings.name, site.host.truth().applied.flaw);
+            format!("{name} has not come back, on a system that {flaw:?}, after {:?}", site.struck)
+        }))
+    }
+
+    fn is_idle(&self, site: &Site) -> bool {
+        let seen = self.dashboard.host(&site.host.settings.name);
+        seen.is_some_and(|it| it.online() && !it.has_job())
+            && site.wire.is_open()
+            && !site.host.is_busy()
+    }
+
+    fn is_quiet(&self) -> bool {
+        let rollout = self.rollout.as_ref().and_then(|id| self.dashboard.rollout(id));
+        let is_at_rest = |site: &Site| self.is_idle(site) && self.deadline_of(site).is_none();
+        self.outage.is_none()
+            && self.sites.iter().all(is_at_rest)
+            && rollout.is_none_or(|it| !it.is_live())
+    }
+
+    fn rescue_the_excused(&mut self) {
+        for at in 0..self.sites.len() {
+            let site = &self.sites[at];
+            let is_hopeless = !site.host.is_dormant(self.now)
+                && (site.host.deadline().is_none() || !site.host.settings.guard.enable);
+            let Some(why) = checks::excuse(site).filter(|_| is_hopeless) else { continue };
+            self.trace(|| format!("host {at} is rescued: {why}"));
+            *self.tally.rescues.entry(why).or_default() += 1;
+            let number = self.new_system();
+            let host = &mut self.sites[at].host;
+            host.advance(self.now);
+            host.rescue(&host.settings.system(number, Flaw::None));
+            self.collect(at);
+        }
+    }
+
+    fn deadline_of(&self, site: &Site) -> Option<Moment> {
+        let agenda = site.agenda.iter().map(|&(at, _)| at).min();
+        [site.host.deadline(), site.wire.deadline(), agenda, self.dials_at(site)]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    fn dials_at(&self, site: &Site) -> Option<Moment> {
+        let can_dial = site.host.wants_link() && self.outage.is_none();
+        let at = site.wire.down_until.max(site.host.wakes_at());
+        (can_dial && site.host.has_network(at)).then_some(at)
+    }
+
+    fn run_until(&mut self, end: Moment) -> Result<(), String> {
+        loop {
+            let dashboard = self.outage.map(|(_, back)| back).or_else(|| self.dashboard.deadline());
+            let sites = self
+                .sites
+                .iter()
+                .enumerate()
+                .filter_map(|(at, it)| Some((self.deadline_of(it)?, Some(at))));
+            let next =
+                sites.chain(dashboard.map(|due| (due, None))).min().filter(|&(due, _)| due <= end);
+            self.now = self.now.max(next.map_or(end, |(due, _)| due));
+            match (next, self.outage) {
+                (None, _) => return Ok(()),
+                (Some((_, Some(at))), _) => self.serve(at)?,
+                (Some((_, None)), None) => self.dashboard.tick(self.now),
+                (Some((_, None)), Some((since, _))) => {
+                    self.outage = None;
+                    self.dashboard.restart(self.now.since(since), self.now);
+                }
+            }
+            self.pass_on(None)?;
+        }
+    }
+
+    /// Does one thing that is due at a host.
+    fn serve(&mut self, at: usize) -> Result<(), String> {
+        let (now, dials) =
+            (self.now, self.dials_at(&self.sites[at]).is_some_and(|it| it <= self.now));
+        let site = &mut self.sites[at];
+        site.host.is_in_contact = site.wire.is_open();
+        let written = site.host.events().len();
+        site.host.advance(now);
+        if self.is_traced {
+            let Truth { applied, is_whole, .. } = site.host.truth();
+            for it in site.host.events().iter().skip(written) {
+                println!(
+                    "{} host {at}, on {:.8} ({:?}, whole: {is_whole}): {:?}",
+                    stamp(now),
+                    applied.path.short(),
+                    applied.flaw,
+                    it.event
+                );
+            }
+        }
+        for Planned { fault, delay, .. } in
+            site.planned.extract_if(.., |it| it.after_step <= site.host.steps)
+        {
+            site.agenda.push((now + delay, Happening::Strike(fault)));
+        }
+        self.collect(at);
+
+        let site = &mut self.sites[at];
+        let name = site.host.settings.name.clone();
+        if let Some(due) = site.agenda.iter().position(|&(it, _)| it <= now) {
+            let (_, happening) = site.agenda.remove(due);
+            self.happen(at, happening);
+        } else if let Some(arrival) = site.wire.take_due(now) {
+            match arrival {
+                Arrival::AtHost(message) => site.host.receive(message),
+                Arrival::HostNoticesLoss => site.host.disconnect(),
+                Arrival::DashboardNoticesLoss => self.dashboard.disconnected(&name, now),
+                Arrival::AtDashboard(message, audit) => {
+                    self.dashboard.hear(&name, message, now);
+                    self.pass_on(audit.as_deref())?;
+                }
+            }
+        } else if dials && site.host.wants_link() && site.host.has_network(now) {
+            site.wire.open();
+            site.wire.down_until = now + REDIAL;
+            site.host.connect(Vitals::default());
+        }
+        self.collect(at);
+
+        let site = &self.sites[at];
+        let Some((id, deeds)) = site.host.deeds() else { return Ok(()) };
+        let rollout = site.of_rollout.as_ref().filter(|(command, _)| command == id);
+        let undone_at = rollout.and_then(|(_, rollout)| self.undone.get(rollout)).copied();
+        checks::conduct(deeds, undone_at, site).map_err(|what| format!("{name}: {what}"))
+    }
+
+    /// Puts what a host has sent on its wire.
+    fn collect(&mut self, at: usize) {
+        let (now, Site { host, wire, .. }) = (self.now, &mut self.sites[at]);
+        if !host.has_network(now) {
+            wire.sever(now);
+        }
+        for out in mem::take(&mut host.outbox) {
+            let Out::Message(message) = out else {
+                wire.close(now);
+                continue;
+            };
+            let audit = matches!(message, FromAgent::CommandComplete(_)).then(|| Audit::of(host));
+            wire.send(Arrival::AtDashboard(message, audit.flatten().map(Box::new)), now);
+        }
+    }
+
+    /// Sends what the dashboard has to say, and holds a verdict against the result that led to it.
+    fn pass_on(&mut self, audit: Option<&Audit>) -> Result<(), String> {
+        let output = mem::take(&mut self.dashboard.output);
+        for entry in output.log {
+            self.trace(|| {
+                format!("{:?} {}", entry.host_id.as_ref().map(|it| it.as_str()), entry.message)
+            });
+            let digest = fold(self.tally.digest, &self.now.millis().to_le_bytes());
+            self.tally.digest = fold(digest, entry.message.as_bytes());
+        }
+        for (name, message) in output.messages {
+            let active = self.dashboard.host(&name).and_then(|it| it.active());
+            let Some(site) = self.sites.iter_mut().find(|it| it.host.settings.name == name) else {
+                continue;
+            };
+            if let Some(Command { id, rollout: Some(rollout), request, .. }) = active
+                && request.commit.is_some()
+            {
+                site.of_rollout = Some((id.clone(), rollout.clone()));
+            }
+            site.wire.send(Arrival::AtHost(message), self.now);
+        }
+        for command in output.ended.iter().filter(|it| it.pre_check.valid) {
+            let Some(site) = self.sites.iter_mut().find(|it| it.host.settings.name == command.host)
+            else {
+                continue;
+            };
+            site.last_failed = command.needs_attention();
+            if command.request.command.activates() && command.started_at.is_some() {
+                *self.tally.switches.entry(site.host.settings.platform).or_default() += 1;
+                *self.tally.verdicts.entry(command.state).or_default() += 1;
+            }
+            if let Some(audit) = audit.filter(|it| it.id == command.id) {
+                let blame = |what| format!("{}: {what}, after {:?}", command.host, site.struck);
+                checks::verdict(command, audit, site).map_err(blame)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn new_system(&mut self) -> u64 {
+        self.systems += 1;
+        self.systems
+    }
+
+    fn chance(&mut self, percent: u8) -> bool {
+        self.rng.u8(..100) < percent
+    }
+
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn trace(&self, line: impl FnOnce() -> String) {
+        if self.is_traced {
+            println!("{} {}", stamp(self.now), line());
+        }
+    }
+}
+
+fn stamp(now: Moment) -> i64 {
+    now.millis() - START_SECONDS * 1000
+}

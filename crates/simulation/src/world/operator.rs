@@ -1,0 +1,114 @@
+//! An operator, who pushes commits, asks for them, and is not always patient.
+
+use std::time::Duration;
+
+use nixfleet_core::{
+    command::{
+        lifecycle::Decision,
+        request::{CommandKind, Request},
+        state::{Action, State},
+    },
+    host::{report::Platform, status::Target},
+    model::names::CommitId,
+    rollout::{Plan, RolloutAction, RolloutState},
+};
+
+use super::World;
+use crate::{
+    host::{Flaw, Recipe},
+    names::{hex, valid},
+};
+
+impl World {
+    pub(super) fn push(&mut self, is_sound: bool) -> CommitId {
+        let last = self.repository.borrow().last().map(|&(_, recipe)| recipe);
+        let committed_at = last.map_or(0, |it| it.committed_at + 1);
+        let flaw = if is_sound || self.chance(45) { Flaw::None } else { self.pick(&Flaw::ALL) };
+        let recipe = match last.filter(|_| self.chance(10)) {
+            Some(same) if !is_sound => Recipe { committed_at, ..same },
+            _ => Recipe { system: self.new_system(), flaw, committed_at },
+        };
+        let commit: CommitId = valid(&hex(self.rng.u64(..), 40));
+        self.trace(|| format!("pushed {}: {recipe:?}", commit.short()));
+        self.repository.borrow_mut().push((commit.clone(), recipe));
+        self.dashboard.target = Target::At(commit.clone());
+        commit
+    }
+
+    pub(super) fn ask_for_something(&mut self) {
+        let (commit, now) = (self.push(false), self.now);
+        if self.chance(30) {
+            let (canaries, max_failures) = (self.rng.u32(..2), self.rng.u32(1..5));
+            let plan = Plan { canaries, max_failures, test: self.chance(20), ..Plan::default() };
+            self.rollout = Some(self.dashboard.start_rollout(commit, plan, now));
+            return;
+        }
+        for at in 0..self.sites.len() {
+            let settings = &self.sites[at].host.settings;
+            let (name, can_stage) = (settings.name.clone(), settings.platform == Platform::Nixos);
+            let is_sound = (settings.recipes)(&commit).flaw == Flaw::None;
+            let command =
+                if self.chance(12) { CommandKind::Rollback } else { CommandKind::PullSwitch };
+            // Nothing guards a boot.
+            let boot =
+                command == CommandKind::PullSwitch && can_stage && is_sound && self.chance(10);
+            let request = Request { force: self.chance(15), boot, ..Request::new(command) };
+            self.dashboard.order(&name, request, now);
+        }
+    }
+
+    /// `is_impatient` makes them act on what would have ended well by itself.
+    pub(super) fn look_in(&mut self, is_impatient: bool) {
+        for at in 0..self.sites.len() {
+            let name = self.sites[at].host.settings.name.clone();
+            let Some(host) = self.dashboard.host(&name) else { continue };
+            let (online, active) =
+                (host.online(), host.active().map(|it| (it.id.clone(), it.state)));
+            let ignored =
+                self.sites[at].host.deeds().map(|(id, _)| id.clone()).filter(|_| host.has_job());
+            let (id, action, force) = match (active, ignored) {
+                (Some((id, _)), _) if is_impatient => {
+                    let actions =
+                        [Action::Kill, Action::Abort, Action::Ignore, Action::MarkOffline];
+                    (id, self.pick(&actions), self.chance(50))
+                }
+                (Some((id, State::Timeout)), _) if self.chance(50) => {
+                    (id, if online { Action::Ignore } else { Action::MarkOffline }, false)
+                }
+                (Some((id, State::TimeoutPending)), _) => {
+                    (id, if self.chance(20) { Action::Ignore } else { Action::Kill }, true)
+                }
+                (None, Some(id)) if online && !is_impatient && self.chance(20) => {
+                    (id, Action::Kill, true)
+                }
+                _ => continue,
+            };
+            if is_impatient && self.chance(60) {
+                continue;
+            }
+            self.trace(|| format!("the operator chooses {action} on {name}, force: {force}"));
+            let decision =
+                Decision { action, extension: Duration::ZERO, force, by: "operator".into() };
+            self.dashboard.act(&name, &id, decision, self.now);
+        }
+        self.steer_rollout(is_impatient);
+    }
+
+    fn steer_rollout(&mut self, is_impatient: bool) {
+        let Some(id) = self.rollout.clone() else { return };
+        let Some(header) = self.dashboard.rollout(&id) else { return };
+        let is_stopped = matches!(header.state, RolloutState::Halted | RolloutState::Paused);
+        let is_held = header.label() == "Needs a reboot";
+        let action = match header.actions() {
+            actions if actions.is_empty() => return,
+            actions if is_stopped || is_held || is_impatient => self.pick(&actions),
+            _ if self.chance(25) => RolloutAction::Rollback,
+            _ => return,
+        };
+        self.trace(|| format!("the operator chooses {action} for the rollout"));
+        if self.dashboard.act_on_rollout(&id, action, self.now) && action == RolloutAction::Rollback
+        {
+            self.undone.entry(id).or_insert(self.now);
+        }
+    }
+}

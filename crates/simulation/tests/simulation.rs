@@ -1,0 +1,22 @@
+use nixfleet_core::{command::state::State, host::report::Platform};
+use nixfleet_simulation::world::{self, Fault, Tally};
+
+#[test]
+fn the_first_seeds_have_no_miss_and_reach_every_ending() {
+    let mut tally = Tally::default();
+    for seed in 1..=60 {
+        tally.add(world::run(seed, false).unwrap_or_else(|miss| panic!("{miss}")));
+    }
+    assert!(Platform::ALL.iter().all(|it| tally.switches[it] > 500), "{tally}");
+    assert!(Fault::ALL.iter().all(|it| tally.faults[it] > 100), "{tally}");
+    use State::{Failed, Ignored, Killed, Partial, RolledBack, Success};
+    let endings = [Success, Partial, Failed, RolledBack, Killed, Ignored];
+    assert!(endings.iter().all(|it| tally.verdicts[it] > 20), "{tally}");
+}
+
+#[test]
+fn a_seed_replays_exactly() {
+    let [first, again, other] = [7, 7, 8].map(|seed| world::run(seed, false).unwrap());
+    assert_eq!(first, again);
+    assert_ne!(first.digest, other.digest);
+}
