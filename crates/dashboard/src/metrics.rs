@@ -1,10 +1,14 @@
 //! Prometheus metrics.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use nixfleet_core::{
     command::{lifecycle::Command, request::CommandKind, state::State},
     host::status::Standing,
+    model::names::CommitId,
 };
 use nixfleet_protocol::api::HostView;
 use prometheus_client::{
@@ -47,6 +51,7 @@ impl Ended {
 #[derive(Default)]
 pub struct Census {
     pub standings: BTreeMap<Standing, i64>,
+    pub commits: HashMap<Option<CommitId>, i64>,
     pub reboot_needed: i64,
     pub active: i64,
     pub waiting_for_person: i64,
@@ -57,6 +62,7 @@ impl Census {
     pub fn count(&mut self, host: &HostView) {
         let state = host.command.as_ref().map(|command| command.state);
         *self.standings.entry(host.standing).or_default() += 1;
+        *self.commits.entry(host.running_commit.clone()).or_default() += 1;
         self.reboot_needed += i64::from(host.reboot_needed);
         self.active += i64::from(state.is_some_and(|it| !it.is_final()));
         self.waiting_for_person += i64::from(state.is_some_and(State::needs_person));
@@ -105,8 +111,14 @@ impl Metrics {
             let count = census.standings.get(standing).copied().unwrap_or(0);
             hosts.get_or_create(&[("state", standing.as_str())]).set(count);
         }
+        let running = Family::<[(&str, String); 1], Gauge>::default();
+        for (commit, &count) in &census.commits {
+            let commit = commit.as_ref().map_or("unknown", CommitId::as_str).to_owned();
+            running.get_or_create(&[("commit", commit)]).set(count);
+        }
         let mut registry = Registry::with_prefix("nixfleet");
         registry.register("hosts", "Hosts by state", hosts);
+        registry.register("hosts_running", "Hosts by the commit that they run", running);
         for (name, help, value) in [
             ("hosts_reboot_needed", "Hosts that need a reboot", census.reboot_needed),
             ("commands_active", "Commands that have not ended", census.active),

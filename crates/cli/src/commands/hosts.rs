@@ -13,6 +13,7 @@ use crate::{
     options::one_of,
     render::{self, host::Counts},
     select::{self, Hosts},
+    ui::words::{SHORTEST_COMMIT, UNKNOWN_COMMIT, is_start_of},
 };
 
 const EMPTY_FLEET: &str = "No host has connected yet. The web page shows how to add the first.";
@@ -28,6 +29,17 @@ pub struct ListArgs {
     /// Only hosts that need a reboot
     #[arg(long)]
     reboot_needed: bool,
+    /// Only hosts that run this commit, given by its first digits, or `unknown`
+    #[arg(long, value_parser = start_of_commit)]
+    commit: Option<String>,
+}
+
+fn start_of_commit(text: &str) -> std::result::Result<String, String> {
+    let start = text.to_ascii_lowercase();
+    let is_id = start.len() >= SHORTEST_COMMIT && start.bytes().all(|it| it.is_ascii_hexdigit());
+    (is_id || start == UNKNOWN_COMMIT).then_some(start).ok_or_else(|| {
+        format!("give at least {SHORTEST_COMMIT} digits of a commit's id, or `{UNKNOWN_COMMIT}`")
+    })
 }
 
 #[derive(Args)]
@@ -75,6 +87,9 @@ pub async fn list(cx: &Context, args: ListArgs) -> Result<()> {
     }
     hosts.retain(|host| args.standing.is_empty() || args.standing.contains(&host.standing));
     hosts.retain(|host| host.reboot_needed || !args.reboot_needed);
+    if let Some(start) = &args.commit {
+        hosts.retain(|host| is_start_of(start, host.running_commit.as_ref()));
+    }
     cx.ui.result(&hosts, || match fleet_is_empty {
         true => EMPTY_FLEET.to_owned(),
         false => render::host::table(&hosts, clock::now()).to_string(),

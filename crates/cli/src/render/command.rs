@@ -14,7 +14,7 @@ use nixfleet_protocol::api::{CommandSummary, CommandView};
 use super::{diff, indented, section};
 use crate::ui::{
     Table, bold, dim, paint,
-    words::{NONE, ago, date_and_time, inline, millis, or_none},
+    words::{NONE, ago, date_and_time, host_commit, inline, millis, or_none},
 };
 
 pub fn label(command: &CommandSummary) -> String {
@@ -71,6 +71,12 @@ pub fn details(view: &CommandView, now: Moment) -> String {
     fields.field("took", took(command));
     fields.field("rollout", view.rollout.as_ref());
     fields.field("commit", view.commit.as_ref());
+    let (before, after) = (view.commit_before.as_ref(), view.running_commit.as_ref());
+    // A command from before the dashboard recorded these has neither.
+    if before.or(after).is_some() {
+        fields.field("ran before", Some(host_commit(before)));
+        fields.field("ran after", command.is_final.then(|| host_commit(after)));
+    }
     fields.field("system", view.system.as_ref());
     fields.field("exit code", view.exit_code);
     fields.field("now", active.then(|| activity(command, now)));

@@ -3,7 +3,7 @@
 use nixfleet_core::{
     command::state::Tone,
     host::{
-        report::{KnownSystem, Vitals},
+        report::{SystemOutcome, Vitals},
         status::{Compartment, Health, HostStatus, Standing},
     },
     model::time::Moment,
@@ -14,7 +14,7 @@ use serde::Serialize;
 use super::{command, section};
 use crate::ui::{
     Table, bold, paint,
-    words::{NONE, ago, count, date_and_time, inline, list, or_none},
+    words::{NONE, ago, count, date_and_time, host_commit, inline, list, or_none},
 };
 
 #[derive(Debug, Default, Serialize)]
@@ -153,7 +153,7 @@ pub fn table(hosts: &[HostView], now: Moment) -> Table {
             painted(standing(host, now)),
             host.platform.to_string(),
             or_none((!host.tags.is_empty()).then(|| list(&host.tags))),
-            or_none(host.commit.as_ref().map(|it| it.short())),
+            host_commit(host.running_commit.as_ref()).to_owned(),
         ];
         let status = compartments(&host.status).map(|(_, it)| painted(health(it.status)));
         let latest = host.command.as_ref().map(|it| {
@@ -171,19 +171,25 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     fields.field("credential", detail.revoked.then(|| paint(Tone::Bad, "revoked")));
     fields.field("platform", Some(host.platform));
     fields.field("tags", (!host.tags.is_empty()).then(|| list(&host.tags)));
-    fields.field("commit", host.commit.as_ref());
+    fields.field("commit", Some(running_commit(host)));
     fields.field("rolled back from", detail.blamed_commit.as_ref());
     fields.field("nixpkgs", host.nixpkgs_date.map(|date| ago(date, now)));
     fields.field("vitals", host.online.then(|| vitals(host.vitals)));
     fields.field("running", host.running_system.as_ref());
     fields.field("specialisation", detail.specialisation.as_ref().map(|it| &it.name));
     fields.field("boots", detail.boot_system.as_ref());
-    fields.field("expected", detail.expected_system.as_ref());
+    fields.field("rolls back to", detail.previous_system.as_ref());
+    fields.field("its clone gives", detail.expected_system.as_ref());
     fields.field("accepts", Some(list(&detail.commands)));
 
     let mut status = Table::default();
     for (name, it) in compartments(&host.status) {
         status.row([name.to_owned(), painted(health(it.status)), it.message.clone()]);
+        // Otherwise the message has said where the clone is.
+        if let ("git", Health::Error | Health::Unknown, Some(at)) = (name, it.status, &host.commit)
+        {
+            status.row([String::new(), String::new(), format!("the clone is at {}", at.short())]);
+        }
     }
     let latest = host.command.as_ref().map(|it| {
         format!("{} {}: {}, {}", it.id, it.command, command::label(it), command::activity(it, now))
@@ -199,6 +205,14 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
         section("Latest command", latest.unwrap_or_default()),
     ]
     .concat()
+}
+
+fn running_commit(host: &HostView) -> String {
+    match (&host.running_commit, host.commits_behind) {
+        (Some(commit), Some(behind @ 1..)) => format!("{commit}, {behind} behind the target"),
+        (Some(commit), _) => commit.to_string(),
+        (None, _) => "unknown, as before the first pull or after a switch by hand".to_owned(),
+    }
 }
 
 fn identity(detail: &HostDetail) -> Table {
@@ -219,23 +233,38 @@ fn identity(detail: &HostDetail) -> Table {
     table
 }
 
+/// Only the mark at the end changes as the host moves between them.
 fn systems(detail: &HostDetail) -> Table {
-    let role = |system: &KnownSystem| match Some(&system.path) {
-        path if path == detail.host.running_system.as_ref() => "running",
-        path if path == detail.previous_system.as_ref() => "previous",
-        _ => "",
-    };
-    let mut table = Table::default();
+    if detail.systems.is_empty() {
+        return Table::default();
+    }
+    let parent = detail.specialisation.as_ref().map(|it| &it.parent);
+    let running = parent.or(detail.host.running_system.as_ref());
+    let mut table = Table::with_heading(&["#", "INSTALLED", "COMMIT", "ENDED", "SYSTEM", ""]);
     for system in &detail.systems {
         table.row([
             or_none(system.generation),
             or_none(system.installed_at.map(date_and_time)),
-            or_none(system.commit.as_ref().map(|it| it.short())),
+            host_commit(system.commit.as_ref()).to_owned(),
+            or_none(system.outcome.map(outcome).map(painted)),
             system.path.to_string(),
-            role(system).to_owned(),
+            if running == Some(&system.path) { "running" } else { "" }.to_owned(),
         ]);
     }
     table
+}
+
+fn outcome(outcome: SystemOutcome) -> (Tone, &'static str) {
+    match outcome {
+        SystemOutcome::Kept => (Tone::Good, "kept"),
+        SystemOutcome::Staged => (Tone::Neutral, "installed for boot"),
+        SystemOutcome::Interrupted => (Tone::Warning, "interrupted"),
+        SystemOutcome::UnitsFailed => (Tone::Bad, "units failed"),
+        SystemOutcome::Failed => (Tone::Bad, "failed"),
+        SystemOutcome::GuardWentBack => (Tone::Bad, "undone by the guard"),
+        SystemOutcome::RolledBack => (Tone::Warning, "rolled back"),
+        SystemOutcome::Unknown => (Tone::Neutral, "unknown"),
+    }
 }
 
 fn painted((tone, text): (Tone, impl std::fmt::Display)) -> String {

@@ -10,7 +10,7 @@ use nixfleet_protocol::api::{RolloutSummary, RolloutView};
 use super::{indented, section};
 use crate::ui::{
     Table, bold, paint,
-    words::{date_and_time, inline, list, or_none},
+    words::{date_and_time, host_commit, inline, list, or_none},
 };
 
 pub fn headline(rollout: &RolloutSummary) -> String {
@@ -33,7 +33,8 @@ pub fn verdict(view: &RolloutView) -> String {
     let mut held_up = Table::default();
     for member in &view.members {
         if matches!(member.state, MemberState::Failed | MemberState::Held | MemberState::Waiting) {
-            held_up.row([member.host.to_string(), state(member.state), member.message.clone()]);
+            let on = format!("on {}", host_commit(member.running_commit.as_ref()));
+            held_up.row([member.host.to_string(), state(member.state), on, member.message.clone()]);
         }
     }
     let body = format!("{}\n{held_up}{}", counts(&view.summary), ways_on(&view.summary));
@@ -52,12 +53,14 @@ pub fn details(view: &RolloutView, now: Moment) -> String {
     fields.field("tests", Some(if plan.test { "yes" } else { "no" }));
     fields.field("halts after", Some(format!("{} failed", plan.max_failures)));
 
-    let mut members = Table::with_heading(&["WAVE", "HOST", "STATE", "COMMAND", "MESSAGE"]);
+    let mut members = Table::with_heading(&["WAVE", "HOST", "STATE", "ON", "COMMAND", "MESSAGE"]);
     for member in &view.members {
+        let has_begun = member.state != MemberState::Pending;
         members.row([
             if member.wave == 0 { "canary".to_owned() } else { member.wave.to_string() },
             member.host.to_string(),
             state(member.state),
+            or_none(has_begun.then(|| host_commit(member.running_commit.as_ref()))),
             or_none(member.command.as_ref()),
             member.message.clone(),
         ]);

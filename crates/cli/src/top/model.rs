@@ -15,6 +15,8 @@ use nixfleet_protocol::{
     live::{Delta, LiveMessage},
 };
 
+use crate::ui::words::is_start_of;
+
 /// More than any terminal has room for.
 const LOG_ENTRIES: usize = 50;
 
@@ -124,6 +126,7 @@ impl Model {
         let found = |host: &&HostView| {
             host.name.as_str().contains(&self.search)
                 || host.tags.iter().any(|tag| tag.as_str().contains(&self.search))
+                || is_start_of(&self.search, host.running_commit.as_ref())
         };
         let mut rows: Vec<_> = self.hosts().filter(found).collect();
         rows.sort_by_key(|host| Attention::of(host));

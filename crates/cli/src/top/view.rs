@@ -13,7 +13,7 @@ use ratatui::{
 use super::model::Model;
 use crate::{
     render::{self, host::Counts},
-    ui::words::{count, inline, list, time_of_day},
+    ui::words::{count, host_commit, inline, list, time_of_day},
 };
 
 const ROLLOUT_LINES: usize = 3;
@@ -71,7 +71,7 @@ fn header(model: &Model) -> Text<'static> {
 
 fn host_table(model: &Model, hosts: &[&HostView], cursor: usize, area: Rect) -> Table<'static> {
     let wide = area.width >= WIDE;
-    let mut heading = vec!["HOST", "STANDING"];
+    let mut heading = vec!["HOST", "STANDING", "COMMIT"];
     if wide {
         heading.extend(["GIT", "SYSTEM", "AGENT", "TESTS"]);
     }
@@ -95,7 +95,8 @@ fn host_table(model: &Model, hosts: &[&HostView], cursor: usize, area: Rect) -> 
 
 fn host_cells(host: &HostView, wide: bool, now: Moment) -> Vec<Span<'static>> {
     let (tone, standing) = render::host::standing(host, now);
-    let mut cells = vec![host.name.to_string().into(), toned(tone, standing)];
+    let commit = host_commit(host.running_commit.as_ref()).to_owned();
+    let mut cells = vec![host.name.to_string().into(), toned(tone, standing), commit.into()];
     if wide {
         let statuses = render::host::compartments(&host.status);
         let words = statuses.map(|(_, it)| render::host::health(it.status));

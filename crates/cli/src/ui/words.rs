@@ -4,12 +4,29 @@ use std::{fmt::Display, time::Duration};
 
 use jiff::tz::TimeZone;
 use nixfleet_core::{
-    model::time::{Moment, spoken},
+    model::{
+        names::CommitId,
+        time::{Moment, spoken},
+    },
     text,
 };
 
+pub const UNKNOWN_COMMIT: &str = "unknown";
+/// As in git. Fewer digits would find commits by chance.
+pub const SHORTEST_COMMIT: usize = 4;
 /// Stands in a table for a value that is not there.
 pub const NONE: &str = "-";
+
+/// The commit that gives one of a host's systems. After a switch by hand, none may be known to.
+pub fn host_commit(commit: Option<&CommitId>) -> &str {
+    commit.map_or(UNKNOWN_COMMIT, CommitId::short)
+}
+
+/// Whether `start`, in lower case, is how the commit that a host runs begins, or the word for none.
+pub fn is_start_of(start: &str, commit: Option<&CommitId>) -> bool {
+    start.len() >= SHORTEST_COMMIT
+        && commit.map_or(UNKNOWN_COMMIT, CommitId::as_str).starts_with(start)
+}
 
 pub fn or_none(value: Option<impl Display>) -> String {
     value.map_or_else(|| NONE.to_owned(), |it| it.to_string())

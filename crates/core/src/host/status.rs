@@ -112,11 +112,12 @@ fn git(report: &HostReport, target: &Target) -> Compartment {
             Health::Error.because(format!("the dashboard cannot read the repository: {why}"))
         }
         (Target::At(target), Some(at), _) if at == target => {
-            Health::Ok.because(format!("at {}", at.short()))
+            Health::Ok.because(format!("the clone is at {}", at.short()))
         }
         (_, _, Some(why)) => Health::Error.because(why),
         (Target::At(target), Some(at), None) => {
-            Health::Outdated.because(format!("at {}; the target is {}", at.short(), target.short()))
+            let (at, target) = (at.short(), target.short());
+            Health::Outdated.because(format!("the clone is at {at}; the target is {target}"))
         }
         (Target::At(_), None, None) => Health::Outdated.because("not pulled yet"),
         (Target::Unknown, ..) => Health::Unknown.because("the dashboard has no target commit"),
@@ -131,14 +132,14 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
     }
     let Some(evaluation) = report.current_evaluation() else {
         return Health::Unknown.because(match &report.commit {
-            Some(commit) => format!("{} has not been evaluated", commit.short()),
+            Some(commit) => format!("the clone's {} has not been evaluated", commit.short()),
             None => "no commit is checked out".to_owned(),
         });
     };
     let commit = evaluation.commit.short();
     let Some(wanted) = &evaluation.system else {
         let why = evaluation.error.as_deref().unwrap_or("no reason was given");
-        return Health::Error.because(format!("{commit} does not evaluate: {why}"));
+        return Health::Error.because(format!("the clone's {commit} does not evaluate: {why}"));
     };
     match (report.runs(wanted), report.boots(wanted)) {
         (true, true) => runs(report, report.running_commit().unwrap_or(&evaluation.commit)),
@@ -151,7 +152,7 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
             named(&report.running_system)
         )),
         (false, false) => Health::Outdated.because(format!(
-            "{} is running; {commit} is {}",
+            "{} is running; the clone's {commit} gives {}",
             named(&report.running_system),
             wanted.short()
         )),

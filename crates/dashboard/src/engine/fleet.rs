@@ -116,12 +116,13 @@ impl Fleet {
     pub fn pass_on(&mut self, name: &HostName, consequences: Consequences, batch: &mut Batch) {
         let Consequences { effects, new_states, needs_reboot_now } = consequences;
         effects.into_iter().for_each(|effect| self.links.carry_out(name, effect, batch));
+        let Some(host) = self.hosts.get(name) else { return };
         for command in new_states {
-            self.alerts.about_command(&command, self.hosts.get(name), batch);
+            self.alerts.about_command(&command, host, batch);
             self.rollouts.command_changed(&command, &self.hosts, batch.now());
         }
         if needs_reboot_now {
-            self.alerts.about_reboot(name, batch);
+            self.alerts.about_reboot(host, batch);
         }
         self.rollouts.host_changed(name, &self.hosts, batch.now());
     }

@@ -63,8 +63,9 @@ fn do_chores(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     if fleet.schedule.take_pulse(batch.now())
         && let Some(limit) = fleet.alerts.absence_limit(fleet.schedule.started(), batch.now())
     {
-        for name in fleet.hosts.take_absent(limit, batch)? {
-            fleet.alerts.about_absence(&name, batch);
+        let absent = fleet.hosts.take_absent(limit, batch)?;
+        for host in absent.iter().filter_map(|name| fleet.hosts.get(name)) {
+            fleet.alerts.about_absence(host, batch);
         }
     }
     fleet.schedule.expire_history_if_due(batch)

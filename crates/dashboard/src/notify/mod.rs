@@ -16,7 +16,7 @@ use std::sync::{
 use nixfleet_core::{
     command::state::{Code, State},
     model::{
-        names::{CommandId, HostName, RolloutId},
+        names::{CommandId, CommitId, HostName, RolloutId},
         time::Moment,
     },
     text,
@@ -64,6 +64,8 @@ impl Event {
 pub struct Notification {
     pub event: Event,
     pub host: Option<HostName>,
+    /// What that host runs, as far as is known.
+    pub running_commit: Option<CommitId>,
     pub command: Option<CommandId>,
     pub rollout: Option<RolloutId>,
     pub title: String,

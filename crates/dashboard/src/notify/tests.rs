@@ -64,6 +64,7 @@ fn notification(event: Event, message: &str) -> Notification {
     Notification {
         event,
         host: "web1".parse().ok(),
+        running_commit: None,
         command: None,
         rollout: None,
         title: "web1: größer".to_owned(),

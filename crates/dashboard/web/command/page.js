@@ -123,8 +123,13 @@ function nextStep({ host, command, state, code, commit, alternatives }) {
 /** @param {Command} command */
 function details(command) {
   const { started_at: started, finished_at: finished, deadline } = command;
+  const { commit_before: before, running_commit: after } = command;
+  // A command from before the dashboard recorded these has neither.
+  const isRecorded = Boolean(before ?? after);
   return ui.facts([
     ["Host", h("a", { href: href.host(command.host) }, command.host)],
+    ["Ran before", isRecorded && ui.hostCommit(before)],
+    ["Ran after", isRecorded && finished && ui.hostCommit(after)],
     ["System", command.system && ui.storePath(command.system)],
     ["Code", h("code", command.code)],
     ["Exit code", command.exit_code],

@@ -39,7 +39,7 @@ export function attention(fleet, { group, total }, rollouts) {
     ...refused(fleet),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),
-    ...behind(group("behind")),
+    ...behind(group("behind"), fleet),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
     ...each(rest("offline"), "are offline", { show: "offline" }, offline),
   ];
@@ -169,14 +169,14 @@ function stalled({ name, command }) {
   };
 }
 
-/** A host that is busy may be catching up already. @param {Host[]} all @returns {Item[]} */
-function behind(all) {
+/** A host that is busy may be catching up already.
+ * @param {Host[]} all @param {Fleet} fleet @returns {Item[]} */
+function behind(all, fleet) {
   const hosts = all.filter((host) => host.command?.final !== false);
   const [first] = hosts;
   if (!first) return [];
   const chosen = () => hosts.map((host) => host.name);
   const alone = hosts.length === 1;
-  const outdated = COMPARTMENTS.map((it) => first[it]).find((it) => it.status === "outdated");
   const update = alone
     ? button("Pull and switch", () => run(chosen(), { command: "pull-switch" }))
     : button("Roll out…", () => startRollout(chosen()));
@@ -184,10 +184,18 @@ function behind(all) {
     {
       ...standingLook("behind"),
       label: alone ? `${first.name} is behind` : `${number(hosts.length)} hosts are behind`,
-      detail: alone ? (outdated?.message ?? "") : names(hosts),
+      detail: alone ? whyBehind(first, fleet) : names(hosts),
       action: may("operator") ? update : linkButton("Show", href.fleet({ show: "behind" })),
     },
   ];
+}
+
+/** @param {Host} host @param {Fleet} fleet */
+function whyBehind({ running_commit: runs, system, agent }, { target }) {
+  if (target && runs !== target.id) {
+    return `it runs ${runs ? shortCommit(runs) : "no known commit"}; the target is ${shortCommit(target.id)}`;
+  }
+  return [system, agent].find((it) => it.status === "outdated")?.message ?? "";
 }
 
 /** @param {Host} host @returns {Item} */

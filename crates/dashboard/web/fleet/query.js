@@ -36,6 +36,8 @@ export function toggleTag(tag) {
 }
 
 const URGENCY = ["current", "unknown", "offline", "behind", "failing"];
+/** As in git. A shorter word would find commits by chance. */
+const SHORTEST_COMMIT = 4;
 const SEVERITY = ["ok", "unknown", "outdated", "error"];
 
 /** @param {string | null | undefined} moment */
@@ -49,10 +51,10 @@ const age = (moment) => (moment ? -Date.parse(moment) : undefined);
  */
 const FIGURES = {
   status: (host) => URGENCY.indexOf(host.standing),
+  commit: (host) => host.commits_behind,
   ...Object.fromEntries(
     COMPARTMENTS.map((name) => [name, (host) => SEVERITY.indexOf(host[name].status)]),
   ),
-  git: (host) => SEVERITY.indexOf(host.git.status) * 1e6 + (host.commits_behind ?? 0),
   nixpkgs: (host) => age(host.nixpkgs_date),
   load: (host) => host.vitals.load,
   memory: (host) => host.vitals.memory_percent,
@@ -77,7 +79,8 @@ export function applyQuery(hosts, { search, show, tags, sort }) {
 }
 
 /** A glob matches whole names, as on the command line. Any other word matches part of a name, of a
- * tag or of the platform. @param {string} word @returns {(host: Host) => boolean} */
+ * tag or of the platform, or the start of the running commit.
+ * @param {string} word @returns {(host: Host) => boolean} */
 function term(word) {
   if (/[*?]/.test(word)) {
     const glob = literally(word)
@@ -87,8 +90,12 @@ function term(word) {
     return (host) => whole.test(host.name);
   }
   const part = new RegExp(literally(word), "i");
-  return ({ name, tags, platform }) =>
-    part.test(name) || tags.some((tag) => part.test(tag)) || part.test(named(platform));
+  const start = word.length >= SHORTEST_COMMIT && word.toLowerCase();
+  return ({ name, tags, platform, running_commit: commit }) =>
+    part.test(name) ||
+    tags.some((tag) => part.test(tag)) ||
+    part.test(named(platform)) ||
+    (start !== false && (commit ?? "unknown").startsWith(start));
 }
 
 /** A host without the figure comes last either way. @param {Host[]} hosts @param {string} sort */

@@ -11,8 +11,8 @@ import { href } from "../lib/route.js";
 import { ago, dateTime, roughly, since } from "../lib/time.js";
 import { openTab } from "../output/tabs.js";
 import { moreButton } from "../ui/menu.js";
-import { status } from "../ui/parts.js";
-import { COMPARTMENTS, healthLook, named, standingLook } from "../ui/words.js";
+import { commit, status } from "../ui/parts.js";
+import { COMPARTMENTS, NO_KNOWN_COMMIT, healthLook, named, standingLook } from "../ui/words.js";
 import { toggleTag } from "./query.js";
 
 const OLD_NIXPKGS_MS = 90 * 86_400_000;
@@ -22,6 +22,7 @@ const OLD_NIXPKGS_MS = 90 * 86_400_000;
 export const COLUMNS = [
   { name: "name", label: "Host", cell: identity },
   { name: "status", label: "Status", cell: standing },
+  { name: "commit", label: "Commit", cell: runningCommit },
   ...COMPARTMENTS.map((name) => ({
     name,
     label: named(name),
@@ -71,19 +72,23 @@ function identity({ name, platform, tags }) {
 
 /** @param {Host} host */
 function standing(host) {
+  const look = standingLook(host.standing);
+  const behind = host.standing === "behind" && host.commits_behind;
   return [
-    status(standingLook(host.standing)),
+    status(behind ? { ...look, label: `${number(behind)} behind` } : look),
     host.reboot_needed && h("span.under.flag", { "data-tone": "warning" }, "Reboot needed"),
   ];
+}
+
+/** @param {Host} host */
+function runningCommit({ running_commit: id }) {
+  return id ? commit(id) : h("span.soft", { title: NO_KNOWN_COMMIT }, "unknown");
 }
 
 /** @param {Host} host @param {(typeof COMPARTMENTS)[number]} name */
 function compartment(host, name) {
   const { status: health, message } = host[name];
-  const look = healthLook(health);
-  const behind = name === "git" && health === "outdated" && host.commits_behind;
-  const label = behind ? `${number(behind)} behind` : look.label;
-  return h("span.health", { title: message, "data-health": health }, status({ ...look, label }));
+  return h("span.health", { title: message, "data-health": health }, status(healthLook(health)));
 }
 
 /** @param {Host} host */

@@ -1,6 +1,6 @@
 // One host: what it runs, what it should run, and what has been done to it.
 
-/** @import { CommandKind, HostDetail, KnownSystem } from "../api/types.js" */
+/** @import { CommandKind, HostDetail } from "../api/types.js" */
 /** @import { Page } from "../lib/route.js" */
 import { path } from "../api/client.js";
 import { live } from "../api/live.js";
@@ -18,10 +18,18 @@ import { dateTime, roughly, since } from "../lib/time.js";
 import { icon } from "../ui/icon.js";
 import { menuButton } from "../ui/menu.js";
 import * as ui from "../ui/parts.js";
-import { COMPARTMENTS, awaitsDecision, healthLook, named, standingLook } from "../ui/words.js";
+import {
+  COMPARTMENTS,
+  NO_KNOWN_COMMIT,
+  awaitsDecision,
+  healthLook,
+  named,
+  standingLook,
+} from "../ui/words.js";
 import { credentialMenu, reEnrol } from "./credentials.js";
 import { historyCard } from "./history.js";
 import { identityCard } from "./identity.js";
+import { systemsCard } from "./systems.js";
 
 /** @type {Page} */
 export function hostPage(signal, name) {
@@ -65,6 +73,7 @@ function header(host, reload) {
     title: name,
     status: ui.badge(standingLook(host.standing)),
     meta: [
+      ["runs ", host.running_commit ? ui.commit(host.running_commit) : "no known commit"],
       named(host.platform),
       host.online ? "online" : seen ? ["last seen ", ui.when(seen)] : "never seen",
       host.tags.length > 0 &&
@@ -147,61 +156,39 @@ function compartments(host) {
   return COMPARTMENTS.map((name) =>
     ui.card(
       named(name),
-      h("p", ui.prose(brief(host[name].message))),
+      [h("p", ui.prose(brief(host[name].message))), name === "git" && clone(host)],
       ui.status(healthLook(host[name].status)),
     ),
   );
 }
 
+/** Where the clone is, if the Git compartment has something else to say. @param {HostDetail} host */
+function clone({ commit, git }) {
+  const isSaid = git.status === "ok" || git.status === "outdated";
+  return commit && !isSaid && h("p", "The clone is at ", ui.commit(commit));
+}
+
 /** @param {HostDetail} host */
 function machine(host) {
-  const { commit, commits_behind: behind, nixpkgs_date: nixpkgs, vitals } = host;
+  const { running_commit: commit, commits_behind: behind, nixpkgs_date: nixpkgs, vitals } = host;
   /** @param {string | null} system */
   const ifOther = (system) => system && system !== host.running_system && ui.storePath(system);
   return ui.facts([
     [
       "Commit",
-      commit && [ui.commit(commit), behind ? `, ${counted(behind, "commit")} behind` : ""],
+      commit
+        ? [ui.commit(commit), behind ? `, ${counted(behind, "commit")} behind` : ""]
+        : NO_KNOWN_COMMIT,
     ],
     ["Running", host.running_system && ui.storePath(host.running_system)],
     ["Specialisation", host.specialisation?.name],
     ["Boots into", ifOther(host.boot_system)],
-    ["Should run", ifOther(host.expected_system)],
+    ["Its clone gives", ifOther(host.expected_system)],
     ["nixpkgs", nixpkgs && `${dateTime(nixpkgs).slice(0, 10)}, ${roughly(since(nixpkgs))} old`],
     ["Load", vitals.load?.toFixed(2)],
     ["Memory", gauge(vitals.memory_percent)],
     ["Disk", gauge(vitals.disk_percent)],
   ]);
-}
-
-/** @param {HostDetail} host */
-function systemsCard(host) {
-  const mayRollBack = may("operator") && host.commands.includes("rollback");
-  /** @param {KnownSystem} system */
-  const item = ({ path: system, generation, commit, installed_at: installed }) =>
-    h(
-      "li",
-      h(
-        "div",
-        ui.storePath(system),
-        h(
-          "p.meta",
-          generation !== null && h("span", `#${generation}`),
-          commit && h("span", ui.commit(commit)),
-          installed && h("span", ui.when(installed)),
-        ),
-      ),
-      system === host.running_system
-        ? ui.badge({ label: "Running", tone: "good" })
-        : mayRollBack &&
-            ui.button("Roll back…", () => run([host.name], { command: "rollback", system })),
-    );
-  return ui.card(
-    "Systems",
-    host.systems.length > 0
-      ? h("ul.systems", host.systems.map(item))
-      : ui.nothing("No system has been installed yet."),
-  );
 }
 
 /** @param {HostDetail} host */

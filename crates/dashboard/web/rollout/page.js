@@ -107,19 +107,22 @@ function exceptions(members) {
   const odd = ["failed", "held", "waiting"].flatMap((state) =>
     members.filter((member) => member.state === state),
   );
-  const rows = odd.slice(0, MOST_EXCEPTIONS).map(({ host, state, message, command }) => ({
-    key: host,
-    cells: [
-      h("a.name", { href: command ? href.command(command) : href.host(host) }, host),
-      ui.status(memberLook(state)),
-      ui.prose(brief(message)),
-    ],
-  }));
+  const rows = odd
+    .slice(0, MOST_EXCEPTIONS)
+    .map(({ host, state, message, command, running_commit: runs }) => ({
+      key: host,
+      cells: [
+        h("a.name", { href: command ? href.command(command) : href.host(host) }, host),
+        ui.status(memberLook(state)),
+        ui.hostCommit(runs),
+        ui.prose(brief(message)),
+      ],
+    }));
   return (
     odd.length > 0 &&
     ui.card(
       "Failed, held and waiting",
-      ui.table(["Host", "State", "Why"], rows),
+      ui.table(["Host", "State", "Commit", "Why"], rows),
       odd.length > rows.length && h("span.soft", `${rows.length} of ${number(odd.length)}`),
     )
   );

@@ -2,7 +2,7 @@
 
 /** @import { Member, Rollout } from "../api/types.js" */
 import { h } from "../lib/dom.js";
-import { counted, number } from "../lib/format.js";
+import { counted, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { shareBar, status, statusIcon } from "../ui/parts.js";
 import { memberLook } from "../ui/words.js";
@@ -86,11 +86,11 @@ function chips(members) {
 }
 
 /** @param {Member} member */
-function chip({ host, state, message, command }) {
+function chip({ host, state, message, command, running_commit: runs }) {
   const look = memberLook(state);
   const link = {
     href: command ? href.command(command) : href.host(host),
-    title: `${look.label}: ${message}`,
+    title: `${look.label}${runs ? `, on ${shortCommit(runs)}` : ""}: ${message}`,
     "data-tone": look.tone,
   };
   return h(

@@ -8,6 +8,7 @@ import { h } from "../lib/dom.js";
 import { shortCommit, shortPath } from "../lib/format.js";
 import { ago, dateTime } from "../lib/time.js";
 import { icon, toneIcon } from "./icon.js";
+import { NO_KNOWN_COMMIT } from "./words.js";
 
 /** @typedef {{ label: string, tone: Tone, icon?: IconName }} Status */
 
@@ -120,7 +121,12 @@ export function when(moment) {
 
 /** @param {string} id */
 export function commit(id) {
-  return h("code", { title: id }, shortCommit(id));
+  return h("code.commit", { title: id }, shortCommit(id));
+}
+
+/** The commit that gives one of a host's systems. @param {string | null} id */
+export function hostCommit(id) {
+  return id ? commit(id) : h("span.soft", { title: NO_KNOWN_COMMIT }, "Unknown commit");
 }
 
 /** @param {string} path */

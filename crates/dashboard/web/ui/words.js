@@ -37,6 +37,19 @@ export const memberLook = lookUp({
   rolled_back: { label: "Rolled back", tone: "warning", icon: "undo" },
 });
 
+export const outcomeLook = lookUp({
+  kept: { label: "Kept", tone: "good", icon: "check" },
+  staged: { label: "Installed for boot", tone: "neutral", icon: "reboot" },
+  interrupted: { label: "Interrupted", tone: "warning", icon: "warning" },
+  units_failed: { label: "Units failed", tone: "bad", icon: "bad" },
+  failed: { label: "Failed", tone: "bad", icon: "bad" },
+  guard_went_back: { label: "Undone by the guard", tone: "bad", icon: "undo" },
+  rolled_back: { label: "Rolled back", tone: "warning", icon: "undo" },
+});
+
+export const NO_KNOWN_COMMIT =
+  "No known commit gives this system, as before the first pull or after a switch by hand.";
+
 export const levelLook = lookUp({
   success: { label: "Success", tone: "good", icon: "good" },
   warning: { label: "Warning", tone: "warning", icon: "warning" },

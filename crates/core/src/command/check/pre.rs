@@ -83,7 +83,7 @@ fn forced(request: &Request) -> Option<Check> {
 fn pull(status: &HostStatus) -> Check {
     let git = &status.git;
     match git.status {
-        Health::Ok => Check::fail(Code::AlreadyCurrent, format!("already {}", git.message)),
+        Health::Ok => Check::fail(Code::AlreadyCurrent, format!("{} already", git.message)),
         Health::Outdated => Check::pass(Code::Outdated, summary(status)),
         Health::Unknown | Health::Error => Check::pass(Code::UnknownState, summary(status)),
     }

@@ -8,7 +8,7 @@ use nixfleet_core::{
         state::Code,
     },
     model::{
-        names::{CommitId, HostName, RolloutId},
+        names::{CommitId, RolloutId},
         time::{Moment, spoken},
     },
 };
@@ -32,12 +32,10 @@ impl Alerts {
     }
 
     /// The command has entered a new state.
-    pub fn about_command(&self, command: &Command, host: Option<&Host>, batch: &mut Batch) {
+    pub fn about_command(&self, command: &Command, host: &Host, batch: &mut Batch) {
         let Some(event) = Event::of(command.state, command.code) else { return };
         // A host that flags the reboot itself is reported when its flag goes up.
-        if command.code == Code::RebootRequired
-            && host.is_some_and(|it| it.facts.report.reboot_needed)
-        {
+        if command.code == Code::RebootRequired && host.facts.report.reboot_needed {
             return;
         }
         let title = format!(
@@ -46,22 +44,19 @@ impl Alerts {
             command.request.command,
             command.wording().0.to_lowercase()
         );
-        let message = match &command.hint {
-            Some(hint) => format!("{}\n{hint}", command.message),
-            None => command.message.clone(),
-        };
+        let hint = command.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
+        let message = format!("{}{hint}", command.message);
         let route = format!("commands/{}", command.id);
         batch.notify(Notification {
-            host: Some(command.host.clone()),
             command: Some(command.id.clone()),
             rollout: command.rollout.clone(),
-            ..self.notification(event, title, message, &route, batch.now())
+            ..concerning(host, self.notification(event, title, message, &route, batch.now()))
         });
     }
 
-    pub fn about_reboot(&self, name: &HostName, batch: &mut Batch) {
-        let message = "The system that it would boot cannot be fully applied while it runs.";
-        self.about_host(name, Event::RebootNeeded, "needs a reboot", message.to_owned(), batch);
+    pub fn about_reboot(&self, host: &Host, batch: &mut Batch) {
+        let message = "the system that it would boot cannot be fully applied while it runs.";
+        self.about_host(host, Event::RebootNeeded, "needs a reboot", message.to_owned(), batch);
     }
 
     pub fn about_halt(
@@ -84,23 +79,23 @@ impl Alerts {
         (hosts_are_back && !self.config.notify.is_empty()).then_some(limit)
     }
 
-    pub fn about_absence(&self, name: &HostName, batch: &mut Batch) {
+    pub fn about_absence(&self, host: &Host, batch: &mut Batch) {
         let limit = spoken(self.config.offline_after.0);
-        let message = format!("Its agent has not been connected for {limit}.");
-        self.about_host(name, Event::HostOffline, "is offline", message, batch);
+        let message = format!("its agent has not been connected for {limit}.");
+        self.about_host(host, Event::HostOffline, "is offline", message, batch);
     }
 
     fn about_host(
         &self,
-        name: &HostName,
+        host: &Host,
         event: Event,
         what: &str,
         message: String,
         batch: &mut Batch,
     ) {
-        let (title, route) = (format!("{name} {what}"), format!("hosts/{name}"));
+        let (title, route) = (format!("{} {what}", host.name), format!("hosts/{}", host.name));
         let alert = self.notification(event, title, message, &route, batch.now());
-        batch.notify(Notification { host: Some(name.clone()), ..alert });
+        batch.notify(concerning(host, alert));
     }
 
     fn notification(
@@ -116,6 +111,7 @@ impl Alerts {
         Notification {
             event,
             host: None,
+            running_commit: None,
             command: None,
             rollout: None,
             title,
@@ -123,5 +119,18 @@ impl Alerts {
             link,
             timestamp,
         }
+    }
+}
+
+/// The commit comes first in the message, as ntfy and Slack show no fields and a long one is cut.
+fn concerning(host: &Host, alert: Notification) -> Notification {
+    let commit = host.facts.report.running_commit();
+    let runs = if host.online() { "Runs" } else { "Last ran" };
+    let named = commit.map_or("no known commit", CommitId::short);
+    Notification {
+        host: Some(host.name.clone()),
+        running_commit: commit.cloned(),
+        message: format!("{runs} {named}: {}", alert.message),
+        ..alert
     }
 }

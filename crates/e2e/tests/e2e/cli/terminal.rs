@@ -178,3 +178,22 @@ fn top_words_stalls_recoveries_and_verdicts_as_the_dashboard_does() {
     assert_eq!(top.screen(), "exit 0", "the screen is given back");
     assert_contains(fleet.cli(["top"]).exits(2).stderr, "needs a terminal");
 }
+
+#[test]
+fn top_shows_and_finds_the_commit_that_a_host_runs() {
+    if !has_tmux() {
+        return;
+    }
+    let fleet = Fleet::of(["db1", "web1"]);
+    let running = fleet.repo.head();
+    fleet.host("web1").run(CommandKind::Pull).succeeds();
+    let pulled = fleet.repo.bump();
+    fleet.host("web1").run(CommandKind::Pull).succeeds();
+
+    let terminal = Terminal::run(&fleet, "top", &[], &["top"]);
+    terminal.shows(&["web1", "1 behind", running.short()]);
+    terminal.shows(&["db1", "unknown"]);
+    terminal.press(&["/", running.short(), "Enter"]);
+    terminal.drops("db1");
+    terminal.shows(&["git", &format!("the clone is at {}", pulled.short())]);
+}

@@ -80,11 +80,16 @@ fn a_failure_a_rollback_a_halt_and_a_stale_agent_are_each_sent_once() {
     let receiver = Receiver::start();
     let fleet =
         Fleet::builder().host("web").dashboard(&(dead + &receiver.table("webhook"))).start();
-    let web = fleet.host("web");
+    let (web, running) = (fleet.host("web"), fleet.repo.head());
+    web.run(CommandKind::Pull).succeeds();
 
     fleet.repo.change(|system| system.build = "exit 1".to_owned());
     let run = web.run(CommandKind::PullSwitch);
-    assert_eq!(receiver.gets("failure", Some("web"))["command"], run.id.as_str());
+    let failure = receiver.gets("failure", Some("web"));
+    assert_eq!(failure["command"], run.id.as_str());
+    // The clone has moved to the commit that does not build.
+    assert_eq!(failure["running_commit"], running.as_str());
+    assert_contains(failure["message"].to_string(), format!("Runs {}: ", running.short()));
 
     fleet
         .repo

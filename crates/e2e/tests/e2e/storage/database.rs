@@ -102,6 +102,10 @@ fn a_full_disk_is_named_loses_nothing_and_passes() {
     );
     assert_eq!(run.output(), numbered(0..10));
     assert_eq!(fleet.dashboard.log().matches("disk is full").count(), 1);
+    // Reads go on, and show nothing of what could not be stored.
+    assert_eq!(fleet.api.host("db").host.command, None);
+    let metrics = || fleet.api.call("GET", "/metrics").send().expect(200).text;
+    assert_contains(metrics(), "nixfleet_storage_ok 0\n");
 
     fs::remove_file(disk.join("ballast")).unwrap();
     login.register.jobs.push(id.clone());
@@ -113,6 +117,7 @@ fn a_full_disk_is_named_loses_nothing_and_passes() {
     assert_eq!(run.output(), numbered(0..500));
     assert_eq!(fleet.api.commands("host=db"), []);
     fleet.api.request("db", &test()).expect(202);
+    assert_contains(metrics(), "nixfleet_storage_ok 1\n");
 }
 
 #[test]
