@@ -12,6 +12,7 @@ use nixfleet_core::{
         failure::Cause,
         halt::Halt,
     },
+    model::time::spoken,
     text::{self, LineSplitter},
 };
 use nixfleet_protocol::limits::LINE_BYTES;
@@ -36,6 +37,9 @@ const TAIL_BYTES: usize = 64 << 10;
 const LOW_PRIORITY: i32 = 10;
 /// What timeout(1) exits with.
 const TIMED_OUT: i32 = 124;
+
+const STALLED_HINT: &str = "The other end took the connection and then went silent. Check that \
+    server and the way to it with `nixfleet-agent doctor`, or raise `watchdog.grace`.";
 
 /// How a program's output is read, and when its silence means that the network has stalled.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -157,10 +161,6 @@ impl Running {
         Ok(Self { name, piped, listener: Listener::new(kind), ends_at, timed_out: false })
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     /// Waits briefly for output, and passes it on.
     pub fn pump(&mut self, out: &mut Reporter) -> Result<Option<ExitStatus>, Halt> {
         if self.ends_at.take_if(|at| *at <= Instant::now()).is_some() {
@@ -188,6 +188,14 @@ impl Running {
             Kind::NixEvaluate => !nix.is_building(),
             Kind::NixBuild => nix.is_downloading() && !nix.is_building(),
         }
+    }
+
+    /// Why it is given up on, after it has been silent for that long.
+    pub fn stalled(&self, quiet: Duration) -> Halt {
+        let download = self.listener.reading.nix.oldest_download();
+        let from = download.map(|url| format!(" from {url}")).unwrap_or_default();
+        let message = format!("{} heard nothing for {}{from}", self.name, spoken(quiet));
+        Halt::new(Cause::Stalled, message, STALLED_HINT)
     }
 
     pub fn finish(self, status: ExitStatus, out: &mut Reporter) -> Ran {

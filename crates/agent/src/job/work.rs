@@ -10,7 +10,7 @@ use std::{
 use nixfleet_core::{
     diagnosis::{classify::Step, failure::Cause, halt::Halt},
     host::history::Note,
-    model::{store_path::StorePath, time::spoken},
+    model::store_path::StorePath,
     switch::{Signal, Signals},
 };
 
@@ -31,9 +31,6 @@ use crate::{
 
 /// How often a runner that waits looks for a signal. Two such waits are part of every switch.
 pub const POLL: Duration = Duration::from_millis(10);
-
-const STALLED_HINT: &str = "The other end took the connection and then went silent. Check that \
-    server and the way to it with `nixfleet-agent doctor`, or raise `watchdog.grace`.";
 
 pub struct Work {
     pub job: JobDir,
@@ -75,15 +72,18 @@ impl Work {
             } else if killable && self.is_killed() {
                 cut_short = Some(Halt::Killed);
             } else if running.awaits_network() && self.gives_up_on_a_stall() {
-                let message = format!("{} heard nothing for {}", running.name(), spoken(quiet));
-                cut_short = Some(Halt::new(Cause::Stalled, message, STALLED_HINT));
+                cut_short = Some(running.stalled(quiet));
             }
             if cut_short.is_some() {
                 process::terminate(slice::from_ref(&self.session), KILL_GRACE);
             }
         };
         let ran = running.finish(status, &mut self.out);
-        cut_short.map_or(Ok(()), |halt| Err(ran.quoted_in(halt))).map(|()| ran)
+        let Some(halt) = cut_short else { return Ok(ran) };
+        // Nix is as silent behind a lock as behind a dead server, but has said which lock.
+        let own = ran.halt(Step::Evaluate);
+        let is_locked_out = own.failure().is_some_and(|it| it.cause == Cause::StoreLocked);
+        Err(if is_locked_out && halt != Halt::Killed { own } else { ran.quoted_in(halt) })
     }
 
     /// Lets time pass, and returns the signals once it is up or one of `until` is set.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use nixfleet_core::{
     command::job::Progress,
+    diagnosis::advice::lines_without_advice,
     host::diff::Closure,
     model::{store_path::StorePath, time::Moment},
 };
@@ -61,7 +62,7 @@ struct Entry {
 #[derive(Debug, Default)]
 struct Activity {
     kind: u64,
-    /// For a build, its derivation's name.
+    /// For a build, its derivation's name, and for a download its URL.
     name: String,
     done: u64,
     expected: u64,
@@ -81,7 +82,9 @@ impl Log {
         let Some(json) = line.strip_prefix("@nix ") else { return Said::Text(line.to_owned()) };
         let Ok(entry) = serde_json::from_str::<Entry>(json) else { return Said::Unreadable };
         match entry.action.as_str() {
-            "msg" if entry.level <= INFO => Said::Text(entry.msg),
+            "msg" if entry.level <= INFO => {
+                Said::Text(lines_without_advice(&entry.msg).collect::<Vec<_>>().join("\n"))
+            }
             "start" => self.start(entry),
             "result" => self.result(&entry),
             "stop" => {
@@ -103,6 +106,12 @@ impl Log {
         self.has(&[COPY_PATH, FILE_TRANSFER, QUERY_PATH_INFO, FETCH_TREE])
     }
 
+    /// The URL of the download that has been going on for longest.
+    pub fn oldest_download(&self) -> Option<&str> {
+        let download = self.live.values().find(|it| it.kind == activity::FILE_TRANSFER)?;
+        Some(&download.name)
+    }
+
     fn has(&self, kinds: &[u64]) -> bool {
         self.live.values().any(|activity| kinds.contains(&activity.kind))
     }
@@ -110,6 +119,8 @@ impl Log {
     fn start(&mut self, entry: Entry) -> Said {
         let path = entry.fields.first().and_then(|field| field.as_str()?.parse::<StorePath>().ok());
         let name = path.map(|path| path.name().trim_end_matches(".drv").to_owned());
+        let url = entry.fields.first().and_then(Value::as_str).map(str::to_owned);
+        let name = if entry.r#type == activity::FILE_TRANSFER { url } else { name };
         let name = name.unwrap_or_default();
         self.live.insert(entry.id, Activity { kind: entry.r#type, name, ..Activity::default() });
         if entry.level <= INFO && !entry.text.is_empty() {

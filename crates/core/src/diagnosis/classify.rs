@@ -1,7 +1,8 @@
 //! The one failure classifier: from a tool's error output to a cause and a fix.
 
 use super::{
-    output::{ToolOutput, without_advice},
+    advice::lines_without_advice,
+    output::ToolOutput,
     rules::{self, Rule},
 };
 use crate::{
@@ -41,7 +42,7 @@ impl Step {
 /// build logs as `name> line`.
 pub fn classify(step: Step, exit: Option<i32>, stderr: &str) -> Failure {
     let tail = readable_tail(stderr);
-    let lines: Vec<_> = tail.lines().filter_map(without_advice).collect();
+    let lines = telling_lines(&tail);
     let output = ToolOutput::new(step, &lines);
 
     // A shell reports a child's SIGKILL as this code.
@@ -70,6 +71,10 @@ pub fn classify(step: Step, exit: Option<i32>, stderr: &str) -> Failure {
 pub(super) fn readable_tail(stderr: &str) -> String {
     let tail = &stderr[stderr.ceil_char_boundary(stderr.len().saturating_sub(TAIL_BYTES))..];
     text::Redactor::default().apply(&text::plain(tail)).into_owned()
+}
+
+pub(super) fn telling_lines(tail: &str) -> Vec<&str> {
+    lines_without_advice(tail).filter(|line| !line.is_empty()).collect()
 }
 
 /// The first rule that matches, and the line that it matches.

@@ -30,17 +30,6 @@ const FOR_WANT_OF_A_CACHE: [&str; 6] = [
     "dependencies of derivation",
     "build of '",
 ];
-/// Nix's advice is for someone at its command line. Whoever reads ours cannot follow it.
-const ADVICE_AT_LINE_END: [&str; 6] =
-    [" (use '--", " (use --", "; use '--", ". Use '--", "; add '--", "; try '--"];
-const ADVICE_IN_A_LINE: [&str; 6] = [
-    "(use '--show-trace'",
-    "a) To temporarily allow",
-    "a single invocation of the nix tools",
-    "export NIXPKGS_ALLOW_",
-    "Note: When using `nix shell`",
-    "--impure",
-];
 
 /// A test that prints "connection refused" is no network failure, so rules say whom they believe.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -135,13 +124,6 @@ impl Line<'_> {
             && self.lower.starts_with("error: ")
             && !FOR_WANT_OF_A_CACHE.iter().any(|it| self.lower.contains(it))
     }
-}
-
-/// The line without what it says about Nix's flags and variables, unless that is all it says.
-pub(super) fn without_advice(line: &str) -> Option<&str> {
-    let end = ADVICE_AT_LINE_END.iter().filter_map(|it| line.find(it)).min();
-    let line = line[..end.unwrap_or(line.len())].trim_end();
-    (!line.is_empty() && !ADVICE_IN_A_LINE.iter().any(|it| line.contains(it))).then_some(line)
 }
 
 fn voice(step: Step, line: &str) -> Voice {

@@ -5,7 +5,7 @@ use std::ptr;
 use super::{
     classify::*,
     failure::{Cause, Failure},
-    output::{ToolOutput, without_advice},
+    output::ToolOutput,
     rules::{self, Rule},
 };
 use crate::text;
@@ -32,7 +32,7 @@ impl Sample {
     /// The rule that wins, with those of its signs that would each have been enough.
     fn winner(&self) -> Option<(&'static Rule, Vec<&'static str>)> {
         let tail = readable_tail(self.stderr);
-        let lines: Vec<_> = tail.lines().filter_map(without_advice).collect();
+        let lines = telling_lines(&tail);
         let output = ToolOutput::new(self.step, &lines);
         let (rule, _) = recognise(self.step, self.exit, &output)?;
         let is_enough = |sign: &&str| output.find(rule, &[sign]).is_some();

@@ -45,6 +45,7 @@ pub const RULES: &[Rule] = &[
     Rule::new(Cause::GitAuthentication, GIT_OR_NIX, &[
         "authentication failed for", "could not read username", "could not read password",
         "returned error: 401", "returned error: 403", "http basic: access denied",
+        "batch response: authorization error",
     ])
     .says("the git server wants a valid token")
     .hint("Set `repo.token_file` to a file with a token that may read the repository and has not \
@@ -86,6 +87,10 @@ pub const RULES: &[Rule] = &[
     Rule::new(Cause::MissingRepository, GIT, &["mismatched algorithms"])
     .says("the repository names its commits by SHA-256, and hosts read only SHA-1")
     .hint("Convert it with `git fast-export` and `git fast-import`."),
+
+    Rule::new(Cause::LfsPointer, GIT, &["remote missing object", "object does not exist on the server"])
+    .says("the LFS server does not have it")
+    .hint("Run `git lfs push --all origin` where it was committed."),
 
     Rule::new(Cause::MissingSubmodule, GIT, &["fetched in submodule path*did not contain"])
     .hint("Push that commit to the submodule's own repository. `git push \

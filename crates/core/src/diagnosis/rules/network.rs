@@ -28,7 +28,7 @@ pub const RULES: &[Rule] = &[
 
     Rule::new(Cause::Certificate, GIT_OR_NIX, &[
         "certificate verification failed", "ssl certificate problem", "ssl peer certificate",
-        "certificate subject name", "problem with the ssl ca cert",
+        "certificate subject name", "problem with the ssl ca cert", "x509: certificate",
     ])
     .says("a server's TLS certificate is not trusted")
     .hint("Check the host's clock. For a private certificate authority, add it to the system's \
@@ -42,11 +42,11 @@ pub const RULES: &[Rule] = &[
            (`networking.proxy` on NixOS), or list that server in `NO_PROXY`."),
 
     Rule::new(Cause::Network, GIT_OR_NIX, &[
-        "could not resolve host", "couldn't resolve host", "unable to look up",
+        "could not resolve host", "couldn't resolve host", "unable to look up", "dial tcp: lookup",
     ])
     .hint("Check that name, and the host's DNS. `nixfleet-agent doctor` on the host tests it."),
 
-    Rule::new(Cause::Network, GIT_OR_NIX, &["returned error: 5", "http error 5"])
+    Rule::new(Cause::Network, GIT_OR_NIX, &["returned error: 5", "http error 5", "batch response: *server error"])
     .hint("The host reached that server, and the server is failing. Ask again once it is back."),
 
     Rule::new(Cause::Network, GIT_OR_NIX, &[
@@ -58,6 +58,7 @@ pub const RULES: &[Rule] = &[
         "unexpected disconnect", "timeout, server * not responding", "failure when receiving data",
         "transferred a partial file", "transfer closed with", "ssl connect error",
         "gnutls_handshake() failed", "packet write*failed", "unable to write to remote",
+        "dial tcp ",
     ])
     .hint("Check that the server is up, and the host's route to it, its firewall and \
            `HTTPS_PROXY`. `nixfleet-agent doctor` on the host tests the way to the repository."),

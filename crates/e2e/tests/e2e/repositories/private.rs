@@ -39,7 +39,10 @@ pub fn assert_kept_secret(fleet: &Fleet, forge: &Forge, secret: &str) {
         secret,
         ".",
     ]);
-    assert_eq!(grep.outcome().stdout, "");
+    // Nothing found proves little of a grep that has failed, so it is given one thing to find.
+    let planted = fleet.sandbox.write("planted", secret);
+    assert_eq!(grep.outcome().stdout.trim(), "./planted");
+    std::fs::remove_file(planted).unwrap();
 }
 
 #[test]

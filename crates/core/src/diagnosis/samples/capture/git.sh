@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # `run` sets the variables.
 
-echo "Captured from $(git --version) and $(ssh -V 2>&1 | cut -d' ' -f1)."
+echo "Captured from $(git --version), $(git lfs version | cut -d' ' -f1) and $(ssh -V 2>&1 | cut -d' ' -f1)."
 git init -q clone
 
 # fetch CAUSE TITLE URL [REF] [CLONE]
@@ -91,3 +91,19 @@ submodule git_authentication 'private submodule' http://localhost/401/secrets "$
 allow=user submodule missing_submodule 'submodule at a local path' /srv/nixcfg "$tip"
 rm super/.gitmodules && git -C super config --remove-section submodule.secrets
 sample missing_submodule fetch 'repository added as a folder' git -C super submodule update --init
+
+git init -q large && echo '*.png filter=lfs' >large/.gitattributes
+printf 'version https://git-lfs.github.com/spec/v1\noid sha256:%064d\nsize 9\n' 1 >large/wall.png
+commit large && rm large/wall.png
+# lfs CAUSE TITLE URL
+lfs() {
+  sample "$1" fetch "$2" git -C large -c remote.origin.url="$3" -c lfs.transfer.maxRetries=1 \
+    -c filter.lfs.process='git-lfs filter-process' -c filter.lfs.required=true checkout-index wall.png
+}
+lfs git_authentication 'LFS wants a token' http://localhost/401/nixcfg
+lfs git_authentication 'LFS forbidden' http://localhost/403/nixcfg
+lfs network 'LFS refused' http://localhost:1/nixcfg
+lfs network 'LFS without DNS' http://forge.invalid/nixcfg
+lfs network 'LFS server down' http://localhost/503/nixcfg
+lfs certificate 'LFS of an unknown authority' https://localhost/404/nixcfg
+lfs lfs_pointer 'LFS file not pushed' /srv/nixcfg
