@@ -92,6 +92,24 @@ in
     repo.url = "git@example.org:me/fleet.git";
     repo.branch = "main";
   };
+  "NixOS: the options for a repository's contents become settings" =
+    has
+      (platforms.nixos [
+        agent
+        {
+          services.nixfleet-agent = {
+            gitCryptKeyFile = "/run/secrets/git-crypt";
+            asStored = [ "art" ];
+          };
+        }
+      ]).services.nixfleet-agent.settings.repo
+      {
+        git_crypt_key_file = "/run/secrets/git-crypt";
+        as_stored = [ "art" ];
+      };
+  "NixOS: a git-crypt key in the store is refused" = refuses platforms.nixos {
+    gitCryptKeyFile = ./agent.nix;
+  } inStore;
   "NixOS: a setting overrides its option" =
     has
       (platforms.nixos [

@@ -60,6 +60,26 @@ in
       description = "The branch that a commit must be on.";
     };
 
+    gitCryptKeyFile = mkOption {
+      type = types.nullOr settings.secretFileType;
+      default = null;
+      example = "/run/secrets/git-crypt";
+      description = ''
+        The key from `git-crypt export-key`, for a repository with encrypted files. What it decrypts
+        is copied to the Nix store with the rest of the flake, where every user can read it.
+      '';
+    };
+
+    asStored = mkOption {
+      type = types.listOf types.nonEmptyStr;
+      default = [ ];
+      example = [ "wallpapers" ];
+      description = ''
+        Submodules, LFS files and encrypted files that this host's system does not use, as paths or
+        globs. They stay as git stores them. For any other that it cannot get, the host refuses the commit.
+      '';
+    };
+
     tags = mkOption {
       type = types.listOf types.str;
       default = [ ];
@@ -112,6 +132,8 @@ in
         name = mkDefault cfg.name;
         repo.url = mkDefault cfg.repoUrl;
         repo.branch = mkDefault cfg.branch;
+        repo.git_crypt_key_file = lib.mkIf (cfg.gitCryptKeyFile != null) (mkDefault cfg.gitCryptKeyFile);
+        repo.as_stored = lib.mkIf (cfg.asStored != [ ]) cfg.asStored;
         backup_file_extension = lib.mkIf (cfg.backupFileExtension != null) (
           mkDefault cfg.backupFileExtension
         );
@@ -130,6 +152,7 @@ in
             (lib.lowPrio pkgs.gitMinimal)
           ]
           ++ lib.optional (cfg.settings ? signing.gpg_keys_file) (lib.lowPrio pkgs.gnupg)
+          ++ lib.optional (cfg.settings ? repo.git_crypt_key_file) (lib.lowPrio pkgs.git-crypt)
           ++ cfg.extraPackages;
         };
       };

@@ -7,6 +7,7 @@ let
   secretKeys = [
     "access_tokens_file"
     "enrolment_token_file"
+    "git_crypt_key_file"
     "key_file"
     "ssh_key_file"
     "token_file"

@@ -83,8 +83,12 @@ pub struct Repo {
     /// Where `flake.nix` is, if not at the top.
     #[serde(default)]
     pub directory: PathBuf,
-    #[serde(default)]
+    #[serde(default = "fetches_submodules")]
     pub submodules: bool,
+    /// Paths that no system needs, which stay empty folders, pointers or ciphertext.
+    #[serde(default)]
+    pub as_stored: Vec<String>,
+    pub git_crypt_key_file: Option<PathBuf>,
     pub ssh_key_file: Option<PathBuf>,
     pub known_hosts_file: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
@@ -379,6 +383,10 @@ fn is_extension(text: &str) -> bool {
 
 fn default_state_dir() -> PathBuf {
     "/var/lib/nixfleet-agent".into()
+}
+
+const fn fetches_submodules() -> bool {
+    true
 }
 
 fn main_branch() -> Branch {

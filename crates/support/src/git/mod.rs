@@ -27,8 +27,8 @@ const FIXED: [(&str, &str); 6] = [
     ("GIT_DEFAULT_HASH", "sha1"),
 ];
 
-/// Nix reads commits, so it would never see what LFS downloads. And a filter that the user has set
-/// up fails wherever git-lfs is not on the service's `PATH`.
+/// An LFS filter that the user has set up fails wherever git-lfs is not on the service's `PATH`,
+/// and would change what Nix reads of an input. The agent downloads LFS files in a step of its own.
 const NO_LFS: [(&str, &str); 4] = [
     ("filter.lfs.process", ""),
     ("filter.lfs.smudge", ""),

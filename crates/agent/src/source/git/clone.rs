@@ -17,7 +17,7 @@ use nixfleet_core::{
     model::names::CommitId,
 };
 
-use super::GitFlake;
+use super::{GitFlake, checked_out};
 use crate::{
     job::program::{Kind, Program, Ran},
     os::{files, store::nix},
@@ -30,8 +30,12 @@ const SETTINGS: &[&str] = &[
     "core.fsmonitor=false",
     "core.sparseCheckout=false",
     "core.autocrlf=false",
+    "core.eol=lf",
+    "core.symlinks=true",
+    "core.attributesFile=/dev/null",
+    "submodule.recurse=false",
     "fetch.recurseSubmodules=false",
-    // Nix reads commits, so it never sees what LFS downloads, and the filter may not be installed.
+    // LFS files are downloaded in a step of their own, and only those that are needed.
     "filter.lfs.process=",
     "filter.lfs.smudge=",
     "filter.lfs.clean=",
@@ -43,12 +47,13 @@ const SETTINGS: &[&str] = &[
 
 /// What an interrupted command leaves in `.git`, besides locks. Without the index, git also forgets
 /// which files it was told to overlook, and reads every object of the commit afresh.
-const LEFTOVERS: [&str; 5] = ["index", "rebase-apply", "rebase-merge", "sequencer", "info/grafts"];
+const LEFTOVERS: [&str; 6] =
+    ["index", "rebase-apply", "rebase-merge", "sequencer", "info/grafts", "info/attributes"];
 
 const SHA256_DIGITS: usize = 64;
 
 /// A work tree with its `.git`.
-pub struct Repo(PathBuf);
+pub struct Repo(pub(super) PathBuf);
 
 impl Repo {
     /// Names both directories, so that a damaged clone is never mistaken for a repository above it.
@@ -133,21 +138,22 @@ impl GitFlake<'_> {
         Ok(revision)
     }
 
-    /// Nix would resolve a relative URL against the clone, and not against where that came from.
-    pub(super) fn submodule_urls(&mut self) -> Result<Vec<(String, String)>, Halt> {
-        if !self.config.repo.submodules {
-            return Ok(Vec::new());
+    /// Makes the work tree what the commit's author sees, whatever it was.
+    pub(super) fn restore(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
+        self.reset(repo, commit)?;
+        if !self.is_plain(repo, commit)? {
+            self.complete(repo, repo)?;
         }
-        let query = ["config", "-z", "--get-regexp", r"^submodule\..*\.url$"];
-        let listed = self.ask_git(&self.repo(), &query)?.stdout;
-        let settings = listed.split('\0').filter_map(|entry| entry.split_once('\n'));
-        Ok(settings.map(|(key, url)| (key.to_owned(), url.to_owned())).collect())
+        Ok(())
     }
 
-    /// Undoes any change to the work tree.
-    pub(super) fn restore(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
+    /// Makes the work tree what git stores.
+    pub(super) fn reset(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
         repo.tidy()?;
         let branch = format!("refs/heads/{}", self.config.repo.branch);
+        // Git LFS finds its server by this, and a submodule's URL may be relative to it.
+        let url = self.config.repo.url.for_git();
+        self.git(repo, &["config", "--replace-all", "remote.origin.url", url])?;
         self.git(repo, &["symbolic-ref", "HEAD", &branch])?;
         self.git(repo, &["reset", "--quiet", "--hard", commit.as_str()])?;
         self.git(repo, &["clean", "--quiet", "-ffdx"]).map(drop)
@@ -212,18 +218,16 @@ impl GitFlake<'_> {
             })?,
         };
         let revision = self.accept(repo, &commit)?;
-        self.restore(repo, &commit)?;
+        let before = checked_out(&repo.0).ok().flatten();
+        if let Err(halt) = self.restore(repo, &commit) {
+            // A commit whose files are not all there must not count as checked out.
+            if let Some(before) = before {
+                let _ = self.reset(repo, &before);
+            }
+            return Err(halt);
+        }
         if commit.as_str().len() == SHA256_DIGITS {
             self.require_nix_to_read_sha256(repo, &commit)?;
-        }
-        if self.config.repo.submodules {
-            // A submodule's URL may be relative to this one.
-            self.git(repo, &["config", "--replace-all", "remote.origin.url", &url])?;
-            self.git(repo, &["submodule", "--quiet", "sync", "--recursive"])?;
-            self.download(
-                repo,
-                &["submodule", "update", "--progress", "--init", "--recursive", "--force"],
-            )?;
         }
         Ok(revision)
     }
@@ -246,7 +250,7 @@ impl GitFlake<'_> {
         ))
     }
 
-    fn download(&mut self, repo: &Repo, arguments: &[&str]) -> Result<(), Halt> {
+    pub(super) fn download(&mut self, repo: &Repo, arguments: &[&str]) -> Result<(), Halt> {
         self.with_retries(|this| {
             let mut command = repo.git(arguments);
             command.envs(this.remote_env(&[])?);
@@ -272,6 +276,6 @@ fn is_refusal(cause: Cause) -> bool {
     matches!(cause, NotOnBranch | UnsignedCommit | UnknownSigner | OlderCommit)
 }
 
-fn remove(path: &Path) -> Result<(), Halt> {
+pub(super) fn remove(path: &Path) -> Result<(), Halt> {
     files::remove(path).map_err(|error| Halt::io("remove", path, &error))
 }

@@ -4,14 +4,18 @@ use std::{fs, path::Path};
 
 use nixfleet_core::{
     command::job::Phase,
-    diagnosis::{classify::Step, failure::Cause, halt::Halt},
+    diagnosis::{
+        classify::Step,
+        failure::{Cause, Failure},
+        halt::Halt,
+    },
     host::report::Evaluation,
     model::store_path::StorePath,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::GitFlake;
+use super::{GitFlake, caches::add_nix_settings};
 use crate::{
     job::program::{Kind, Program},
     os::store::{self, nix},
@@ -25,6 +29,10 @@ const JSON_LOG: [&str; 2] = ["--log-format", "internal-json"];
 const PATHS_OF: &str =
     r#"it: { drv = it.drvPath; out = it.outPath; output = it.outputName or "out"; }"#;
 
+/// An older Nix reads a commit through `git archive`, which would obey the user's own git config.
+const NO_CONVERSIONS: [(&str, &str); 3] =
+    [("core.autocrlf", "false"), ("core.eol", "lf"), ("core.attributesFile", "/dev/null")];
+
 #[derive(Deserialize)]
 struct Paths {
     drv: StorePath,
@@ -34,7 +42,7 @@ struct Paths {
 }
 
 impl GitFlake<'_> {
-    /// After a pull. What goes wrong here is the system's status, not the pull's failure.
+    /// After a pull. A fault of the commit's is the system's status, and any other fails the pull.
     pub(super) fn evaluate_for_status(
         &mut self,
         revision: &Revision,
@@ -44,10 +52,15 @@ impl GitFlake<'_> {
         }
         match self.evaluate(revision, true) {
             Ok(evaluated) => Ok(evaluated.evaluation.system),
-            Err(Halt::Killed) => Err(Halt::Killed),
-            Err(halt) => {
+            Err(halt) if is_the_commits(&halt) => {
                 self.work.out.notice(halt.why());
                 Ok(None)
+            }
+            Err(mut halt) => {
+                if let Halt::Failed { failure: Failure { hint: Some(hint), .. }, .. } = &mut halt {
+                    hint.push_str(" The clone has moved, so another pull needs `--force`.");
+                }
+                Err(halt)
             }
         }
     }
@@ -61,9 +74,11 @@ impl GitFlake<'_> {
         let root = self.work.state.roots().join("built");
         let wanted = buildable(&evaluated).unwrap_or_default().to_owned();
         // `nix build` would name an output of a derivation differently before and after Nix 2.15.
-        self.with_retries(|this| {
+        self.with_nix_retries(|this, settings| {
+            let mut environment = this.remote_env(&[]).unwrap_or_default();
+            add_nix_settings(&mut environment, settings);
             let mut command = store::realise(&root)?;
-            command.args(JSON_LOG).arg(&wanted).envs(this.remote_env(&[]).unwrap_or_default());
+            command.args(JSON_LOG).arg(&wanted).envs(environment);
             this.work.run(Program::new(command, Kind::NixBuild))?.answer(Step::Build)
         })?;
 
@@ -80,7 +95,13 @@ impl GitFlake<'_> {
     }
 
     fn evaluate(&mut self, revision: &Revision, low_priority: bool) -> Result<Evaluated, Halt> {
-        let installable = self.installable(revision);
+        let is_plain = self.is_plain(&self.repo(), &revision.commit)?;
+        let flake = if is_plain {
+            self.url_of(revision)
+        } else {
+            format!("flake:{}", self.snapshot_name(revision))
+        };
+        let installable = format!("{flake}#{}", encode(&self.wanted.attribute));
         let known = self.work.state.facts().evaluated.filter(|it| it.installable == installable);
         if let Some(known) = known.filter(|it| buildable(it).is_some()) {
             self.work.out.say(&format!("{} has been evaluated already", revision.commit.short()));
@@ -88,11 +109,17 @@ impl GitFlake<'_> {
         }
 
         self.work.out.phase(Phase::Evaluating, &self.wanted.attribute);
-        let submodules = self.submodule_urls()?;
-        let paths = self.with_retries(|this| {
+        let snapshot = if is_plain { None } else { Some(self.snapshot(revision)?) };
+        let paths = self.with_nix_retries(|this, settings| {
+            let mut environment =
+                this.remote_env(&NO_CONVERSIONS.map(|(key, value)| (key.into(), value.into())))?;
+            add_nix_settings(&mut environment, settings);
             let mut command =
                 nix(&["eval", "--json", "--no-update-lock-file", "--apply", PATHS_OF]);
-            command.args(JSON_LOG).arg(&installable).envs(this.remote_env(&submodules)?);
+            command.args(JSON_LOG).arg(&installable).envs(environment);
+            if let Some(snapshot) = &snapshot {
+                command.arg("--flake-registry").arg(snapshot.registry());
+            }
             command.current_dir(this.work.state.repo());
             let program = Program::new(command, Kind::NixEvaluate).at_low_priority(low_priority);
             let answer = this.work.run(program)?.answer(Step::Evaluate)?;
@@ -101,9 +128,10 @@ impl GitFlake<'_> {
                 Halt::new(Cause::EvaluationError, message, "Name an attribute that Nix can build.")
             })
         });
-        if let Err(Halt::Killed) = paths {
-            return Err(Halt::Killed);
-        }
+        let paths = match paths {
+            Err(halt) if !is_the_commits(&halt) => return Err(halt),
+            paths => paths,
+        };
 
         let flake = self.work.state.repo().join(&self.config.repo.directory);
         let lock = fs::read(flake.join("flake.lock")).unwrap_or_default();
@@ -123,21 +151,26 @@ impl GitFlake<'_> {
     }
 
     /// With `rev`, Nix reads the commit itself, so nothing in the work tree can affect the system.
-    fn installable(&self, revision: &Revision) -> String {
+    fn url_of(&self, revision: &Revision) -> String {
         let path = self.work.state.repo().to_string_lossy().into_owned();
         // Nix 2.8 takes a path neither escaped nor unescaped, and newer ones frown on a relative one.
         let place = if encode(&path) == path { format!("//{path}") } else { ".".to_owned() };
         let mut flake = format!("git+file:{place}?rev={}", revision.commit);
-        let parts = self.config.repo.directory.iter().filter(|part| *part != ".");
-        let parts: Vec<_> = parts.map(|part| encode(&part.to_string_lossy())).collect();
-        if !parts.is_empty() {
-            flake += &format!("&dir={}", parts.join("/"));
+        let directory = self.flake_directory();
+        if !directory.is_empty() {
+            flake += &format!("&dir={}", encode(&directory));
         }
-        if self.config.repo.submodules {
-            flake += "&submodules=1";
-        }
-        format!("{flake}#{}", encode(&self.wanted.attribute))
+        flake
     }
+
+    pub(super) fn flake_directory(&self) -> String {
+        let parts = self.config.repo.directory.iter().filter(|part| *part != ".");
+        parts.map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+    }
+}
+
+fn is_the_commits(halt: &Halt) -> bool {
+    halt.failure().is_some_and(|it| it.cause.lies_in_the_commit())
 }
 
 /// What to ask Nix for, unless the garbage collector has taken both derivation and system.

@@ -1,8 +1,12 @@
 //! A flake in a git repository, which the host clones and evaluates itself.
 
+mod caches;
 mod clone;
+mod contents;
 mod evaluate;
+mod filters;
 mod retries;
+mod snapshot;
 mod trust;
 
 use std::{

@@ -13,6 +13,14 @@ use super::GitFlake;
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 
 impl GitFlake<'_> {
+    /// Runs Nix, at once without a cache that fails, and later again if that was not enough.
+    pub(super) fn with_nix_retries<T>(
+        &mut self,
+        mut step: impl FnMut(&mut Self, &str) -> Result<T, Halt>,
+    ) -> Result<T, Halt> {
+        self.with_retries(|this| this.around_failing_caches(&mut step))
+    }
+
     /// Runs a step that uses the network, and again if it stalls or fails in passing.
     pub(super) fn with_retries<T>(
         &mut self,

@@ -1,5 +1,7 @@
 //! Each command, from the request to its verdict.
 
+mod blame;
+mod caches;
 mod drift;
 mod failures;
 mod host_tests;

@@ -5,27 +5,10 @@ use std::{fs, os::unix::fs::symlink};
 use nixfleet_e2e::*;
 
 use crate::support::{
+    flakes::push_flake_that_needs,
     idle_host::{fails, idle_fleet, started},
     servers::{Forge, private_repository},
 };
-
-const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\n\
-    oid sha256:0000000000000000000000000000000000000000000000000000000000000000\nsize 9\n";
-/// How git-crypt starts a file.
-const ENCRYPTED: &[u8] = b"\0GITCRYPT\0\x93\xf1\x07cipher";
-
-/// Pushes a flake whose systems need the value of a Nix expression.
-fn push_flake_that_needs(fleet: &Fleet, expression: &str) {
-    if !fleet.repo.work_tree().join("systems.nix").exists() {
-        fleet.repo.git(["mv", "flake.nix", "systems.nix"]);
-    }
-    let systems = "(import ./systems.nix).outputs { inherit self; }";
-    fleet.repo.write(
-        "flake.nix",
-        format!("{{ outputs = {{ self }}: builtins.seq ({expression}) ({systems}); }}"),
-    );
-    fleet.repo.bump();
-}
 
 #[track_caller]
 fn switches(web: &Host) {
@@ -46,51 +29,6 @@ fn a_flake_in_a_subdirectory() {
     let web = started(&fleet, "repo.directory = './my infra/nix/'");
     switches(web);
     web.run(CommandKind::Test).ends(State::Success, Code::TestPassed);
-}
-
-#[test]
-fn a_private_submodule_with_a_relative_url() {
-    let fleet = idle_fleet();
-    let forge = Forge::start(&fleet.sandbox, None);
-    private_repository(&fleet.sandbox);
-    fleet.repo.git([
-        "-c",
-        "protocol.file.allow=always",
-        "submodule",
-        "add",
-        "../private",
-        "secrets",
-    ]);
-    push_flake_that_needs(&fleet, "builtins.readFile ./secrets/value");
-    let url = format!("repo.url = 'http://me:{}@{}/remote.git'", Forge::TOKEN, forge.address);
-
-    fails(started(&fleet, &url), Cause::MissingFile, "repo.submodules");
-    let web = started(&fleet, "repo.submodules = true");
-    switches(web);
-
-    fleet.repo.git(["rm", "secrets"]);
-    fleet.repo.write("secrets/value", "now an ordinary directory");
-    fleet.repo.bump();
-    switches(web);
-}
-
-#[test]
-fn lfs_and_git_crypt_files_do_no_harm_until_nix_reads_one() {
-    let fleet = idle_fleet();
-    fleet.repo.write(".gitattributes", "large.* filter=lfs -text\nsecret.* filter=git-crypt\n");
-    fleet.repo.write("large.nix", LFS_POINTER);
-    fleet.repo.write("secret.nix", ENCRYPTED);
-    fleet.repo.bump();
-    let web = started(&fleet, "");
-    // What `git lfs install` leaves in the user's config, on a service with no git-lfs on its PATH.
-    let lfs = "[filter \"lfs\"]\nprocess = git-lfs-absent filter-process\nrequired = true\n";
-    fleet.sandbox.write(web.path("home/.gitconfig"), lfs);
-    switches(web);
-
-    push_flake_that_needs(&fleet, "import ./large.nix");
-    fails(web, Cause::LfsPointer, "filter=lfs");
-    push_flake_that_needs(&fleet, "import ./secret.nix");
-    fails(web, Cause::EvaluationError, "git-crypt");
 }
 
 #[test]

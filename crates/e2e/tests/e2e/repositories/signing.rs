@@ -5,6 +5,8 @@ use std::{fs, path::PathBuf};
 use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 
+use crate::support::{flakes::write_flake_that_copies_itself, servers::private_repository};
+
 fn ssh_key(fleet: &Fleet, name: &str) -> PathBuf {
     let key = fleet.sandbox.path(name);
     fleet
@@ -48,6 +50,33 @@ fn trust(host: &Host, key: &str, file: PathBuf) {
     host.configure(&format!("signing.{key} = {file:?}"));
     host.agent.start();
     host.online();
+}
+
+#[test]
+fn a_signature_covers_a_submodule_since_the_commit_names_its_content() {
+    let fleet = Fleet::of([HostSpec::new("web").stopped()]);
+    let (web, key) = (fleet.host("web"), ssh_key(&fleet, "own"));
+    let public = fs::read_to_string(key.with_extension("pub")).unwrap();
+    trust(web, "ssh_allowed_signers_file", fleet.sandbox.write("signers", format!("me {public}")));
+    write_flake_that_copies_itself(&fleet);
+    private_repository(&fleet.sandbox);
+    fleet.repo.git([
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "../private",
+        "secrets",
+    ]);
+
+    assert_refuses(web, &fleet.repo.bump(), Cause::UnsignedCommit);
+
+    push_signed(&fleet, "ssh", key.to_str().unwrap());
+    fleet.sandbox.write("private/value", "changed by someone without a key\n");
+    fleet.repo.git(["-C", "../private", "commit", "--all", "--message=Unsigned"]);
+    web.run(CommandKind::PullSwitch).succeeds();
+    let value = web.running_system().as_path().join("source/secrets/value");
+    assert_eq!(fs::read_to_string(value).unwrap(), "private\n");
 }
 
 #[test]

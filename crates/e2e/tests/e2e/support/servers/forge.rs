@@ -1,8 +1,11 @@
-//! A stand-in for a forge: the real `git http-backend` behind a token, and archives as GitHub's.
+//! A stand-in for a forge: the real `git http-backend` behind a token, with archives as GitHub's
+//! and Git LFS downloads.
 
 use std::{
+    fs,
     io::{self, Read, Write},
     net::SocketAddr,
+    path::Path,
     process::Stdio,
     sync::{Arc, Mutex, Weak},
 };
@@ -73,12 +76,37 @@ fn respond(forge: &Weak<Shared>, stream: &mut (impl Read + Write)) -> io::Result
             let mut git = forge.sandbox.command("git");
             git.args(["-C", "private", "archive", "--format=tar.gz", "--prefix=private/", "HEAD"]);
             ("200 OK", [b"\r\n".to_vec(), git.output()?.stdout].concat())
+        } else if let Some((repository, request)) = head.target().split_once("/info/lfs/") {
+            ("200 OK", lfs(&forge.sandbox.path(&repository[1..]), request, &head, &body)?)
         } else {
             ("200 OK", backend(&forge.sandbox, &head, &body)?)
         };
     drop(forge);
     write!(stream, "HTTP/1.1 {status}\r\nConnection: close\r\n")?;
     stream.write_all(&rest)
+}
+
+/// The headers and body that answer a batch of Git LFS, or the download of an object in one.
+fn lfs(repository: &Path, request: &str, head: &Head, body: &[u8]) -> io::Result<Vec<u8>> {
+    if request != "objects/batch" {
+        // The client adds `.git` to the name of a repository that has a work tree.
+        let git_dir = if repository.exists() {
+            repository.into()
+        } else {
+            repository.with_extension("").join(".git")
+        };
+        let object =
+            git_dir.join("lfs/objects").join(&request[..2]).join(&request[2..4]).join(request);
+        return Ok([b"\r\n".to_vec(), fs::read(object)?].concat());
+    }
+    let mut batch: Value = serde_json::from_slice(body)?;
+    let base = format!("http://{}{}", head.header("host"), head.target().trim_end_matches(request));
+    for object in batch["objects"].as_array_mut().unwrap() {
+        let href = format!("{base}{}", object["oid"].as_str().unwrap());
+        object["actions"] = serde_json::json!({ "download": { "href": href } });
+    }
+    let answer = serde_json::json!({ "objects": batch["objects"] });
+    Ok(format!("Content-Type: application/vnd.git-lfs+json\r\n\r\n{answer}").into_bytes())
 }
 
 /// The headers and body that git's CGI program answers with.

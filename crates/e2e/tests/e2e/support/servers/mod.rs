@@ -1,5 +1,6 @@
-//! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge and a proxy.
+//! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge, a cache and a proxy.
 
+mod cache;
 mod forge;
 mod http;
 mod proxy;
@@ -13,6 +14,7 @@ use rustls::{
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 
+pub use cache::{Cache, Fault};
 pub use forge::Forge;
 pub use http::{answering, in_front_of};
 pub use proxy::Proxy;
