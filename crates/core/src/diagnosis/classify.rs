@@ -1,10 +1,7 @@
 //! The one failure classifier: from a tool's error output to a cause and a fix.
 
-use super::{
-    advice::lines_without_advice,
-    output::ToolOutput,
-    rules::{self, Rule},
-};
+pub use super::step::Step;
+use super::{advice::lines_without_advice, output::ToolOutput, rule::Rule, rules};
 use crate::{
     diagnosis::failure::{Cause, Failure},
     text,
@@ -14,27 +11,6 @@ use crate::{
 const TAIL_BYTES: usize = 256 << 10;
 pub(super) const SHOWN_LINES: usize = 30;
 const LINE_CHARS: usize = 500;
-
-/// What was being done. The same words mean different things in different steps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Step {
-    /// Any use of git on the repository.
-    Fetch,
-    Evaluate,
-    Build,
-    Activate,
-}
-
-impl Step {
-    fn failed(self) -> &'static str {
-        match self {
-            Self::Fetch => "fetching the repository failed",
-            Self::Evaluate => "evaluation failed",
-            Self::Build => "the build failed",
-            Self::Activate => "activation failed",
-        }
-    }
-}
 
 /// Explains a failed step. `exit` is `None` if a signal ended the tool.
 ///

@@ -5,6 +5,8 @@ pub mod classify;
 pub mod failure;
 pub mod halt;
 mod output;
+mod rule;
 mod rules;
+mod step;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,9 @@
 //! A tool's output, sorted by who is speaking in each line.
 
-use super::{classify::Step, rules::Rule};
+use super::{
+    rule::{Rule, Voice},
+    step::Step,
+};
 use crate::text;
 
 /// A build says why it died in its last lines. Before them, its tests may print anything.
@@ -30,20 +33,6 @@ const FOR_WANT_OF_A_CACHE: [&str; 6] = [
     "dependencies of derivation",
     "build of '",
 ];
-
-/// A test that prints "connection refused" is no network failure, so rules say whom they believe.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Voice {
-    Tool,
-    /// The end of a derivation's log.
-    Builder,
-    /// Nix, about a binary cache that it could not do without.
-    Cache,
-    /// Nix, about a remote builder that it could not reach.
-    RemoteBuilder,
-    /// A warning, a trace, quoted source code, or the earlier part of a log.
-    Aside,
-}
 
 struct Line<'a> {
     text: &'a str,

@@ -6,7 +6,8 @@ use super::{
     classify::*,
     failure::{Cause, Failure},
     output::ToolOutput,
-    rules::{self, Rule},
+    rule::Rule,
+    rules,
 };
 use crate::text;
 

@@ -1,6 +1,9 @@
 //! Why an activation stops, on NixOS, nix-darwin and home-manager.
 
-use super::{ACTIVATION, Cause, Rule};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{ACTIVATION, Rule},
+};
 
 const APPS_DENIED: &[&str] = &["permission denied when trying to update apps"];
 const SUDO_ASKED: &[&str] =

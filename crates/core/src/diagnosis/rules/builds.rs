@@ -1,6 +1,10 @@
 //! Why a derivation was not built.
 
-use super::{Cause, NIX, Rule, Voice, caches};
+use super::caches;
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{NIX, Rule, Voice},
+};
 
 const BUILDER_FAILED: &str = "builder for '*' failed";
 

@@ -1,6 +1,10 @@
 //! A binary cache that fails a host, which could not do without it.
 
-use super::{Cause, NIX, Rule, Voice, network};
+use super::network;
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{NIX, Rule, Voice},
+};
 
 /// Nix only warns of this, and goes on to build what the cache would have given it.
 pub const DID_NOT_ANSWER: &str = "unable to download*/nix-cache-info'";

@@ -1,6 +1,9 @@
 //! Why a flake does not evaluate.
 
-use super::{Cause, EVALUATION, Rule};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{EVALUATION, Rule},
+};
 
 const UNLOCK: &str = "If git-crypt encrypts it, set `repo.git_crypt_key_file`, and check that \
     `.gitattributes` gives it `filter=git-crypt` and not `nixfleet-as-stored`.";

@@ -1,6 +1,9 @@
 //! Why git cannot read a repository, be it the fleet's, a submodule or a flake input.
 
-use super::{Cause, EVALUATION, GIT, GIT_OR_NIX, Rule};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{EVALUATION, GIT, GIT_OR_NIX, Rule},
+};
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[

@@ -1,6 +1,12 @@
 //! What is wrong with the machine or its Nix, whatever the commit.
 
-use super::{ANY, Cause, KILLED_HINT, NIX, Rule};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{ANY, NIX, Rule},
+};
+
+pub const KILLED_HINT: &str = "The commit is not at fault. If nobody killed it, the host ran \
+    out of memory: look for \"Out of memory\" in `journalctl -k`, add swap, and ask again.";
 
 pub const UPDATE_NIX: &str = "Update the host's Nix first: deploy a commit that only sets a newer \
     `nix.package`, or under home-manager upgrade the machine's own Nix.";

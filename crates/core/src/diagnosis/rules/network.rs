@@ -1,6 +1,9 @@
 //! What goes wrong between a host and a server.
 
-use super::{Cause, EVALUATION, GIT_OR_NIX, NIX, Rule, Voice};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{EVALUATION, GIT_OR_NIX, NIX, Rule, Voice},
+};
 
 /// A derivation has failed to download what it builds from, with nixpkgs' curl or with Nix's own.
 pub const SOURCE_OUT_OF_REACH: &str = "> *error: *download";

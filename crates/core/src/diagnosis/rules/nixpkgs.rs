@@ -1,6 +1,9 @@
 //! What the module system and nixpkgs refuse.
 
-use super::{Cause, EVALUATION, Rule};
+use crate::diagnosis::{
+    failure::Cause,
+    rule::{EVALUATION, Rule},
+};
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
