@@ -92,6 +92,7 @@ async fn a_webhook_gets_json_and_its_token() {
         "id": delivery.headers["idempotency-key"].to_str().unwrap(),
         "event": "rollback",
         "host": "web1",
+        "running_commit": null,
         "command": null,
         "rollout": null,
         "title": "web1: größer",
