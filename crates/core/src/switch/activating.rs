@@ -1,8 +1,8 @@
 //! The new system's activation.
 
 use super::{
-    Action, Answer, Applied, Context, Effect, Finding, Machine, Next, Probe, Purpose, Run, Stage,
-    Step, Task, Trial, starting::ONLY_BY_REBOOT,
+    Action, Answer, Applied, Awaiting, Context, Effect, Finding, Machine, Next, Probe, Purpose,
+    Run, Stage, Task, Trial, starting::ONLY_BY_REBOOT,
 };
 use crate::{
     command::job::{Activation, Phase, RollbackReason},
@@ -23,7 +23,7 @@ impl Machine {
             return self.launch(run, cx);
         }
         let to = self.switch.profile_forth();
-        (Step::Installing(run), Task::MoveProfile { to, unless_done_by: Some(system) })
+        (Awaiting::Installing(run), Task::MoveProfile { to, unless_done_by: Some(system) })
     }
 
     /// Why the activation is not to be started after all.
@@ -90,7 +90,7 @@ impl Machine {
 
     /// The guard goes back for want of contact, unless there is a better reason.
     pub(super) fn explain_silence(&self) -> Next {
-        (Step::Explaining, Task::Probe(Probe::Emergency))
+        (Awaiting::Explaining, Task::Probe(Probe::Emergency))
     }
 
     pub(super) fn explained(&mut self, answer: Answer) -> Next {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Answer, Context, Effect, Finding, Machine, Next, Probe, Signal, Signals, Stage, Task,
+    Answer, Awaiting, Context, Effect, Finding, Machine, Next, Probe, Signal, Signals, Stage, Task,
     guard::{Decision, Guard, SoFar},
 };
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Step {
+pub(super) struct OnTrial {
     /// The guard as it applies to this switch.
     guard: Guard,
     began: Duration,
@@ -56,10 +56,10 @@ impl Machine {
         }
         let has_settled =
             !guard.on_failed_units || guard.settle.is_zero() || switch.watched.is_empty();
-        self.ask(Step { guard, began: cx.now, so_far, has_settled, asked: Question::Contact })
+        self.ask(OnTrial { guard, began: cx.now, so_far, has_settled, asked: Question::Contact })
     }
 
-    pub(super) fn weigh(&mut self, mut step: Step, answer: Answer, cx: &mut Context) -> Next {
+    pub(super) fn weigh(&mut self, mut step: OnTrial, answer: Answer, cx: &mut Context) -> Next {
         step.so_far.waited = cx.now - step.began;
         match (step.asked, answer) {
             (Question::Contact, _) if cx.seen.signals.has(Signal::Confirmed) => {
@@ -100,8 +100,8 @@ impl Machine {
     }
 
     /// Asks what the guard does not know yet, or carries its decision out.
-    fn ask(&mut self, step: Step) -> Next {
-        let Step { guard, so_far, .. } = step;
+    fn ask(&mut self, step: OnTrial) -> Next {
+        let OnTrial { guard, so_far, .. } = step;
         match (guard.decide(so_far), &self.switch.release) {
             (Decision::Wait, _) => {
                 let at_most = guard.deadline.saturating_sub(so_far.waited);
@@ -130,9 +130,9 @@ impl Machine {
     }
 }
 
-impl Step {
+impl OnTrial {
     fn asking(self, asked: Question, task: Task) -> Next {
-        (super::Step::Deciding(Self { asked, ..self }), task)
+        (Awaiting::Deciding(Self { asked, ..self }), task)
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Answer, Context, Effect, Finished, Machine, Next, Purpose, Run, Signal, Task};
+use super::{
+    Answer, Awaiting, Context, Effect, Finished, Machine, Next, Purpose, Run, Signal, Task,
+};
 use crate::command::job::Ending;
 
 /// Contact is sampled, so a run is ended at most this much after its time.
@@ -12,7 +14,7 @@ const MOST_REPEATS: u8 = 2;
 const LOCK_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, Clone)]
-pub(super) struct Step {
+pub(super) struct Following {
     run: Run,
     /// How often it may still be repeated. The trial never is, nor a run that was ended on purpose.
     repeats: u8,
@@ -41,11 +43,11 @@ impl Machine {
         }
         let task = Task::Start(run.clone());
         let repeats = if run.purpose == Purpose::Trial { 0 } else { MOST_REPEATS };
-        let step = Step { run, repeats, last_contact: cx.now, abandoned: false };
-        (super::Step::Following(step), task)
+        let step = Following { run, repeats, last_contact: cx.now, abandoned: false };
+        (Awaiting::Following(step), task)
     }
 
-    pub(super) fn follow(&mut self, mut step: Step, answer: Answer, cx: &mut Context) -> Next {
+    pub(super) fn follow(&mut self, mut step: Following, answer: Answer, cx: &mut Context) -> Next {
         let is_trial = step.run.purpose == Purpose::Trial;
         let go_on = Task::Follow { at_most: LONGEST_SAMPLE.min(self.guard.deadline / 4) };
         let task = match answer {
@@ -64,15 +66,15 @@ impl Machine {
                 Task::Start(step.run.clone())
             }
             Answer::Ended { .. } => {
-                let Step { run, abandoned, .. } = step;
-                return (super::Step::Judging { run: run.clone(), abandoned }, Task::Judge(run));
+                let Following { run, abandoned, .. } = step;
+                return (Awaiting::Judging { run: run.clone(), abandoned }, Task::Judge(run));
             }
             failure => return self.judged(step.run, false, failure, cx),
         };
         if task == Task::Stop {
             step.repeats = 0;
         }
-        (super::Step::Following(step), task)
+        (Awaiting::Following(step), task)
     }
 
     /// Hands the platform's judgement, or the failure to get one, to the stage that began the run.
@@ -114,11 +116,11 @@ impl Machine {
             self.disown_profile(cx);
         }
         self.result().rollback = None;
-        (super::Step::Yielding, Task::wait(LOCK_PAUSE))
+        (Awaiting::Yielding, Task::wait(LOCK_PAUSE))
     }
 
     /// Whether the guard ends a run that is still going. It must have something better to try.
-    fn abandons(&self, step: &mut Step, quiet: Duration, cx: &mut Context) -> bool {
+    fn abandons(&self, step: &mut Following, quiet: Duration, cx: &mut Context) -> bool {
         let sign = match step.run.purpose {
             Purpose::Trial if self.switch.guarded => Signal::Contact,
             Purpose::Trial | Purpose::BootLoader => return false,

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Action, Context, Effect, Machine, Next, Purpose, Run, Step, Task, last_resort::boot_previous,
+    Action, Awaiting, Context, Effect, Machine, Next, Purpose, Run, Task,
+    last_resort::boot_previous,
 };
 use crate::{
     command::job::{GuardRollback, JobEvent, Phase, RollbackReason},
@@ -44,7 +45,7 @@ impl Machine {
         let run = Run { purpose: Purpose::WayBack, system: previous.clone(), action: Action::Test };
         self.stuck_profile = None;
         let to = self.switch.profile_back();
-        (Step::Installing(run), Task::MoveProfile { to, unless_done_by: Some(previous) })
+        (Awaiting::Installing(run), Task::MoveProfile { to, unless_done_by: Some(previous) })
     }
 
     /// `outcome` says whether the system that is back is sound.
@@ -62,7 +63,7 @@ impl Machine {
         {
             cx.effects.extend(outcome.is_ok().then_some(Effect::Activated(2)));
             cx.notice(format!("going back is tried again soon: {}", halt.why()));
-            return (Step::AwaitingRoom, Task::wait(WAIT_FOR_ROOM));
+            return (Awaiting::Room, Task::wait(WAIT_FOR_ROOM));
         }
         let is_back = failure.is_none();
         if let Some(halt) = failure {

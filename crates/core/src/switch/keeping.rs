@@ -1,6 +1,6 @@
 //! Keeping a system, or installing one for the next boot.
 
-use super::{Action, Context, Effect, Machine, Next, Purpose, Run, Stage, Step, Task};
+use super::{Action, Awaiting, Context, Effect, Machine, Next, Purpose, Run, Stage, Task};
 use crate::{
     command::job::{Activation, Phase},
     diagnosis::halt::Halt,
@@ -19,7 +19,7 @@ impl Machine {
         let system = self.switch.system.clone();
         let run = Run { purpose: Purpose::BootLoader, system, action: Action::Boot };
         let to = self.switch.profile_forth();
-        (Step::Installing(run), Task::MoveProfile { to, unless_done_by: None })
+        (Awaiting::Installing(run), Task::MoveProfile { to, unless_done_by: None })
     }
 
     pub(super) fn installed_for_boot(

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Action, Answer, Context, Effect, LOOK_AGAIN, Machine, Next, Observation, Probe, ProfileMove,
-    Purpose, Run, Signal, Signals, Task,
+    Action, Answer, Awaiting, Context, Effect, LOOK_AGAIN, Machine, Next, Observation, Probe,
+    ProfileMove, Purpose, Run, Signal, Signals, Task,
 };
 use crate::{
     command::job::Phase,
@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum LastResort {
     Comparing,
     Waiting { until: Duration },
     Rebooting,
@@ -27,30 +27,34 @@ impl Machine {
     pub(super) fn consider_reboot(&mut self, is_back: bool, cx: &mut Context) -> Next {
         match (self.may_reboot(cx.seen), is_back) {
             (false, _) => self.finish(),
-            (true, true) => next(Step::Comparing, Task::Probe(Probe::AsBefore)),
+            (true, true) => next(LastResort::Comparing, Task::Probe(Probe::AsBefore)),
             (true, false) => self.await_agent(cx),
         }
     }
 
-    pub(super) fn resort(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
+    pub(super) fn resort(&mut self, step: LastResort, answer: Answer, cx: &mut Context) -> Next {
         let seen = cx.seen;
         match step {
             // A host that is as it was before stays up: it may well be the dashboard that is away.
-            Step::Comparing if matches!(&answer, Answer::Found(it) if it.is_clean()) => {
+            LastResort::Comparing if matches!(&answer, Answer::Found(it) if it.is_clean()) => {
                 self.finish()
             }
-            Step::Comparing => self.await_agent(cx),
-            Step::Waiting { .. } if seen.signals.has(Signal::Confirmed) || cx.is_killed => {
+            LastResort::Comparing => self.await_agent(cx),
+            LastResort::Waiting { .. } if seen.signals.has(Signal::Confirmed) || cx.is_killed => {
                 self.finish()
             }
-            Step::Waiting { until } if cx.now < until => next(step, wait_for_agent(until - cx.now)),
+            LastResort::Waiting { until } if cx.now < until => {
+                next(step, wait_for_agent(until - cx.now))
+            }
             // Someone may have come to the console meanwhile.
-            Step::Waiting { .. } if seen.is_being_switched => {
+            LastResort::Waiting { .. } if seen.is_being_switched => {
                 next(step, wait_for_agent(LOOK_AGAIN))
             }
-            Step::Waiting { .. } if !self.switch.position(seen).allows_rollback() => self.finish(),
-            Step::Waiting { .. } => self.make_default(cx),
-            Step::Rebooting => {
+            LastResort::Waiting { .. } if !self.switch.position(seen).allows_rollback() => {
+                self.finish()
+            }
+            LastResort::Waiting { .. } => self.make_default(cx),
+            LastResort::Rebooting => {
                 cx.notice("the host would not reboot");
                 self.finish()
             }
@@ -63,7 +67,10 @@ impl Machine {
         cx.phase(Phase::RollingBack, detail);
         // Any agent that is connected sets it again at once.
         cx.effects.push(Effect::Clear(Signal::Confirmed));
-        next(Step::Waiting { until: cx.now.saturating_add(deadline) }, wait_for_agent(deadline))
+        next(
+            LastResort::Waiting { until: cx.now.saturating_add(deadline) },
+            wait_for_agent(deadline),
+        )
     }
 
     fn make_default(&mut self, cx: &mut Context) -> Next {
@@ -83,17 +90,17 @@ impl Machine {
         cx.phase(Phase::Rebooting, system.short());
         self.switch.reboots_into = Some(system);
         cx.effects.push(Effect::Save);
-        next(Step::Rebooting, Task::Reboot)
+        next(LastResort::Rebooting, Task::Reboot)
     }
 }
 
 pub(super) fn boot_previous(to: ProfileMove, system: StorePath) -> Next {
     let run = Run { purpose: Purpose::BootPrevious, system, action: Action::Boot };
-    (super::Step::Installing(run), Task::MoveProfile { to, unless_done_by: None })
+    (Awaiting::Installing(run), Task::MoveProfile { to, unless_done_by: None })
 }
 
-fn next(step: Step, task: Task) -> Next {
-    (super::Step::LastResort(step), task)
+fn next(step: LastResort, task: Task) -> Next {
+    (Awaiting::LastResort(step), task)
 }
 
 fn wait_for_agent(at_most: Duration) -> Task {

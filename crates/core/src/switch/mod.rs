@@ -65,7 +65,7 @@ pub struct Machine {
     abilities: Abilities,
     /// An activation may have begun. From then on a kill never ends the machine itself.
     has_begun: bool,
-    step: Step,
+    awaiting: Awaiting,
     /// What the host's history has yet to be told.
     unwritten: Vec<Note>,
     /// The profile must not go on naming the new system.
@@ -76,31 +76,31 @@ pub struct Machine {
 
 /// What the task under way is for.
 #[derive(Debug, Clone)]
-enum Step {
-    Starting(starting::Step),
+enum Awaiting {
+    Starting(starting::Starting),
     Resuming,
     /// The stage is being saved.
     Entering,
-    Leaving(recording::Step),
+    Leaving(recording::Leaving),
     /// The stage begins again after a pause, once nobody else is switching the host.
     Yielding,
     /// No kill ends this: the next boot might start the system that has just failed.
-    AwaitingRoom,
+    Room,
     /// The profile moves, and then this run begins.
     Installing(Run),
-    Following(following::Step),
+    Following(following::Following),
     Judging {
         run: Run,
         abandoned: bool,
     },
     /// Whether an emergency is why the host is silent.
     Explaining,
-    Deciding(deciding::Step),
-    LastResort(last_resort::Step),
+    Deciding(deciding::OnTrial),
+    LastResort(last_resort::LastResort),
     Over,
 }
 
-type Next = (Step, Task);
+type Next = (Awaiting, Task);
 
 /// What a stage can see and add to while it handles one answer.
 struct Context<'a> {
@@ -113,14 +113,14 @@ struct Context<'a> {
 }
 
 impl Machine {
-    fn at(step: Step, switch: Switch, guard: Guard, abilities: Abilities) -> Self {
+    fn at(awaiting: Awaiting, switch: Switch, guard: Guard, abilities: Abilities) -> Self {
         let (has_begun, unwritten, has_disowned_profile, stuck_profile) = Default::default();
         Self {
             switch,
             guard,
             abilities,
             has_begun,
-            step,
+            awaiting,
             unwritten,
             has_disowned_profile,
             stuck_profile,
@@ -142,24 +142,26 @@ impl Machine {
         if self.has_begun {
             self.take_kills(cx);
         }
-        let (step, task) = match mem::replace(&mut self.step, Step::Over) {
-            Step::Starting(step) => self.start(step, answer, cx),
-            Step::Resuming => self.take_up(cx),
-            Step::Entering => self.entered(answer, cx),
-            Step::Leaving(step) => self.leave(step, answer, cx),
-            Step::AwaitingRoom => self.enter(self.switch.stage),
-            Step::Yielding if cx.is_killed => self.fail(Halt::Killed),
-            Step::Yielding if seen.is_being_switched => (Step::Yielding, Task::wait(LOOK_AGAIN)),
-            Step::Yielding => self.go_on(cx),
-            Step::Installing(run) => self.installed(run, answer, cx),
-            Step::Following(step) => self.follow(step, answer, cx),
-            Step::Judging { run, abandoned } => self.judged(run, abandoned, answer, cx),
-            Step::Explaining => self.explained(answer),
-            Step::Deciding(step) => self.weigh(step, answer, cx),
-            Step::LastResort(step) => self.resort(step, answer, cx),
-            Step::Over => (Step::Over, Task::Finish),
+        let (awaiting, task) = match mem::replace(&mut self.awaiting, Awaiting::Over) {
+            Awaiting::Starting(step) => self.start(step, answer, cx),
+            Awaiting::Resuming => self.take_up(cx),
+            Awaiting::Entering => self.entered(answer, cx),
+            Awaiting::Leaving(step) => self.leave(step, answer, cx),
+            Awaiting::Room => self.enter(self.switch.stage),
+            Awaiting::Yielding if cx.is_killed => self.fail(Halt::Killed),
+            Awaiting::Yielding if seen.is_being_switched => {
+                (Awaiting::Yielding, Task::wait(LOOK_AGAIN))
+            }
+            Awaiting::Yielding => self.go_on(cx),
+            Awaiting::Installing(run) => self.installed(run, answer, cx),
+            Awaiting::Following(step) => self.follow(step, answer, cx),
+            Awaiting::Judging { run, abandoned } => self.judged(run, abandoned, answer, cx),
+            Awaiting::Explaining => self.explained(answer),
+            Awaiting::Deciding(step) => self.weigh(step, answer, cx),
+            Awaiting::LastResort(step) => self.resort(step, answer, cx),
+            Awaiting::Over => (Awaiting::Over, Task::Finish),
         };
-        self.step = step;
+        self.awaiting = awaiting;
         Reaction { effects: context.effects, task }
     }
 
@@ -181,13 +183,13 @@ impl Machine {
         match self.switch.stage {
             Stage::Activating => self.activate(cx),
             Stage::Deciding { cut_off } => self.decide(cut_off, cx),
-            Stage::Unknown if cx.seen.is_activating => (Step::Yielding, Task::wait(LOOK_AGAIN)),
+            Stage::Unknown if cx.seen.is_activating => (Awaiting::Yielding, Task::wait(LOOK_AGAIN)),
             // Nothing of a later version's stage is known to have been confirmed.
             Stage::Unknown => self.enter(Stage::Deciding { cut_off: true }),
             // A person's repair restores the network before it moves the system link.
             _ if cx.seen.is_being_switched => {
                 cx.phase(Phase::Waiting, "for another switch on the host to end");
-                (Step::Yielding, Task::wait(LOOK_AGAIN))
+                (Awaiting::Yielding, Task::wait(LOOK_AGAIN))
             }
             Stage::Staging if position == Position::Elsewhere => self.give_up(overtaken(), cx),
             Stage::Staging => self.install_for_boot(cx),

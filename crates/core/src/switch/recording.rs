@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Answer, Context, Machine, Next, Stage, Task};
+use super::{Answer, Awaiting, Context, Machine, Next, Stage, Task};
 use crate::host::history::Note;
 
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
 
 /// Before the job ends.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum Leaving {
     Looking,
     MovingProfile,
     Writing,
@@ -18,7 +18,7 @@ pub(super) enum Step {
 impl Machine {
     pub(super) fn enter(&mut self, stage: Stage) -> Next {
         self.switch.stage = stage;
-        (super::Step::Entering, Task::Record { notes: self.unwritten.clone(), and_save: true })
+        (Awaiting::Entering, Task::Record { notes: self.unwritten.clone(), and_save: true })
     }
 
     /// A full disk must not keep the guard from acting.
@@ -32,34 +32,39 @@ impl Machine {
 
     pub(super) fn finish(&self) -> Next {
         if self.has_disowned_profile {
-            next(Step::Looking, Task::wait(Duration::ZERO))
+            next(Leaving::Looking, Task::wait(Duration::ZERO))
         } else if self.unwritten.is_empty() {
-            (super::Step::Over, Task::Finish)
+            (Awaiting::Over, Task::Finish)
         } else {
-            next(Step::Writing, Task::Record { notes: self.unwritten.clone(), and_save: false })
+            next(Leaving::Writing, Task::Record { notes: self.unwritten.clone(), and_save: false })
         }
     }
 
     /// The job waits for room. With a false profile or history the host could show as current, and
     /// the next switch would go back to the wrong system.
-    pub(super) fn leave(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
+    pub(super) fn leave(&mut self, step: Leaving, answer: Answer, cx: &mut Context) -> Next {
         match (step, answer) {
-            (Step::Looking, _) if self.has_disowned_profile && self.has_moved_the_profile(cx) => {
+            (Leaving::Looking, _)
+                if self.has_disowned_profile && self.has_moved_the_profile(cx) =>
+            {
                 let to = self.switch.profile_back();
-                return next(Step::MovingProfile, Task::MoveProfile { to, unless_done_by: None });
+                return next(
+                    Leaving::MovingProfile,
+                    Task::MoveProfile { to, unless_done_by: None },
+                );
             }
-            (Step::Looking | Step::MovingProfile, Answer::Done) => {
+            (Leaving::Looking | Leaving::MovingProfile, Answer::Done) => {
                 self.has_disowned_profile = false
             }
-            (Step::Writing, Answer::Done) => self.unwritten.clear(),
+            (Leaving::Writing, Answer::Done) => self.unwritten.clear(),
             (_, Answer::Failed(halt)) if halt.is_for_want_of_room() && self.has_begun => {
-                return next(Step::Looking, Task::wait(BETWEEN_WRITES));
+                return next(Leaving::Looking, Task::wait(BETWEEN_WRITES));
             }
-            (Step::Writing, failure) => {
+            (Leaving::Writing, failure) => {
                 cx.notice(failure.into_halt().why());
                 self.unwritten.clear();
             }
-            (Step::Looking | Step::MovingProfile, failure) => {
+            (Leaving::Looking | Leaving::MovingProfile, failure) => {
                 cx.notice(failure.into_halt().why());
                 self.has_disowned_profile = false;
                 let system = self.switch.target.clone();
@@ -70,6 +75,6 @@ impl Machine {
     }
 }
 
-fn next(step: Step, task: Task) -> Next {
-    (super::Step::Leaving(step), task)
+fn next(step: Leaving, task: Task) -> Next {
+    (Awaiting::Leaving(step), task)
 }

@@ -1,7 +1,7 @@
 //! Taking up a switch whose runner was lost.
 
 use super::{
-    Abilities, Context, Machine, Next, Observation, Stage, Step, Switch,
+    Abilities, Awaiting, Context, Machine, Next, Observation, Stage, Switch,
     guard::{Guard, Position},
 };
 use crate::{
@@ -14,7 +14,7 @@ impl Machine {
     /// `guard` stands in only where the switch has no settings of its own.
     pub fn resume(mut switch: Switch, guard: Guard, abilities: Abilities) -> Self {
         let guard = *switch.guard.get_or_insert(guard);
-        Self { has_begun: true, ..Self::at(Step::Resuming, switch, guard, abilities) }
+        Self { has_begun: true, ..Self::at(Awaiting::Resuming, switch, guard, abilities) }
     }
 
     pub(super) fn take_up(&mut self, cx: &mut Context) -> Next {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Abilities, Answer, Before, Context, Effect, Machine, Next, Observation, Preflight, Signal,
-    Signals, Stage, Switch, Task, guard::Guard,
+    Abilities, Answer, Awaiting, Before, Context, Effect, Machine, Next, Observation, Preflight,
+    Signal, Signals, Stage, Switch, Task, guard::Guard,
 };
 use crate::{
     command::job::{Activation, JobEvent, JobResult, Phase},
@@ -31,7 +31,7 @@ pub struct Proposal {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Step {
+pub(super) enum Starting {
     New { may_adopt: bool },
     Checking,
     Waiting,
@@ -55,40 +55,42 @@ impl Machine {
             reboots_into: None,
             result,
         };
-        let step = super::Step::Starting(Step::New { may_adopt });
+        let step = Awaiting::Starting(Starting::New { may_adopt });
         Self::at(step, switch, guard, abilities)
     }
 
-    pub(super) fn start(&mut self, step: Step, answer: Answer, cx: &mut Context) -> Next {
-        let next = |step, task| (super::Step::Starting(step), task);
+    pub(super) fn start(&mut self, step: Starting, answer: Answer, cx: &mut Context) -> Next {
+        let next = |step, task| (Awaiting::Starting(step), task);
         match (step, answer) {
-            (Step::Beginning, Answer::Done) => {
+            (Starting::Beginning, Answer::Done) => {
                 self.has_begun = true;
                 self.take_kills(cx);
                 self.go_on(cx)
             }
             (_, Answer::Failed(halt)) => self.fail(halt),
             _ if cx.seen.signals.has_any(Signals::KILLS) => self.fail(Halt::Killed),
-            (Step::New { may_adopt }, _) => match self.switch.release.clone() {
+            (Starting::New { may_adopt }, _) => match self.switch.release.clone() {
                 Some(release) if may_adopt && self.is_in_place(cx.seen) => self.adopt(release, cx),
                 _ => {
                     let only_for_boot = self.switch.stage == Stage::Staging;
-                    next(Step::Checking, Task::Preflight { only_for_boot })
+                    next(Starting::Checking, Task::Preflight { only_for_boot })
                 }
             },
-            (Step::Checking, Answer::Checked(preflight)) => {
+            (Starting::Checking, Answer::Checked(preflight)) => {
                 self.ask_for_go_ahead(preflight, cx);
-                next(Step::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
+                next(Starting::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
             }
-            (Step::Waiting, _) => match go_ahead(cx.seen.signals) {
-                Some(Ok(())) => next(Step::Preparing, Task::Prepare),
+            (Starting::Waiting, _) => match go_ahead(cx.seen.signals) {
+                Some(Ok(())) => next(Starting::Preparing, Task::Prepare),
                 Some(Err(halt)) => self.fail(halt),
-                None => next(Step::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS }),
+                None => {
+                    next(Starting::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
+                }
             },
-            (Step::Preparing, Answer::Prepared(before)) => {
+            (Starting::Preparing, Answer::Prepared(before)) => {
                 let note = Note::Beginning { running: before.running.clone() };
                 self.switch.before = before;
-                next(Step::Beginning, Task::Record { notes: vec![note], and_save: true })
+                next(Starting::Beginning, Task::Record { notes: vec![note], and_save: true })
             }
             (_, other) => self.fail(other.into_halt()),
         }

@@ -52,7 +52,7 @@ impl Target {
 
 /// `view`, `output` and `shown` are the dashboard's word. The rest was read on the host.
 #[derive(Clone)]
-pub struct Evidence {
+pub struct Aftermath {
     pub plan: Plan,
     /// False if the command had ended, or the victim had, before the fault struck.
     pub hit: bool,
@@ -75,7 +75,7 @@ pub fn label(seed: u64, stage: Stage) -> String {
     format!("switch {seed}, {} line ", stage.name())
 }
 
-impl Evidence {
+impl Aftermath {
     pub fn judge(&self) -> Vec<Miss> {
         let summary = &self.view.summary;
         let said = format!("{} ({}): {}", summary.state, summary.code, summary.message);

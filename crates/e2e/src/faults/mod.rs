@@ -15,7 +15,7 @@ use std::{
     thread,
 };
 
-pub use judge::{Evidence, Miss, Target};
+pub use judge::{Aftermath, Miss, Target};
 pub use plan::{Change, Fault, Landmark, Plan};
 pub use tally::Tally;
 pub use trial::Trial;

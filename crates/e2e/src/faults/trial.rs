@@ -9,7 +9,7 @@ use nixfleet_core::model::time::Moment;
 use nixfleet_protocol::api::CommandView;
 
 use super::{
-    judge::{self, Evidence, LINES, Miss, Target},
+    judge::{self, Aftermath, LINES, Miss, Target},
     plan::{Change, Fault, Landmark, Plan},
 };
 use crate::{CommandKind, Fleet, PATIENCE, Pid, Run, Signal, Stage, Stamp, State, wait::poll};
@@ -26,7 +26,7 @@ pub struct Trial {
 
 impl Trial {
     pub(super) fn run(fleet: &Fleet, plan: Plan) -> Self {
-        let evidence = Evidence::gather(fleet, plan);
+        let evidence = Aftermath::gather(fleet, plan);
         let mut misses = evidence.judge();
         let summary = &evidence.view.summary;
         let gone = summary.is_final && !fleet.hosts[0].answers();
@@ -44,7 +44,7 @@ impl Trial {
     }
 }
 
-impl Evidence {
+impl Aftermath {
     /// Carries a plan out on the fleet's first host.
     pub fn gather(fleet: &Fleet, plan: Plan) -> Self {
         let host = &fleet.hosts[0];

@@ -55,7 +55,7 @@ impl Host {
         if is_taken || self.is_dormant(self.now) || self.os.platform == Platform::Profile {
             return false;
         }
-        if self.os.is_nixos() {
+        if self.os.is(Platform::Nixos) {
             self.os.add_to_store(system.clone());
             self.os.move_profile(&ProfileMove::Install(system.path.clone()));
             self.os.by_hand = Some((self.awake + takes, system));

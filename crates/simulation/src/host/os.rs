@@ -86,16 +86,17 @@ impl Os {
         }
     }
 
-    pub fn is_nixos(&self) -> bool {
-        self.platform == Platform::Nixos
+    pub fn is(&self, platform: Platform) -> bool {
+        self.platform == platform
     }
 
     pub fn abilities(&self) -> Abilities {
-        Abilities { tries_first: self.is_nixos(), reboots_back: self.is_nixos() }
+        Abilities { tries_first: self.is(Platform::Nixos), reboots_back: self.is(Platform::Nixos) }
     }
 
     pub fn truth(&self) -> Truth {
-        let boots = if self.is_nixos() { Some(&self.loader) } else { self.profile.as_ref() };
+        let boots =
+            if self.is(Platform::Nixos) { Some(&self.loader) } else { self.profile.as_ref() };
         let boots = boots.unwrap_or(&self.applied.path).clone();
         Truth { applied: self.applied.clone(), is_whole: self.is_whole, boots }
     }
@@ -189,7 +190,7 @@ impl Os {
         }
         self.is_whole = system.flaw != Flaw::ScriptFails;
         // NixOS carries on after an error. The others move their link last.
-        if self.is_whole || self.is_nixos() {
+        if self.is_whole || self.is(Platform::Nixos) {
             self.link = system.path.clone();
         }
         i32::from(!self.is_whole)

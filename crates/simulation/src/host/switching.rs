@@ -195,7 +195,8 @@ impl Switching {
             failure: (exit != Some(0)).then(|| failure("the activation failed")),
             failed_units: Vec::from_iter((system.flaw == Flaw::UnitsFail).then(unit)),
         };
-        let watched = Vec::from_iter(site.os.is_nixos().then(|| "nginx.service".to_owned()));
+        let watched =
+            Vec::from_iter(site.os.is(Platform::Nixos).then(|| "nginx.service".to_owned()));
         let (cut_off, exit_code) = (exit.is_none(), exit.unwrap_or(1));
         Trial::Applied(Box::new(Applied {
             cut_off,
@@ -252,7 +253,7 @@ fn judge(run: &Run, site: &Site) -> Finished {
         Some(0) => Finished::Done { sound: true },
         Some(_) if keeper.found_lock_held => Finished::LockHeld,
         Some(_) if keeper.is_refused => Finished::BrokeOff(failure("it lost D-Bus")),
-        Some(_) if is_way_back && site.os.is_nixos() => Finished::Done { sound: false },
+        Some(_) if is_way_back && site.os.is(Platform::Nixos) => Finished::Done { sound: false },
         _ => Finished::Failed(failure("it failed")),
     }
 }

@@ -22,10 +22,10 @@ fn the_judge_notices_each_kind_of_miss() {
         delay: Duration::ZERO,
         outage: Duration::ZERO,
     };
-    let honest = Evidence::gather(&Fleet::of(["host"]), plan);
+    let honest = Aftermath::gather(&Fleet::of(["host"]), plan);
     assert!(honest.judge().is_empty(), "{:?}", honest.judge());
 
-    type Lie = fn(&mut Evidence);
+    type Lie = fn(&mut Aftermath);
     let lies: [(Lie, Target); 10] = [
         (|it| it.running = it.before.clone(), Target::RightVerdict),
         (|it| it.boot = it.before.clone(), Target::RightVerdict),
