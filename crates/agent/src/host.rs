@@ -62,7 +62,7 @@ impl Host {
         let listed = generations.list().into_iter().take(REPORTED_SYSTEMS);
         let mut report = HostReport {
             commit,
-            running_commit: running.as_ref().and_then(|it| history.commit_of(it.whole())),
+            running_commit: running.as_ref().and_then(|it| history.commit_of(it.whole(), true)),
             systems: listed.map(|generation| known(generation, history)).collect(),
             expected_agent: running.as_ref().and_then(|it| self.expected_agent(&it.system)),
             previous_system: history.previous.as_ref().map(|it| self.whole_system(it, &facts)),
@@ -85,9 +85,11 @@ impl Host {
         self.running_by(&self.state.facts())
     }
 
-    pub fn running_release(&self) -> Option<Release> {
+    /// What the running system was deployed as, or else the release that was kept last.
+    pub fn deployed(&self) -> Option<Release> {
         let facts = self.state.facts();
-        facts.history.release_of(self.running_by(&facts)?.whole()).cloned()
+        let running = self.running_by(&facts).and_then(|it| facts.history.deployed_as(it.whole()));
+        running.or(facts.history.kept.first()).cloned()
     }
 
     /// `system`, or its parent if it is a specialisation.
@@ -129,7 +131,7 @@ impl Host {
 
 fn known(generation: Generation, history: &History) -> KnownSystem {
     KnownSystem {
-        commit: history.commit_of(&generation.system),
+        commit: history.commit_of(&generation.system, false),
         path: generation.system,
         generation: Some(generation.number),
         installed_at: generation.installed_at,

@@ -54,7 +54,9 @@ impl Jobs {
 
     /// Whether this agent's name comes from a system that is still on trial.
     pub fn is_renamed_on_trial(&self) -> bool {
-        self.tracked.values().any(|job| job.owner == Owner::OtherName && !job.is_finished())
+        self.tracked
+            .values()
+            .any(|job| job.owner == Owner::OtherName && job.is_switching() && !job.is_finished())
     }
 
     pub fn is_busy(&self) -> bool {
@@ -111,14 +113,13 @@ impl Jobs {
     pub fn resume(&mut self, resume: &[Resume]) {
         for (id, job) in &mut self.tracked {
             match resume.iter().find(|it| it.id == *id) {
-                _ if job.owner == Owner::OtherName => {}
-                Some(it) => {
+                Some(it) if job.owner != Owner::OtherName => {
                     job.owner = Owner::ThisHost;
                     job.forward_from(it.next_seq);
                 }
                 // If the guard goes back, the dashboard that asked for it will want its result.
-                None if job.owner == Owner::OtherDashboard => {}
-                None => job.close(),
+                _ if job.owner != Owner::ThisHost && job.is_switching() => {}
+                _ => job.close(),
             }
         }
     }

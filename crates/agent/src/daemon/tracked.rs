@@ -65,7 +65,8 @@ pub struct Tracked {
 
 impl Tracked {
     pub fn new(job: JobDir, config: &Config) -> Self {
-        let mut oversight = Oversight::new(config.watchdog.grace.0, clock::awake());
+        let grace = Config::load(&job.config()).as_ref().unwrap_or(config).watchdog.grace.0;
+        let mut oversight = Oversight::new(grace, clock::awake());
         if job.has(Signal::Kill) || job.has(Signal::ForceKill) {
             oversight.kill_asked(job.has(Signal::ForceKill), clock::awake());
         }
@@ -88,6 +89,10 @@ impl Tracked {
 
     pub fn is_finished(&self) -> bool {
         self.seen.result.is_some()
+    }
+
+    pub fn is_switching(&self) -> bool {
+        self.job.switch_file().exists()
     }
 
     pub fn is_running(&self) -> bool {
@@ -166,7 +171,7 @@ impl Tracked {
             showed_life: known != (self.seen.count(), self.last_pulse),
             has_exited: self.child.as_mut().is_some_and(|it| !matches!(it.try_wait(), Ok(None))),
             has_events: self.seen.count() > 0,
-            is_switching: self.job.switch_file().exists(),
+            is_switching: self.is_switching(),
             is_activating: !has_runner && KeptRun::any_is_running(&self.job),
             is_closed: self.closed,
             age: self.job.order().ok().and_then(|order| order.received.elapsed()),

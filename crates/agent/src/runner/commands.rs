@@ -148,20 +148,15 @@ impl Runner {
         self.note_release(revision, system)
     }
 
-    /// The running release is the newest that gives the running system. Only a switch makes it an
-    /// older one.
+    /// A system goes by the newest commit that gives it. Only a switch makes that an older one.
     fn note_release(&mut self, revision: Revision, system: StorePath) -> Result<Release, Halt> {
-        let release = revision.clone().giving(system);
-        if self.host.running().is_none_or(|it| *it.whole() != release.system) {
-            self.work.remember(Note::Found(release.clone()))?;
-            return Ok(release);
-        }
-        let is_older = match self.host.running_release() {
-            Some(running) => self.source().is_older(&revision, &running)?,
+        let is_older = match self.host.state.facts().history.release_of(&system) {
+            Some(known) => self.source().is_older(&revision, known)?,
             None => false,
         };
+        let release = revision.giving(system);
         if !is_older {
-            self.work.remember(Note::Adopted(release.clone()))?;
+            self.work.remember(Note::Found(release.clone()))?;
         }
         Ok(release)
     }
@@ -178,6 +173,8 @@ impl Runner {
             system,
             target,
             release,
+            running: self.found.running.clone(),
+            profile: self.found.profile.clone(),
             only_for_boot: request.boot,
             may_adopt: self.order.may_adopt && !request.force,
             result: result.clone(),

@@ -32,7 +32,7 @@ impl Names<'_> {
 
 /// A slip in the flake can give one host's attribute another's system, with its disks and keys.
 pub fn check(runner: &mut Runner, system: &StorePath) -> Result<(), Halt> {
-    let Runner { config, host, order, work } = runner;
+    let Runner { config, host, order, work, .. } = runner;
     let name_of = |system: &StorePath| {
         let name = host.platform.host_name(system)?;
         Some(name.trim().to_owned()).filter(|name| !name.is_empty())

@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nixfleet_core::command::job::JobResult;
+use nixfleet_core::{command::job::JobResult, model::store_path::StorePath};
 
 use crate::{
     config::Config,
@@ -36,6 +36,13 @@ struct Runner {
     host: Host,
     order: Order,
     work: Work,
+    found: Found,
+}
+
+/// The host when this runner began.
+struct Found {
+    running: Option<StorePath>,
+    profile: Option<StorePath>,
 }
 
 pub fn run(directory: &Path) -> ExitCode {
@@ -63,7 +70,12 @@ fn take_up(job: &JobDir) -> Result<(), Box<dyn Error>> {
     let config = Config::load(&job.config()).or_else(|_| Config::load(&job.launchers_config()))?;
     let out = Reporter::new(job.clone(), journal, so_far.activations.len(), &config);
     let work = Work::new(job.clone(), out, session, &config);
-    let mut runner = Runner { host: Host::new(&config), order: job.order()?, work, config };
+    let host = Host::new(&config);
+    let found = Found {
+        running: host.running().map(|it| it.system),
+        profile: host.platform.generations().system(),
+    };
+    let mut runner = Runner { host, found, order: job.order()?, work, config };
     let result = if resuming { switch::resume(&mut runner) } else { runner.carry_out() };
     runner.finish(result);
     Ok(())
@@ -81,10 +93,9 @@ fn lock(job: &JobDir) -> io::Result<Option<File>> {
 
 impl Runner {
     fn source(&mut self) -> impl Source {
-        let last_kept = || self.host.state.facts().history.kept.into_iter().next();
         let wanted = Wanted {
             attribute: self.host.platform.attribute(self.config.configuration()),
-            deployed: self.host.running_release().or_else(last_kept),
+            deployed: self.host.deployed(),
         };
         source::open(&self.config, wanted, &mut self.work)
     }

@@ -20,7 +20,8 @@ pub struct History {
     /// The releases that were kept, newest first.
     #[serde(rename = "origins")]
     pub kept: Vec<Release>,
-    /// Those that were only built or tried. A guard or a person may make one of them run.
+    /// Those that were only evaluated, built or tried, and are newer than any of `kept` with the same
+    /// system. A person may make one of them run.
     pub others: Vec<Release>,
     /// What runs, for a platform that has no link to say so. Absent until the first switch.
     pub activated: Option<Activated>,
@@ -34,7 +35,7 @@ pub struct Activated {
 /// Something to remember.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Note {
-    /// A commit was found to give this system.
+    /// A commit was found to give this system, and no newer one is known to.
     Found(Release),
     /// A switch begins, so a move of the profile no longer means that something was activated.
     Beginning {
@@ -55,12 +56,20 @@ pub enum Note {
 }
 
 impl History {
+    /// The newest release that gives `system`.
     pub fn release_of(&self, system: &StorePath) -> Option<&Release> {
-        self.kept.iter().chain(&self.others).find(|release| release.system == *system)
+        self.others.iter().chain(&self.kept).find(|release| release.system == *system)
     }
 
-    pub fn commit_of(&self, system: &StorePath) -> Option<CommitId> {
-        self.release_of(system).map(|release| release.commit.clone())
+    /// The release as which `system` was last switched to. A mere pull does not change it.
+    pub fn deployed_as(&self, system: &StorePath) -> Option<&Release> {
+        self.kept.iter().find(|release| release.system == *system)
+    }
+
+    /// A system that does not run goes by the commit that deployed it, so that its label stays.
+    pub fn commit_of(&self, system: &StorePath, runs: bool) -> Option<CommitId> {
+        let deployed = self.deployed_as(system).filter(|_| !runs);
+        deployed.or(self.release_of(system)).map(|release| release.commit.clone())
     }
 
     pub fn note(&mut self, note: Note) {
@@ -77,12 +86,15 @@ impl History {
             Note::Kept { release, replaced, staged } => {
                 self.staged = staged;
                 self.previous = replaced.or(self.previous.take());
-                if let Some(release) = release {
-                    put_first(&mut self.kept, release, KEPT_RELEASES);
-                }
+                release.into_iter().for_each(|release| self.keep(release));
             }
-            Note::Adopted(release) => put_first(&mut self.kept, release, KEPT_RELEASES),
+            Note::Adopted(release) => self.keep(release),
         }
+    }
+
+    fn keep(&mut self, release: Release) {
+        self.others.retain(|other| other.system != release.system);
+        put_first(&mut self.kept, release, KEPT_RELEASES);
     }
 }
 

@@ -46,14 +46,17 @@ impl Outcomes {
     /// `left` is the system that the job went back from, if it was a rollback.
     pub fn learn(&mut self, result: &JobResult, left: Option<&StorePath>) {
         let (Some(system), Some(outcome)) = (&result.system, outcome_of(result)) else { return };
-        let has_left = matches!(outcome, SystemOutcome::Kept | SystemOutcome::UnitsFailed);
+        let has_left = result.rollback.is_none()
+            && matches!(result.activation, Activation::Activated | Activation::UnitsFailed);
         if let Some(left) = left.filter(|&left| has_left && left != system)
             && !self.find(left).is_some_and(|it| it.outcome.needs_confirmation())
         {
             self.note(left, None, SystemOutcome::RolledBack);
         }
-        // An adoption proves nothing new about the system.
-        if result.activation != Activation::Adopted || self.find(system).is_none() {
+        // None of these proves anything new about the system.
+        let is_no_news = result.activation == Activation::Adopted
+            || matches!(outcome, SystemOutcome::Interrupted | SystemOutcome::Staged);
+        if !(is_no_news && self.find(system).is_some_and(|it| it.outcome.needs_confirmation())) {
             self.note(system, result.commit.clone(), outcome);
         }
     }
@@ -79,7 +82,9 @@ impl Outcomes {
 
 fn outcome_of(result: &JobResult) -> Option<SystemOutcome> {
     Some(match (result.rollback.as_ref().map(|it| it.reason), result.activation) {
-        (Some(RollbackReason::Interrupted), _) => SystemOutcome::Interrupted,
+        (Some(RollbackReason::Interrupted), _) if result.ending != Ending::Killed => {
+            SystemOutcome::Interrupted
+        }
         (Some(_), _) => SystemOutcome::GuardWentBack,
         (None, Activation::NotAttempted | Activation::Unknown) => return None,
         (None, Activation::Failed) => SystemOutcome::Failed,

@@ -6,6 +6,7 @@ use super::{
     Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Rollout, RolloutAction,
     RolloutState, Start,
     context::{Context, Grace},
+    record::Task,
     waves::Traffic,
 };
 use crate::model::{
@@ -255,6 +256,14 @@ impl Rollouts {
     pub fn get(&self, id: &RolloutId) -> Option<(&Header, &[Member])> {
         let rollout = self.live.iter().find(|it| it.header.id == *id)?;
         Some((&rollout.header, rollout.roster.members()))
+    }
+
+    /// Whether a rollout that was started after that moment has yet to switch the host.
+    pub fn has_claimed(&self, host: &HostName, since: Moment) -> bool {
+        let owes = |it: &Rollout| {
+            it.roster.find(host).is_some_and(|at| it.roster[at].owed == Some(Task::Switch))
+        };
+        self.live.iter().any(|it| it.header.created_at > since && owes(it))
     }
 
     /// What has changed since the last call. Rollouts that can no longer act are forgotten.

@@ -139,7 +139,9 @@ impl Rollout {
 
     fn switch(&mut self, at: usize, host: &HostState, cx: &mut Context) {
         let commit = self.header.commit.clone();
-        if host.is_current(&commit) {
+        // Tests are taken from the clone.
+        let has_tests = !self.header.plan.test || host.report.commit.as_ref() == Some(&commit);
+        if host.is_current(&commit) && has_tests {
             return self.switched(at, "already current", cx);
         } else if self.header.followed.is_some() && host.blamed == Some(&commit) {
             let why =

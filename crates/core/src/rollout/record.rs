@@ -67,11 +67,8 @@ impl Header {
     /// For a job of its own that is about to activate.
     pub fn backing(&self) -> Backing {
         use RolloutState::{Cancelled, Halted, Paused, Unknown};
-        match self.state {
-            Paused | Halted | Cancelled | Unknown if self.undone_by.is_none() => Backing::Stopped,
-            _ if self.undone_by.is_some() => Backing::Undone,
-            _ => Backing::Stands,
-        }
+        let is_stopped = matches!(self.state, Paused | Halted | Cancelled | Unknown);
+        Backing { is_stopped, is_undone: self.undone_by.is_some() }
     }
 
     pub fn actions(&self) -> Vec<RolloutAction> {

@@ -2,13 +2,16 @@
 
 use super::{
     Action, Answer, Applied, Awaiting, Context, Effect, Finding, Machine, Next, Probe, Purpose,
-    Run, Stage, Task, Trial, starting::ONLY_BY_REBOOT,
+    Run, Stage, Task, Trial,
 };
 use crate::{
     command::job::{Activation, Phase, RollbackReason},
     diagnosis::{failure::Cause, halt::Halt},
     host::history::Note,
 };
+
+pub(super) const ONLY_BY_REBOOT: &str =
+    "only a reboot can apply this system, so it is installed for the next boot";
 
 impl Machine {
     pub(super) fn activate(&mut self, cx: &mut Context) -> Next {
@@ -125,6 +128,6 @@ impl Machine {
 }
 
 pub(super) fn overtaken() -> Halt {
-    let message = "someone else has switched the host since the job looked at it";
+    let message = "someone else has switched the host since the job began";
     Halt::new(Cause::Busy, message, "Ask again if it is still needed.")
 }

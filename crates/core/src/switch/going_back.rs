@@ -14,6 +14,8 @@ use crate::{
 };
 
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
+/// Half an hour. While the profile names the new system there is no limit, as a boot would start it.
+const MOST_WAITS: u32 = 90;
 
 impl Machine {
     pub(super) fn go_back(&mut self, reason: RollbackReason, cx: &mut Context) -> Next {
@@ -40,7 +42,7 @@ impl Machine {
         }
         // A way back from before the reboot has been undone by it.
         if self.has_booted_new(cx.seen) && !cx.seen.is_activating {
-            cx.effects.extend([Purpose::WayBack, Purpose::WayBackAgain].map(Effect::Forget));
+            forget_ways_back(cx);
         }
         let run = Run { purpose: Purpose::WayBack, system: previous.clone(), action: Action::Test };
         self.stuck_profile = None;
@@ -57,11 +59,15 @@ impl Machine {
     ) -> Next {
         let failure = outcome.clone().err().or(self.stuck_profile.take());
         self.unwritten.push(Note::Activated { system: previous, succeeded: outcome == Ok(true) });
-        // Waiting for room is all that can be done, unless a reboot would bring the old system.
         if let Some(halt) = failure.as_ref().filter(|it| it.is_for_want_of_room())
-            && (self.has_moved_the_profile(cx) || !self.may_reboot(cx.seen))
+            && (self.has_moved_the_profile(cx) || self.waits_for_room < MOST_WAITS)
         {
-            cx.effects.extend(outcome.is_ok().then_some(Effect::Activated(2)));
+            self.waits_for_room += 1;
+            if outcome.is_ok() {
+                cx.effects.push(Effect::Activated(2));
+            } else {
+                forget_ways_back(cx);
+            }
             cx.notice(format!("going back is tried again soon: {}", halt.why()));
             return (Awaiting::Room, Task::wait(WAIT_FOR_ROOM));
         }
@@ -75,12 +81,12 @@ impl Machine {
                 result.record(halt);
             }
         }
-        // After a reboot this may be the second way back, and the agent is the new system's again.
-        cx.effects.push(if cx.seen.has_rebooted {
-            Effect::Emit(JobEvent::Activated)
-        } else {
-            Effect::Activated(2)
-        });
+        // Also if that was said before: this may be a second way back, and the agent the new system's.
+        cx.effects.push(Effect::Emit(JobEvent::Activated));
         self.consider_reboot(is_back, cx)
     }
+}
+
+fn forget_ways_back(cx: &mut Context) {
+    cx.effects.extend([Purpose::WayBack, Purpose::WayBackAgain].map(Effect::Forget));
 }

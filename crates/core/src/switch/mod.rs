@@ -72,6 +72,7 @@ pub struct Machine {
     has_disowned_profile: bool,
     /// Why the profile would not go back.
     stuck_profile: Option<Halt>,
+    waits_for_room: u32,
 }
 
 /// What the task under way is for.
@@ -84,7 +85,8 @@ enum Awaiting {
     Leaving(recording::Leaving),
     /// The stage begins again after a pause, once nobody else is switching the host.
     Yielding,
-    /// No kill ends this: the next boot might start the system that has just failed.
+    /// The way back has failed on a full disk. A kill does not end this, as the dashboard repeats
+    /// one on every new link.
     Room,
     /// The profile moves, and then this run begins.
     Installing(Run),
@@ -114,7 +116,8 @@ struct Context<'a> {
 
 impl Machine {
     fn at(awaiting: Awaiting, switch: Switch, guard: Guard, abilities: Abilities) -> Self {
-        let (has_begun, unwritten, has_disowned_profile, stuck_profile) = Default::default();
+        let (has_begun, unwritten, has_disowned_profile, stuck_profile, waits_for_room) =
+            Default::default();
         Self {
             switch,
             guard,
@@ -124,6 +127,7 @@ impl Machine {
             unwritten,
             has_disowned_profile,
             stuck_profile,
+            waits_for_room,
         }
     }
 

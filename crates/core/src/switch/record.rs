@@ -98,6 +98,12 @@ pub enum ProfileMove {
     Remove,
 }
 
+impl Before {
+    pub(super) fn was_switched(&self, later: &Self) -> bool {
+        self.running != later.running || self.profile != later.profile
+    }
+}
+
 impl Switch {
     pub fn position(&self, seen: &Observation) -> Position {
         let Before { profile, running, parent, .. } = &self.before;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use super::{
     Abilities, Answer, Awaiting, Before, Context, Effect, Machine, Next, Observation, Preflight,
-    Signal, Signals, Stage, Switch, Task, guard::Guard,
+    Signal, Signals, Stage, Switch, Task,
+    activating::{ONLY_BY_REBOOT, overtaken},
+    guard::Guard,
 };
 use crate::{
     command::job::{Activation, JobEvent, JobResult, Phase},
@@ -23,6 +25,9 @@ pub struct Proposal {
     pub target: StorePath,
     /// Absent for the `rollback` command.
     pub release: Option<Release>,
+    /// The host when the job began. Whoever has switched it since has had the later word.
+    pub running: Option<StorePath>,
+    pub profile: Option<StorePath>,
     pub only_for_boot: bool,
     /// False if it is forced, or if the agent is not the one that its system expects.
     pub may_adopt: bool,
@@ -41,13 +46,22 @@ pub(super) enum Starting {
 
 impl Machine {
     pub fn new(proposal: Proposal, guard: Guard, abilities: Abilities) -> Self {
-        let Proposal { system, target, release, only_for_boot, may_adopt, result } = proposal;
+        let Proposal {
+            system,
+            target,
+            release,
+            running,
+            profile,
+            only_for_boot,
+            may_adopt,
+            result,
+        } = proposal;
         let switch = Switch {
             stage: if only_for_boot { Stage::Staging } else { Stage::Activating },
             system,
             target,
             release,
-            before: Before::default(),
+            before: Before { running, profile, ..Before::default() },
             guarded: false,
             guard: Some(guard),
             removes_agent: false,
@@ -87,6 +101,11 @@ impl Machine {
                     next(Starting::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
                 }
             },
+            (Starting::Preparing, Answer::Prepared(now))
+                if self.switch.before.was_switched(&now) =>
+            {
+                self.fail(overtaken())
+            }
             (Starting::Preparing, Answer::Prepared(before)) => {
                 let note = Note::Beginning { running: before.running.clone() };
                 self.switch.before = before;
@@ -129,9 +148,6 @@ impl Machine {
         cx.effects.push(Effect::Emit(JobEvent::Ready { guard_seconds }));
     }
 }
-
-pub(super) const ONLY_BY_REBOOT: &str =
-    "only a reboot can apply this system, so it is installed for the next boot";
 
 /// The dashboard's answer to a `ready` event, once there is one. A no outranks a yes.
 pub fn go_ahead(signals: Signals) -> Option<Result<(), Halt>> {

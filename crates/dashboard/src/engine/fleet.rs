@@ -80,9 +80,10 @@ impl Fleet {
             return Ok(());
         };
         let rollout =
-            job.rollout.map_or(Ok(Backing::Stands), |id| self.rollouts.backing(&id, batch))?;
-        let target = self.target.branch().target.clone();
-        self.tell(name, Event::Reconsider(Wishes { target, rollout }), batch)
+            job.rollout.map_or(Ok(Backing::default()), |id| self.rollouts.backing(&id, batch))?;
+        let tip = self.target.branch().tip.as_ref().map(|it| it.commit.id.clone());
+        let is_claimed = self.rollouts.has_claimed(name, job.asked_at);
+        self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed }), batch)
     }
 
     /// The one way in which a command is made, for a person or for a rollout.

@@ -7,7 +7,7 @@ use nixfleet_core::{
         job::{JobEvent, JobResult, NumberedEvent},
         request::Request,
     },
-    model::{names::CommandId, time::Moment},
+    model::{names::CommandId, store_path::StorePath, time::Moment},
     switch::{Action, Purpose, Signals, Switch},
 };
 
@@ -16,6 +16,9 @@ use super::{
     os::{Disk, Os, System, Truth},
 };
 
+/// The exit code of an activation that has run out of room.
+pub const NO_SPACE: i32 = 28;
+
 /// What a job has really done, for the checks.
 #[derive(Debug, Clone, Default)]
 pub struct Deeds {
@@ -23,6 +26,8 @@ pub struct Deeds {
     pub found: Option<Truth>,
     /// How often the new system's activation was started.
     pub trials: u32,
+    /// It went on to change the host.
+    pub has_applied: bool,
     /// A run was started while another was going.
     pub has_overlapped: bool,
     /// When the agent took the dashboard to have said yes.
@@ -39,6 +44,8 @@ pub struct Job {
     pub may_adopt: bool,
     /// The boot and the time awake.
     pub received: (u64, Duration),
+    /// The running system and the profile at that time.
+    pub found: (Option<StorePath>, Option<StorePath>),
     pub events: Vec<NumberedEvent>,
     /// How many of them would outlast a power cut.
     synced: usize,
@@ -62,6 +69,8 @@ pub struct Keeper {
     /// It stops at once, and changes nothing.
     pub is_refused: bool,
     pub found_lock_held: bool,
+    /// It fails if the disk is full at its end.
+    pub needs_room: bool,
 }
 
 impl Job {
@@ -71,6 +80,7 @@ impl Job {
             request,
             may_adopt,
             received: (os.boot, awake),
+            found: (os.running(), os.profile.clone()),
             events: Vec::new(),
             synced: 0,
             signals: Signals::default(),
@@ -123,6 +133,7 @@ impl Job {
                 .any(|it| *it == os.applied.path);
             self.deeds.has_undone_a_repair |= is_way_back && is_repaired;
             self.deeds.was_overtaken |= purpose == Purpose::Trial && is_repaired;
+            self.deeds.has_applied |= purpose == Purpose::Trial;
             os.begin_to_apply(&keeper.system, keeper.action);
             if keeper.system.flaw.hangs() && keeper.action != Action::Boot {
                 keeper.ends_at = Some(Duration::MAX);
@@ -144,6 +155,7 @@ impl Job {
             if keeper.ends_at.take_if(|at| *at <= awake).is_some() {
                 let code = match keeper.is_refused {
                     true => 1,
+                    false if keeper.needs_room && os.disk != Disk::HasRoom => NO_SPACE,
                     false => os.finish_applying(&keeper.system, keeper.action),
                 };
                 keeper.exit = (os.disk != Disk::Hogged).then_some(code);

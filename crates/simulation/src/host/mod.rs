@@ -95,7 +95,9 @@ impl Settings {
     pub fn system(&self, number: u64, flaw: Flaw) -> System {
         let flaw = match flaw {
             _ if self.platform == Platform::Nixos => flaw,
-            Flaw::NeedsReboot | Flaw::BootLoaderFails | Flaw::UnitsFail => Flaw::None,
+            Flaw::NeedsReboot | Flaw::BootLoaderFails | Flaw::UnitsFail | Flaw::UnitDiesLater => {
+                Flaw::None
+            }
             Flaw::BlocksWayBack => Flaw::CutsLink,
             flaw => flaw,
         };

@@ -115,13 +115,13 @@ impl Os {
         let known = |(number, path): &(u32, StorePath)| KnownSystem {
             path: path.clone(),
             generation: Some(*number),
-            commit: history.commit_of(path),
+            commit: history.commit_of(path, false),
             installed_at: None,
             outcome: None,
         };
         HostReport {
             commit: self.clone.clone(),
-            running_commit: running.as_ref().and_then(|it| history.commit_of(it)),
+            running_commit: running.as_ref().and_then(|it| history.commit_of(it, true)),
             evaluation: self.evaluation.clone(),
             reboot_needed: history.staged.is_some()
                 && history.staged == self.profile

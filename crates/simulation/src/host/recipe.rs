@@ -21,7 +21,6 @@ pub enum Flaw {
     None,
     DoesNotBuild,
     ScriptFails,
-    UnitsFail,
     TestsFail,
     CutsLink,
     BreaksAgent,
@@ -35,7 +34,9 @@ pub enum Flaw {
     TalksCutOff,
     /// Its activation waits for ever, with the link up.
     Hangs,
-    /// These three are flaws only on NixOS.
+    /// The rest are flaws only on NixOS.
+    UnitsFail,
+    UnitDiesLater,
     NeedsReboot,
     BootLoaderFails,
     /// It cuts the link, and only a reboot gets rid of it.
@@ -43,10 +44,11 @@ pub enum Flaw {
 }
 
 impl Flaw {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::DoesNotBuild,
         Self::ScriptFails,
         Self::UnitsFail,
+        Self::UnitDiesLater,
         Self::TestsFail,
         Self::CutsLink,
         Self::BreaksAgent,

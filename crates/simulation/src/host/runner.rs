@@ -203,12 +203,9 @@ impl Site<'_> {
         self.phase(Phase::Evaluating, commit.short());
         let (system, release) = self.settings.release_of(&commit);
         self.os.add_to_store(system);
-        let runs = self.os.running().as_ref() == Some(&release.system);
         let known = self.os.history.release_of(&release.system);
-        if !runs {
+        if known.is_none_or(|it| it.committed_at <= release.committed_at) {
             self.remember(Note::Found(release.clone()))?;
-        } else if known.is_none_or(|it| it.committed_at <= release.committed_at) {
-            self.remember(Note::Adopted(release.clone()))?;
         }
         self.os.note_evaluation(&release, self.now);
         Ok(release)
@@ -229,6 +226,8 @@ impl Site<'_> {
             target: system.clone(),
             system,
             release,
+            running: self.job.found.0.clone(),
+            profile: self.job.found.1.clone(),
             only_for_boot: request.boot,
             may_adopt: self.job.may_adopt && !request.force,
             result: result.clone(),

@@ -98,6 +98,6 @@ pub fn test_run(os: &Os, settings: &Settings, finished_at: Moment) -> TestRun {
     TestRun { system: os.running(), finished_at, results: scripts.map(result).into() }
 }
 
-fn disk_full() -> Halt {
+pub fn disk_full() -> Halt {
     Halt::new(Cause::DiskFull, "the disk is full", "Free some space.")
 }

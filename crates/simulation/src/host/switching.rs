@@ -19,8 +19,8 @@ use nixfleet_core::{
 
 use super::{
     Flaw,
-    job::Keeper,
-    site::{Pause, Site},
+    job::{Keeper, NO_SPACE},
+    site::{Pause, Site, disk_full},
 };
 
 pub struct Switching {
@@ -162,6 +162,9 @@ impl Switching {
                 failure: Some(failure("the host is not as it was")),
                 ..Finding::default()
             }),
+            Task::Probe(Probe::Watched) if site.os.applied.flaw == Flaw::UnitDiesLater => {
+                Answer::Found(Finding { failure: None, failed_units: vec![failed_unit()] })
+            }
             Task::Probe(_) => Answer::Found(Finding::default()),
             Task::RunTests(_) => Answer::Tested(site.run_tests()),
             Task::Wait { .. } | Task::Follow { .. } | Task::Reboot | Task::Finish => Answer::Done,
@@ -190,10 +193,9 @@ impl Switching {
         if exit != Some(0) && switch.holds_the_profile(&observe(site)) {
             leave_unfinished(&system.path, switch.before.running.as_ref(), site);
         }
-        let unit = || FailedUnit { name: "nginx.service".to_owned(), log: Vec::new() };
         let finding = Finding {
             failure: (exit != Some(0)).then(|| failure("the activation failed")),
-            failed_units: Vec::from_iter((system.flaw == Flaw::UnitsFail).then(unit)),
+            failed_units: Vec::from_iter((system.flaw == Flaw::UnitsFail).then(failed_unit)),
         };
         let watched =
             Vec::from_iter(site.os.is(Platform::Nixos).then(|| "nginx.service".to_owned()));
@@ -240,6 +242,7 @@ fn start(run: &Run, site: &mut Site) -> Result<(), Halt> {
         exit: None,
         is_refused: false,
         found_lock_held: false,
+        needs_room: site.rng.bool(),
     };
     site.job.start(run.purpose, keeper, site.os);
     site.emit(JobEvent::Output { text: "activating the configuration...\n".to_owned() });
@@ -251,6 +254,7 @@ fn judge(run: &Run, site: &Site) -> Finished {
     let is_way_back = matches!(run.purpose, Purpose::WayBack | Purpose::WayBackAgain);
     match keeper.exit {
         Some(0) => Finished::Done { sound: true },
+        Some(NO_SPACE) => Finished::Failed(disk_full()),
         Some(_) if keeper.found_lock_held => Finished::LockHeld,
         Some(_) if keeper.is_refused => Finished::BrokeOff(failure("it lost D-Bus")),
         Some(_) if is_way_back && site.os.is(Platform::Nixos) => Finished::Done { sound: false },
@@ -265,6 +269,10 @@ fn leave_unfinished(system: &StorePath, replaced: Option<&StorePath>, site: &mut
     if moves_link_last && replaced == Some(&site.os.link) && site.remember(failed).is_ok() {
         site.os.link = system.clone();
     }
+}
+
+fn failed_unit() -> FailedUnit {
+    FailedUnit { name: "nginx.service".to_owned(), log: Vec::new() }
 }
 
 fn failure(message: &str) -> Halt {

@@ -6,6 +6,7 @@ use nixfleet_core::{
     command::{
         job::Activation,
         lifecycle::Command,
+        request::CommandKind,
         state::{Code, State},
     },
     host::{report::Platform, status::Standing},
@@ -48,7 +49,7 @@ pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
     };
     let settings = &site.host.settings;
     let pinned = command.request.commit.as_ref().map(|commit| settings.release_of(commit).0.path);
-    let wanted = pinned.or(result.system.clone());
+    let wanted = pinned.or(command.request.system.clone()).or(result.system.clone());
     let is_applied = Some(&truth.applied.path) == wanted.as_ref();
     let would_boot = Some(&truth.boots) == wanted.as_ref();
     let ran =
@@ -64,6 +65,21 @@ pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
             )?;
             require(would_boot, "a success, and a reboot would undo it")?;
             require(!truth.applied.flaw.loses_host(), "a success of a system that loses the host")?;
+            let (guard, was_tried) = (settings.guard, deeds.has_applied && settings.guard.enable);
+            let is_ruled_out = match truth.applied.flaw {
+                Flaw::UnitDiesLater => guard.on_failed_units,
+                Flaw::TestsFail => guard.on_failed_tests && command.request.commit.is_some(),
+                _ => false,
+            };
+            require(!(was_tried && is_ruled_out), "a success of what the guard was to undo")?;
+            let is_unasked = command.request.command == CommandKind::Rollback
+                && !command.request.force
+                && command.rollout.is_none();
+            let was_given_up = site.given_up.contains(&truth.applied.path);
+            require(
+                !(is_unasked && was_given_up),
+                "a rollback went to a system that had been given up",
+            )?;
         }
         (State::RolledBack, _) => {
             require(is_back, "rolled back, and the system from before is not in effect")?;
@@ -77,9 +93,8 @@ pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
     }
     let claims_none = matches!(result.activation, Activation::NotAttempted | Activation::Adopted);
     let is_unclear = command.code == Code::Interrupted || command.state == State::Killed;
-    let was_refused = site.struck.contains(&Fault::SwitchByHand);
     require(
-        !claims_none || is_unclear || was_refused || deeds.trials == 0,
+        !claims_none || is_unclear || !deeds.has_applied,
         "nothing was activated, it says, but it was",
     )
 }

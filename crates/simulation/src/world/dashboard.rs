@@ -177,13 +177,11 @@ impl Dashboard {
 
     fn reconsider(&mut self, name: &HostName, event: Option<&Event>, now: Moment) {
         if let Some(job) = self.host(name).and_then(|host| host.undecided(event)) {
+            let tip = self.target.commit().cloned();
+            let is_claimed = self.rollouts.has_claimed(name, job.asked_at);
             let header = job.rollout.and_then(|id| self.rollout(&id));
-            let rollout = header.map_or(Backing::Stands, Header::backing);
-            self.tell(
-                name,
-                Event::Reconsider(Wishes { target: self.target.clone(), rollout }),
-                now,
-            );
+            let rollout = header.map_or(Backing::default(), Header::backing);
+            self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed }), now);
         }
     }
 

@@ -13,14 +13,19 @@ mod tally;
 pub use faults::Fault;
 pub use tally::Tally;
 
-use std::{cell::RefCell, collections::BTreeMap, fmt, mem, rc::Rc, time::Duration};
+use std::{cell::RefCell, fmt, mem, rc::Rc, time::Duration};
 
 use fastrand::Rng;
 use nixfleet_core::{
-    command::lifecycle::Command,
+    command::{
+        lifecycle::Command,
+        request::CommandKind,
+        state::{Code, State},
+    },
     host::report::{Platform, Vitals},
     model::{
         names::{CommandId, CommitId, RolloutId},
+        store_path::StorePath,
         time::Moment,
     },
     switch::guard::Guard,
@@ -79,8 +84,6 @@ struct World {
     /// Since when the dashboard is down, and until when.
     outage: Option<(Moment, Moment)>,
     rollout: Option<RolloutId>,
-    /// When each rollout was rolled back.
-    undone: BTreeMap<RolloutId, Moment>,
     tally: Tally,
 }
 
@@ -94,7 +97,35 @@ struct Site {
     struck: Vec<Fault>,
     /// The last command that a rollout asked this host to switch with.
     of_rollout: Option<(CommandId, RolloutId)>,
+    /// The last switch that was ignored, until the branch moves on.
+    ignored: Option<CommandId>,
+    /// Since when each of these commands is not wanted any more.
+    withdrawn: Vec<(CommandId, Moment)>,
+    /// Systems that the guard or a rollback has left.
+    given_up: Vec<StorePath>,
     last_failed: bool,
+}
+
+impl Site {
+    fn remember(&mut self, ended: &Command) {
+        let system = ended.result.as_ref().and_then(|it| it.system.clone());
+        match ended.state {
+            State::Ignored => {
+                self.ignored = Some(ended.id.clone()).filter(|_| ended.request.commit.is_some());
+                // Its job may yet redeem any of them.
+                self.given_up.clear();
+            }
+            State::RolledBack if ended.code != Code::Interrupted => self.given_up.extend(system),
+            _ => {
+                self.given_up.retain(|it| Some(it) != system.as_ref());
+                let left =
+                    ended.before.running_system.clone().filter(|it| Some(it) != system.as_ref());
+                let has_left =
+                    ended.request.command == CommandKind::Rollback && ended.state == State::Success;
+                self.given_up.extend(left.filter(|_| has_left));
+            }
+        }
+    }
 }
 
 impl World {
@@ -110,7 +141,6 @@ impl World {
             dashboard: Dashboard::new(now),
             outage: None,
             rollout: None,
-            undone: BTreeMap::new(),
             tally: Tally::default(),
         };
         let first = world.push(true);
@@ -146,6 +176,9 @@ impl World {
             agenda: Vec::new(),
             struck: Vec::new(),
             of_rollout: None,
+            ignored: None,
+            withdrawn: Vec::new(),
+            given_up: Vec::new(),
             last_failed: false,
         }
     }
@@ -305,8 +338,7 @@ impl World {
 
         let site = &self.sites[at];
         let Some((id, deeds)) = site.host.deeds() else { return Ok(()) };
-        let rollout = site.of_rollout.as_ref().filter(|(command, _)| command == id);
-        let undone_at = rollout.and_then(|(_, rollout)| self.undone.get(rollout)).copied();
+        let undone_at = site.withdrawn.iter().find(|(it, _)| it == id).map(|&(_, at)| at);
         checks::conduct(deeds, undone_at, site).map_err(|what| format!("{name}: {what}"))
     }
 
@@ -362,6 +394,7 @@ impl World {
                 let blame = |what| format!("{}: {what}, after {:?}", command.host, site.struck);
                 checks::verdict(command, audit, site).map_err(blame)?;
             }
+            site.remember(command);
         }
         Ok(())
     }

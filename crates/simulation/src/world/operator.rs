@@ -32,6 +32,9 @@ impl World {
         self.trace(|| format!("pushed {}: {recipe:?}", commit.short()));
         self.repository.borrow_mut().push((commit.clone(), recipe));
         self.dashboard.target = Target::At(commit.clone());
+        for site in &mut self.sites {
+            site.withdrawn.extend(site.ignored.take().map(|id| (id, self.now)));
+        }
         commit
     }
 
@@ -92,6 +95,9 @@ impl World {
             self.dashboard.act(&name, &id, decision, self.now);
         }
         self.steer_rollout(is_impatient);
+        if self.sites.iter().any(|it| it.ignored.is_some()) && self.chance(30) {
+            self.push(true);
+        }
     }
 
     fn steer_rollout(&mut self, is_impatient: bool) {
@@ -108,7 +114,10 @@ impl World {
         self.trace(|| format!("the operator chooses {action} for the rollout"));
         if self.dashboard.act_on_rollout(&id, action, self.now) && action == RolloutAction::Rollback
         {
-            self.undone.entry(id).or_insert(self.now);
+            for site in &mut self.sites {
+                let asked = site.of_rollout.take_if(|(_, rollout)| *rollout == id);
+                site.withdrawn.extend(asked.map(|(command, _)| (command, self.now)));
+            }
         }
     }
 }

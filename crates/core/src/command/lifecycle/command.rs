@@ -81,6 +81,9 @@ pub struct Command {
     /// The link on which the job was let loose is still the agent's, so that cannot have restarted.
     #[serde(default)]
     pub(super) is_on_first_link: bool,
+    /// It has been in `timeout`, so its rollout has counted it as failed, and nobody has said to wait.
+    #[serde(default)]
+    pub(super) has_lost_contact: bool,
 }
 
 /// The job on the host, as far as its events have told.
@@ -147,6 +150,7 @@ impl Command {
             saw_outage: false,
             target_then: None,
             is_on_first_link: true,
+            has_lost_contact: false,
         };
         if check.valid {
             let allowed = format!("{kind} allowed: {}", check.message);
@@ -210,6 +214,8 @@ impl Command {
         debug_assert!(!self.state.is_final(), "a final state never changes");
         let from = std::mem::replace(&mut self.state, state);
         (self.code, self.message, self.hint) = (code, message.clone(), None);
+        self.has_lost_contact =
+            state == State::Timeout || (self.has_lost_contact && code != Code::Extended);
         if state.is_final() {
             self.finished_at = Some(cx.now);
             self.running_commit = cx.facts.report.running_commit().cloned();

@@ -3,23 +3,28 @@
 use super::{Command, Context, Effect, command::Kill};
 use crate::{
     command::{job::Phase, log::Level, state::Code},
-    host::status::Target,
+    model::names::CommitId,
 };
+
+pub(super) const ROLLED_BACK: &str = "its rollout was rolled back";
+pub(super) const STOPPED: &str = "its rollout has been stopped";
 
 /// What has become of the reasons for a job since it was asked for.
 #[derive(Debug, Clone)]
 pub struct Wishes {
-    pub target: Target,
+    /// The branch's tip, as far as the dashboard has seen it.
+    pub tip: Option<CommitId>,
     pub rollout: Backing,
+    /// A rollout that was started later has yet to switch the host.
+    pub is_claimed: bool,
 }
 
-/// Whether a rollout still wants what it asked for. A person's command always stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Backing {
-    Stands,
+/// What has become of the rollout that asked for a job. For a person's command, nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Backing {
     /// It is paused, halted or cancelled: what is under way ends, and nothing more begins.
-    Stopped,
-    Undone,
+    pub is_stopped: bool,
+    pub is_undone: bool,
 }
 
 impl Command {
@@ -36,11 +41,14 @@ impl Command {
 
     /// A kill without force stops a job only if it has not begun to activate.
     pub(super) fn reconsider(&mut self, wishes: &Wishes, cx: &mut Context) {
-        if wishes.rollout == Backing::Undone && self.request.commit.is_some() {
-            self.kill.get_or_insert(Kill { force: false, abort: false });
-            let message = "its rollout was rolled back, so the job is not to activate".to_owned();
-            self.say(Level::Warning, "ACTION", Code::Withdrawn, message, cx);
-            self.send_kill(cx);
-        }
+        let why = match wishes.rollout {
+            Backing { is_undone: true, .. } if self.request.commit.is_some() => ROLLED_BACK,
+            Backing { is_stopped: true, .. } if self.has_lost_contact => STOPPED,
+            _ => return,
+        };
+        self.kill.get_or_insert(Kill { force: false, abort: false });
+        let message = format!("the job is not to activate: {why}");
+        self.say(Level::Warning, "ACTION", Code::Withdrawn, message, cx);
+        self.send_kill(cx);
     }
 }

@@ -46,6 +46,7 @@ pub struct Host {
 #[derive(Debug, Clone)]
 pub struct Undecided {
     pub rollout: Option<RolloutId>,
+    pub asked_at: Moment,
 }
 
 impl Host {
@@ -85,10 +86,14 @@ impl Host {
         let is_ready = |cleared: bool| event.map_or(cleared, Event::says_ready);
         let ignored =
             self.unwatched.as_ref().filter(|it| it.is_undecided() && is_ready(it.cleared));
-        let ignored = ignored.map(|job| job.reason.as_ref().and_then(|it| it.rollout.clone()));
+        let ignored = ignored.map(|job| match &job.reason {
+            Some(it) => Undecided { rollout: it.rollout.clone(), asked_at: it.asked_at },
+            None => Undecided { rollout: None, asked_at: Moment::default() },
+        });
         let is_open = |it: &&Command| it.kill.is_none() && !it.has_begun_to_activate();
         let active = self.active().filter(is_open).filter(|it| is_ready(it.job.cleared));
-        ignored.or(active.map(|it| it.rollout.clone())).map(|rollout| Undecided { rollout })
+        ignored
+            .or(active.map(|it| Undecided { rollout: it.rollout.clone(), asked_at: it.created_at }))
     }
 
     /// What an operator may do about one of its commands, and whether a kill needs `force`.

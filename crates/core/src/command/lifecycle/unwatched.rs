@@ -5,12 +5,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ActionRefused, Backing, Command, Effect, Wishes, command::Kill};
+use super::{
+    ActionRefused, Backing, Command, Effect, Wishes,
+    command::Kill,
+    go_ahead::{ROLLED_BACK, STOPPED},
+};
 use crate::{
     command::job::{JobEvent, NumberedEvent, Phase},
     model::{
         names::{CommandId, CommitId, RolloutId},
         store_path::StorePath,
+        time::Moment,
     },
 };
 
@@ -38,6 +43,20 @@ pub(super) struct Reason {
     commit: Option<CommitId>,
     target_then: Option<CommitId>,
     pub rollout: Option<RolloutId>,
+    pub asked_at: Moment,
+}
+
+impl Reason {
+    fn lapse(&self, wishes: &Wishes) -> Option<&'static str> {
+        let is_switch = self.commit.is_some();
+        match wishes.rollout {
+            Backing { is_undone: true, .. } if is_switch => Some(ROLLED_BACK),
+            Backing { is_stopped: true, .. } => Some(STOPPED),
+            _ if !is_switch || [&self.commit, &self.target_then].contains(&&wishes.tip) => None,
+            _ if wishes.tip.is_none() => Some("the dashboard has yet to see where the branch is"),
+            _ => Some("the branch has moved on"),
+        }
+    }
 }
 
 impl Unwatched {
@@ -53,6 +72,7 @@ impl Unwatched {
                 commit: command.request.commit.clone(),
                 target_then: command.target_then.clone(),
                 rollout: command.rollout.clone(),
+                asked_at: command.created_at,
             }),
             leaves: command.leaves().cloned(),
         }
@@ -82,20 +102,9 @@ impl Unwatched {
 
     /// If it is not wanted any more, it is to be killed, and this says why.
     pub fn reconsider(&mut self, wishes: &Wishes) -> Option<&'static str> {
-        let target = wishes.target.commit();
-        let is_passed = |it: &Reason| {
-            it.commit.is_some()
-                && target.is_some()
-                && ![&it.commit, &it.target_then].map(Option::as_ref).contains(&target)
-        };
-        let why = match (&self.reason, wishes.rollout) {
-            (None, _) => "a later command has overtaken it",
-            (Some(Reason { commit: Some(_), .. }), Backing::Undone) => {
-                "its rollout was rolled back"
-            }
-            (_, Backing::Stopped) => "its rollout has been stopped",
-            (Some(reason), _) if is_passed(reason) => "the branch has moved on",
-            _ => return None,
+        let why = match &self.reason {
+            Some(reason) if !wishes.is_claimed => reason.lapse(wishes)?,
+            _ => "a later command or rollout has overtaken it",
         };
         self.kill.get_or_insert(Kill { force: false, abort: false });
         Some(why)

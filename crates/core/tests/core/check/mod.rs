@@ -1,4 +1,5 @@
 mod compartments;
 mod freshness;
+mod outcomes;
 mod post;
 mod pre;

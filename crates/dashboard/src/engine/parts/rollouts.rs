@@ -22,6 +22,8 @@ use crate::{
     store::Result,
 };
 
+const GONE: Backing = Backing { is_stopped: true, is_undone: false };
+
 pub struct Rollouts {
     config: Arc<Config>,
     live: rollout::Rollouts,
@@ -116,8 +118,12 @@ impl Rollouts {
     pub fn backing(&self, id: &RolloutId, batch: &Batch) -> Result<Backing> {
         Ok(match self.live.get(id) {
             Some((header, _)) => header.backing(),
-            None => batch.store().rollout(id)?.map_or(Backing::Stopped, |it| it.backing()),
+            None => batch.store().rollout(id)?.map_or(GONE, |it| it.backing()),
         })
+    }
+
+    pub fn has_claimed(&self, host: &HostName, since: Moment) -> bool {
+        self.live.has_claimed(host, since)
     }
 
     pub fn host_changed(&mut self, name: &HostName, hosts: &Hosts, now: Moment) {

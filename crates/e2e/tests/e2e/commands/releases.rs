@@ -123,3 +123,17 @@ fn going_to_a_system_that_was_given_up_needs_force() {
     web.force(CommandKind::Rollback).succeeds();
     assert_eq!(web.view().host.running_commit, Some(bad));
 }
+
+#[test]
+fn a_commit_that_was_only_pulled_is_no_floor_for_older_ones() {
+    let fleet = Fleet::of([HostSpec::new("web").config("allow_older_commits = false")]);
+    let (web, deployed) = (fleet.host("web"), fleet.repo.bump());
+    web.run(CommandKind::PullSwitch).succeeds();
+    let pulled = push_a_readme(&fleet, "a slip");
+    web.run(CommandKind::Pull).succeeds();
+    assert_eq!(web.view().host.running_commit, Some(pulled));
+
+    web.run_with(&at(CommandKind::PullSwitch, &deployed)).succeeds();
+
+    assert_eq!(web.view().host.running_commit, Some(deployed));
+}

@@ -80,3 +80,34 @@ fn a_rollback_leaves_a_later_repair_alone() {
     rollout.shows("rolled_back: web=withdrawn");
     assert_eq!(web.running_system(), repair);
 }
+
+#[test]
+fn a_late_go_ahead_does_not_overwrite_a_repair_by_hand() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    let repair = fleet.repo.build("web", &fleet.repo.bump());
+    fleet.repo.bump();
+    let build = web.hold(Stage::Build);
+    let run = web.run(CommandKind::PullSwitch);
+    ready_and_ignored(&fleet, &run, build);
+    web.switch_by_hand(&repair);
+
+    web.link.restore();
+
+    run.logs(Code::LateResult);
+    assert_eq!(web.activations(), [repair]);
+}
+
+#[test]
+fn a_host_that_is_current_is_tested_with_the_scripts_of_the_rollouts_commit() {
+    let fleet = Fleet::of(["web"]);
+    let web = fleet.host("web");
+    fleet.repo.write("hosts/web/tests/up.sh", "#!/bin/sh\n");
+    let lenient = fleet.repo.bump();
+    fleet.repo.write("hosts/web/tests/up.sh", "#!/bin/sh\nexit 1\n");
+    fleet.repo.bump();
+    web.run(CommandKind::PullSwitch).succeeds();
+    web.run_with(&Request { commit: Some(lenient), ..Request::new(CommandKind::Pull) }).succeeds();
+
+    Rollout::start(&fleet, json!({ "test": true })).shows("halted: web=failed");
+}

@@ -158,3 +158,30 @@ fn the_guard_of_a_stopped_runner_acts_with_nobody_to_ask_for_it() {
     run.ends(State::RolledBack, Code::NoContact);
     assert_eq!(web.running_system(), old);
 }
+
+#[test]
+fn a_job_that_has_not_begun_does_not_hold_up_a_host_that_was_moved_by_hand() {
+    for is_renamed in [true, false] {
+        let (fleet, other) = (Fleet::of(["web"]), Fleet::builder().start());
+        let web = fleet.host("web");
+        fleet.repo.bump();
+        let build = web.hold(Stage::Build);
+        let run = web.run(CommandKind::PullSwitch);
+        build.reached();
+        web.agent.stop();
+        build.open();
+        web.job_reaches(&run, Phase::Waiting);
+
+        let (api, name, change) = match is_renamed {
+            true => (&fleet.api, "db", "name = 'db'".to_owned()),
+            false => (&other.api, "web", format!("url = '{}'", other.dashboard.url())),
+        };
+        web.configure(&change);
+        web.agent.start();
+
+        wait_until("the host", || api.find_host(name).is_some_and(|it| it.host.online));
+        wait_until("the old job's end", || web.runners().is_empty());
+        api.run(name, &Request::new(CommandKind::RestartAgent)).succeeds();
+        assert_eq!(web.activations(), []);
+    }
+}
