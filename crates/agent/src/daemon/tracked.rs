@@ -9,12 +9,15 @@ use std::{
 
 use nixfleet_core::{
     command::job::{Activation, Ending, JobEvent, JobResult},
-    diagnosis::failure::{Cause, Failure},
+    diagnosis::{
+        failure::{Cause, Failure},
+        halt::is_disk_full,
+    },
     host::report::HostReport,
     model::names::CommandId,
     switch::{
         Signal,
-        oversight::{Duty, JobNow, Oversight, Registration},
+        oversight::{Duty, JobNow, Launch, Oversight, Registration},
     },
     text::one_line,
 };
@@ -111,7 +114,12 @@ impl Tracked {
     pub async fn launch(&mut self, launcher: &Launcher) -> io::Result<()> {
         self.reap();
         let launched = launcher.launch(&self.job).await;
-        self.oversight.launched(launched.is_ok(), clock::awake());
+        let launch = match &launched {
+            Ok(_) => Launch::Started,
+            Err(error) if is_disk_full(error) => Launch::NoRoom,
+            Err(_) => Launch::Failed,
+        };
+        self.oversight.launched(launch, clock::awake());
         launched.map(|child| self.child = child)
     }
 

@@ -13,9 +13,7 @@ use crate::{
     model::store_path::StorePath,
 };
 
-const WAIT_FOR_ROOM: Duration = Duration::from_secs(20);
-/// Half an hour. While the profile names the new system there is no limit, as a boot would start it.
-const MOST_WAITS: u32 = 90;
+const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(20);
 
 impl Machine {
     pub(super) fn go_back(&mut self, reason: RollbackReason, cx: &mut Context) -> Next {
@@ -59,17 +57,17 @@ impl Machine {
     ) -> Next {
         let failure = outcome.clone().err().or(self.stuck_profile.take());
         self.unwritten.push(Note::Activated { system: previous, succeeded: outcome == Ok(true) });
+        // While the profile names the new system there is no limit, as a boot would start it.
         if let Some(halt) = failure.as_ref().filter(|it| it.is_for_want_of_room())
-            && (self.has_moved_the_profile(cx) || self.waits_for_room < MOST_WAITS)
+            && (self.has_moved_the_profile(cx) || self.may_wait_for_room())
         {
-            self.waits_for_room += 1;
             if outcome.is_ok() {
                 cx.effects.push(Effect::Activated(2));
             } else {
                 forget_ways_back(cx);
             }
             cx.notice(format!("going back is tried again soon: {}", halt.why()));
-            return (Awaiting::Room, Task::wait(WAIT_FOR_ROOM));
+            return self.wait_for_room(BETWEEN_ATTEMPTS);
         }
         let is_back = failure.is_none();
         if let Some(halt) = failure {

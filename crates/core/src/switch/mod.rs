@@ -72,7 +72,7 @@ pub struct Machine {
     has_disowned_profile: bool,
     /// Why the profile would not go back.
     stuck_profile: Option<Halt>,
-    waits_for_room: u32,
+    waited_for_room: Duration,
 }
 
 /// What the task under way is for.
@@ -85,7 +85,7 @@ enum Awaiting {
     Leaving(recording::Leaving),
     /// The stage begins again after a pause, once nobody else is switching the host.
     Yielding,
-    /// The way back has failed on a full disk. A kill does not end this, as the dashboard repeats
+    /// A full disk holds the way back up. A kill does not end this, as the dashboard repeats
     /// one on every new link.
     Room,
     /// The profile moves, and then this run begins.
@@ -116,7 +116,7 @@ struct Context<'a> {
 
 impl Machine {
     fn at(awaiting: Awaiting, switch: Switch, guard: Guard, abilities: Abilities) -> Self {
-        let (has_begun, unwritten, has_disowned_profile, stuck_profile, waits_for_room) =
+        let (has_begun, unwritten, has_disowned_profile, stuck_profile, waited_for_room) =
             Default::default();
         Self {
             switch,
@@ -127,7 +127,7 @@ impl Machine {
             unwritten,
             has_disowned_profile,
             stuck_profile,
-            waits_for_room,
+            waited_for_room,
         }
     }
 

@@ -46,6 +46,14 @@ pub enum Duty {
     RecordLoss,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Launch {
+    Started,
+    Failed,
+    /// That passes, so it is no reason to give a guard up.
+    NoRoom,
+}
+
 #[derive(Debug, Clone)]
 pub struct Oversight {
     /// For a runner that shows no sign of life during a switch.
@@ -91,9 +99,10 @@ impl Oversight {
         }
     }
 
-    pub fn launched(&mut self, succeeded: bool, now: Duration) {
-        *if succeeded { &mut self.launches } else { &mut self.failed_launches } += 1;
-        self.launched_at = succeeded.then_some(now);
+    pub fn launched(&mut self, launch: Launch, now: Duration) {
+        self.launches += u32::from(launch == Launch::Started);
+        self.failed_launches += u32::from(launch == Launch::Failed);
+        self.launched_at = (launch == Launch::Started).then_some(now);
         (self.next_launch, self.last_life) = (now + BETWEEN_LAUNCHES, now);
     }
 

@@ -6,6 +6,7 @@ use super::{Answer, Awaiting, Context, Machine, Next, Stage, Task};
 use crate::host::history::Note;
 
 const BETWEEN_WRITES: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(30 * 60);
 
 /// Before the job ends.
 #[derive(Debug, Clone, Copy)]
@@ -21,10 +22,26 @@ impl Machine {
         (Awaiting::Entering, Task::Record { notes: self.unwritten.clone(), and_save: true })
     }
 
-    /// A full disk must not keep the guard from acting.
+    pub(super) fn may_wait_for_room(&self) -> bool {
+        self.waited_for_room < LONGEST_WAIT
+    }
+
+    pub(super) fn wait_for_room(&mut self, time: Duration) -> Next {
+        self.waited_for_room += time;
+        (Awaiting::Room, Task::wait(time))
+    }
+
+    /// A stage that could not be saved goes on all the same, but for a way back: after a crash the
+    /// next runner could keep a system that is half undone. It would need room for its keeper anyway.
     pub(super) fn entered(&mut self, answer: Answer, cx: &mut Context) -> Next {
+        let is_going_back = matches!(self.switch.stage, Stage::RollingBack { .. });
         match answer {
             Answer::Done => self.unwritten.clear(),
+            Answer::Failed(halt)
+                if halt.is_for_want_of_room() && is_going_back && self.may_wait_for_room() =>
+            {
+                return self.wait_for_room(BETWEEN_WRITES);
+            }
             failure => cx.notice(failure.into_halt().why()),
         }
         self.go_on(cx)

@@ -5,3 +5,4 @@ mod check;
 mod fixtures;
 mod lifecycle;
 mod rollout;
+mod switch;

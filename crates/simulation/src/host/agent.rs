@@ -12,7 +12,7 @@ use nixfleet_core::{
     model::names::CommandId,
     switch::{
         Signal,
-        oversight::{Duty, JobNow, Oversight, Registration},
+        oversight::{Duty, JobNow, Launch, Oversight, Registration},
     },
 };
 use nixfleet_protocol::{
@@ -179,7 +179,7 @@ impl Host {
         let job = Job::new(id.clone(), request, link.may_adopt, &self.os, self.awake);
         self.runner = Runner::start(&job, &self.os, &self.settings, self.awake);
         *oversight = Oversight::new(self.settings.grace, self.awake);
-        oversight.launched(true, self.awake);
+        oversight.launched(Launch::Started, self.awake);
         (link.forward, self.job) = (Some(Forward::default()), Some(job));
         FromAgent::CommandAck { id }
     }
@@ -228,7 +228,10 @@ impl Host {
         match agent.oversight.look(&now, self.awake) {
             Some(Duty::Launch) => {
                 let can_launch = self.os.disk != Disk::Hogged;
-                agent.oversight.launched(can_launch, self.awake);
+                agent.oversight.launched(
+                    if can_launch { Launch::Started } else { Launch::NoRoom },
+                    self.awake,
+                );
                 self.runner =
                     Runner::start(job, &self.os, &self.settings, self.awake).filter(|_| can_launch);
             }

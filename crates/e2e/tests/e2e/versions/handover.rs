@@ -124,7 +124,8 @@ fn the_new_agent_passes_on_the_go_ahead(dashboard: Version, from: Version) {
     build.reached();
 
     web.agent.stop();
-    web.switch_by_hand(&by_hand);
+    // This brings the other agent. The job would yield to a move of the profile.
+    web.command(by_hand.as_path().join("bin/activate")).succeeds();
     web.agent.start();
     let commit = from.other().agent().commit();
     web.until("its other agent", |it| it.identity.source_commit == commit);
