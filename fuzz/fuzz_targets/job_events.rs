@@ -7,13 +7,15 @@
 mod events;
 
 /// A stand-in for the agent's clock, whose readings the event file only carries.
-mod clock {
-    #[derive(Debug, serde::Serialize, serde::Deserialize)]
-    pub struct Uptime(serde_json::Value);
+mod os {
+    pub mod clock {
+        #[derive(Debug, serde::Serialize, serde::Deserialize)]
+        pub struct Uptime(serde_json::Value);
 
-    impl Uptime {
-        pub fn now() -> Self {
-            Self(serde_json::Value::Null)
+        impl Uptime {
+            pub fn now() -> Self {
+                Self(serde_json::Value::Null)
+            }
         }
     }
 }
