@@ -75,6 +75,7 @@ impl Host {
             evaluation: facts.evaluated.map(|it| it.evaluation),
             tests: facts.tests,
             boot_id: clock::boot_id().map(str::to_owned),
+            ..HostReport::default()
         };
         let staged = facts.history.staged;
         report.reboot_needed |= staged.is_some_and(|it| report.boots(&it) && !report.runs(&it));

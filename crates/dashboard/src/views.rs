@@ -85,6 +85,7 @@ pub fn host_detail(
         specialisation: report.specialisation.clone(),
         systems: record.host.outcomes.describe(report),
         test_run: report.tests.clone(),
+        health_report: report.health.clone(),
         commands: facts.commands.iter().copied().filter(|&it| facts.allows(it)).collect(),
         blamed_commit: record.host.blamed_commit.clone(),
         revoked,

@@ -17,7 +17,7 @@ use nixfleet_core::{
         identity::AgentIdentity,
         report::{HostReport, Platform, ServiceManager, Vitals},
     },
-    model::names::{CommandId, StateId, Tag},
+    model::names::{Branch, CommandId, StateId, Tag},
 };
 use serde::{Deserialize, Serialize};
 
@@ -133,6 +133,12 @@ pub enum ToAgent {
     RunCommand {
         id: CommandId,
         request: Request,
+    },
+    /// The command `try`, which needs a branch. In all else it is as [`Self::RunCommand`].
+    RunTrial {
+        id: CommandId,
+        request: Request,
+        branch: Branch,
     },
     /// Every event before `next_seq` is stored. It answers each [`FromAgent::JobEvents`].
     EventsStored {

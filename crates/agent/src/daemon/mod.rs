@@ -221,8 +221,10 @@ impl Daemon {
                 self.jobs.resume(&resume);
             }
             // The dashboard sends it again, to the agent that comes next.
-            ToAgent::RunCommand { .. } if self.restart_by.is_some() => {}
-            ToAgent::RunCommand { id, request } => self.take_command(id, request).await,
+            ToAgent::RunCommand { .. } | ToAgent::RunTrial { .. } if self.restart_by.is_some() => {}
+            ToAgent::RunCommand { id, request } | ToAgent::RunTrial { id, request, .. } => {
+                self.take_command(id, request).await
+            }
             ToAgent::EventsStored { id, next_seq } => {
                 self.jobs.get(&id).into_iter().for_each(|job| job.stored(next_seq));
             }

@@ -41,7 +41,7 @@ impl Runner {
                 Ok(())
             }
             CommandKind::Reboot => self.reboot(),
-            CommandKind::Unknown => {
+            CommandKind::Try | CommandKind::Unknown => {
                 let message = "this agent does not know the command";
                 Err(Halt::new(Cause::NotAllowed, message, "Update the host's agent."))
             }

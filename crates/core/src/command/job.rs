@@ -107,6 +107,8 @@ words! {
         ActivationFailed = "activation_failed",
         UnitsFailed = "units_failed",
         TestsFailed = "tests_failed",
+        /// A check that was not failing before did not pass in time.
+        ChecksFailed = "checks_failed",
         /// The runner or the machine died while the guard was armed.
         Interrupted = "interrupted",
     } else Unknown

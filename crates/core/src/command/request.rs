@@ -20,17 +20,19 @@ words! {
         Rollback = "rollback",
         RestartAgent = "restart-agent",
         Reboot = "reboot",
+        /// Build and activate a commit of another branch, for the time being.
+        Try = "try",
     } else Unknown
 }
 
 impl CommandKind {
     /// Whether it works at a commit, which the dashboard pins.
     pub fn takes_commit(self) -> bool {
-        matches!(self, Self::Pull | Self::Switch | Self::PullSwitch | Self::Build)
+        matches!(self, Self::Pull | Self::Switch | Self::PullSwitch | Self::Build | Self::Try)
     }
 
     pub fn activates(self) -> bool {
-        matches!(self, Self::Switch | Self::PullSwitch | Self::Rollback)
+        matches!(self, Self::Switch | Self::PullSwitch | Self::Rollback | Self::Try)
     }
 
     /// Whether the agent is expected to go away and come back.

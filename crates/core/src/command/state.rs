@@ -167,6 +167,7 @@ words! {
         ActivationFailed = "activation_failed",
         UnitsFailed = "units_failed",
         TestsFailed = "tests_failed",
+        Unhealthy = "unhealthy",
         NoContact = "no_contact",
         RollbackFailed = "rollback_failed",
         TestFailed = "test_failed",

@@ -3,6 +3,7 @@
 pub mod diff;
 pub mod facts;
 pub mod freshness;
+pub mod health;
 pub mod history;
 pub mod identity;
 pub mod outcomes;

@@ -2,11 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use wildmatch::WildMatch;
 
 use crate::{
-    host::identity::ExpectedAgent,
-    model::{names::CommitId, store_path::StorePath, time::Moment},
+    host::{health::HealthReport, identity::ExpectedAgent},
+    model::{
+        names::{Branch, CommitId},
+        store_path::StorePath,
+        time::Moment,
+    },
 };
+
+/// How many patterns `repo.try_branches` may hold.
+pub const MOST_TRY_BRANCHES: usize = 32;
 
 words! {
     pub enum Platform {
@@ -57,9 +65,26 @@ pub struct HostReport {
     pub tests: Option<TestRun>,
     pub reboot_needed: bool,
     pub boot_id: Option<String>,
+    /// Absent from an agent of version 0.1. Read it through [`super::health::fitness`].
+    pub health: Option<HealthReport>,
+    /// The branch that the agent is configured with.
+    pub branch: Option<Branch>,
+    /// Patterns for the branches that the host allows `try` for.
+    pub try_branches: Vec<String>,
+    /// The running system came by `try`, so `previous_system` is where the trial returns to.
+    pub on_trial: bool,
+}
+
+/// In a pattern, `*` stands for any run of characters, slashes included, and `?` for one.
+pub fn is_among(branch: &Branch, patterns: &[String]) -> bool {
+    patterns.iter().any(|pattern| WildMatch::new(pattern).matches(branch.as_str()))
 }
 
 impl HostReport {
+    pub fn may_try(&self, branch: &Branch) -> bool {
+        is_among(branch, &self.try_branches)
+    }
+
     /// Whether `system`, or a specialisation of it, is running.
     pub fn runs(&self, system: &StorePath) -> bool {
         self.running_system.as_ref() == Some(system)
@@ -100,9 +125,10 @@ impl HostReport {
         }
     }
 
-    /// Whether `commit` runs, was activated whole, and would run after a reboot.
+    /// Whether `commit` runs for good: it was activated whole, and would run after a reboot.
     pub fn has_deployed(&self, commit: &CommitId) -> bool {
         self.running_commit() == Some(commit)
+            && !self.on_trial
             && self.whole_system().is_some_and(|system| self.boots(system))
             && !self.failed_activation.as_ref().is_some_and(|broken| self.runs(broken))
     }

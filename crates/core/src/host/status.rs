@@ -1,10 +1,11 @@
-//! A host's four compartments. Nothing is `ok` by assumption.
+//! A host's five compartments. Nothing is `ok` by assumption.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
     host::{
+        health::{CheckState, Fitness, listed},
         identity::AgentIdentity,
         report::{HostReport, failed_tests},
     },
@@ -41,6 +42,9 @@ pub struct HostStatus {
     pub system: Compartment,
     pub agent: Compartment,
     pub tests: Compartment,
+    /// `error` exactly while the host is [sick](Fitness::Sick).
+    #[serde(default = "unreported")]
+    pub health: Compartment,
 }
 
 /// The commit that hosts should be at.
@@ -72,6 +76,7 @@ impl HostStatus {
             },
             agent: agent(report, identity),
             tests: tests(report),
+            health: health(report),
         }
     }
 
@@ -88,6 +93,7 @@ impl HostStatus {
         } else if last_failed
             || deployed.contains(&Health::Error)
             || self.tests.status == Health::Error
+            || self.health.status == Health::Error
         {
             Standing::Failing
         } else if deployed.contains(&Health::Outdated) {
@@ -130,6 +136,9 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
         return Health::Error
             .because(format!("the activation of {} failed; switch again", broken.short()));
     }
+    if report.on_trial {
+        return on_trial(report);
+    }
     let Some(evaluation) = report.current_evaluation() else {
         return Health::Unknown.because(match &report.commit {
             Some(commit) => format!("the clone's {} has not been evaluated", commit.short()),
@@ -157,6 +166,19 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
             wanted.short()
         )),
     }
+}
+
+/// The clone has no part in a trial, so what it evaluates to says nothing.
+fn on_trial(report: &HostReport) -> Compartment {
+    let tried = report.running_commit().map(|it| it.short().to_owned());
+    let tried = tried.unwrap_or_else(|| named(&report.running_system));
+    Health::Outdated.because(match report.boot_system.as_ref().filter(|it| !report.runs(it)) {
+        Some(boot) => {
+            let commit = report.commit_of(boot).map(|it| it.short().to_owned());
+            format!("runs {tried} on trial; a reboot starts {}", commit.unwrap_or(boot.short()))
+        }
+        None => format!("runs {tried} on trial"),
+    })
 }
 
 fn runs(report: &HostReport, commit: &CommitId) -> Compartment {
@@ -199,6 +221,29 @@ fn tests(report: &HostReport) -> Compartment {
     } else {
         Health::Error.because(format!("failed: {}", failed.join(", ")))
     }
+}
+
+fn health(report: &HostReport) -> Compartment {
+    let Some(health) = &report.health else {
+        return Health::Unknown.because("its agent does not report health; update the agent");
+    };
+    let passing = health.checks_in(CheckState::Passing).count();
+    match (health.fitness(), health.checks.len()) {
+        (Fitness::Sick(why), _) => Health::Error.because(why),
+        (_, declared) if passing < declared => {
+            let others = health.checks.iter().filter(|it| it.state != CheckState::Passing);
+            let names = listed(others.map(|it| it.name.as_str()));
+            Health::Unknown.because(format!("no result yet from {names}"))
+        }
+        (_, 0) if health.watches_units => Health::Ok.because("no unit has newly failed"),
+        (_, 0) => Health::Unknown.because("there are no checks"),
+        (_, 1) => Health::Ok.because("1 check passes"),
+        (_, all) => Health::Ok.because(format!("{all} checks pass")),
+    }
+}
+
+fn unreported() -> Compartment {
+    Health::Unknown.because("the dashboard does not report health")
 }
 
 /// A system for use in a sentence.

@@ -10,6 +10,7 @@ use nixfleet_core::{
     diagnosis::failure::{Cause, Failure},
     host::{
         facts::HostFacts,
+        health::{CheckReport, CheckState, HealthReport},
         identity::{AgentIdentity, ExpectedAgent},
         report::{Evaluation, HostReport, Platform, ServiceManager, TestResult},
     },
@@ -110,6 +111,17 @@ pub fn scripts(exit_codes: &[i32]) -> Vec<TestResult> {
     let script =
         |(at, &exit_code)| TestResult { name: format!("t{at}"), exit_code, duration_ms: 1 };
     exit_codes.iter().enumerate().map(script).collect()
+}
+
+/// Each check that does not pass says `HTTP 502`.
+pub fn checks(states: &[(&str, CheckState)]) -> HealthReport {
+    let check = |&(name, state): &(&str, _)| CheckReport {
+        name: name.to_owned(),
+        state,
+        message: if state == CheckState::Passing { "HTTP 200" } else { "HTTP 502" }.to_owned(),
+        since: Moment::default(),
+    };
+    HealthReport { checks: states.iter().map(check).collect(), ..HealthReport::default() }
 }
 
 /// The same cases on every run, unless `PROPTEST_RNG_SEED` or `PROPTEST_CASES` says otherwise.

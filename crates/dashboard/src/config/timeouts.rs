@@ -71,7 +71,7 @@ impl TimeoutTable {
         match command {
             CommandKind::Pull => self.pull,
             CommandKind::Switch | CommandKind::Rollback => self.switch,
-            CommandKind::PullSwitch => self.pull_switch,
+            CommandKind::PullSwitch | CommandKind::Try => self.pull_switch,
             CommandKind::Test => self.test,
             CommandKind::Build => self.build,
             _ => Override::default(),

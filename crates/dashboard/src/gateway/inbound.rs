@@ -15,8 +15,9 @@ use nixfleet_core::{
     host::{
         diff::SystemDiff,
         facts::HostFacts,
+        health::{CheckState, HealthReport, MESSAGE_CHARS, MOST_LISTED},
         identity::AgentIdentity,
-        report::{HostReport, TestResult},
+        report::{HostReport, MOST_TRY_BRANCHES, TestResult},
     },
     model::names::CommandId,
     text,
@@ -114,10 +115,27 @@ fn checked_report(mut report: HostReport) -> Result<HostReport, String> {
     report.expected_agent.iter_mut().for_each(|it| name(&mut it.source_commit));
     report.tests.iter_mut().for_each(|run| clean_tests(&mut run.results));
     report.boot_id.iter_mut().for_each(name);
+    report.health.iter_mut().for_each(clean_health);
+    report.try_branches.truncate(MOST_TRY_BRANCHES);
+    report.try_branches.iter_mut().for_each(name);
     if encode(&report).len() > REPORT_BYTES {
         return Err(format!("a status report was over the limit of {REPORT_BYTES} bytes"));
     }
     Ok(report)
+}
+
+fn clean_health(health: &mut HealthReport) {
+    if health.checks.len() > MOST_LISTED {
+        // What is cut off must not be what makes the host unhealthy.
+        health.checks.sort_by_key(|check| check.state != CheckState::Failing);
+        health.checks.truncate(MOST_LISTED);
+    }
+    for check in &mut health.checks {
+        name(&mut check.name);
+        check.message = text::one_line(&check.message, MESSAGE_CHARS);
+    }
+    health.failed_units.truncate(MOST_LISTED);
+    health.failed_units.iter_mut().for_each(name);
 }
 
 fn clean_event(numbered: &mut NumberedEvent) {

@@ -3,6 +3,7 @@
 use nixfleet_core::{
     command::request::CommandKind,
     host::{
+        health::HealthReport,
         identity::{AgentIdentity, ExpectedAgent},
         report::{KnownSystem, Platform, Specialisation, TestRun, Vitals},
         status::{HostStatus, Standing},
@@ -101,6 +102,8 @@ pub struct HostDetail {
     /// The systems that it can roll back to, and the one that it runs.
     pub systems: Vec<KnownSystem>,
     pub test_run: Option<TestRun>,
+    /// What the `health` compartment sums up. Absent if its agent does not report health.
+    pub health_report: Option<HealthReport>,
     /// The commands that its agent knows and its configuration allows.
     pub commands: Vec<CommandKind>,
     /// A commit that the guard had to undo here. Only a person can ask for it again.

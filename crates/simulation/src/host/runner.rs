@@ -121,7 +121,9 @@ fn chores(command: CommandKind) -> VecDeque<Chore> {
     let rest = match command {
         CommandKind::Pull => vec![Fetch, Evaluate],
         CommandKind::Build => build.into(),
-        CommandKind::Switch | CommandKind::PullSwitch => [&build[..], &[Switch]].concat(),
+        CommandKind::Switch | CommandKind::PullSwitch | CommandKind::Try => {
+            [&build[..], &[Switch]].concat()
+        }
         CommandKind::Rollback => vec![Switch],
         CommandKind::Test => vec![Test],
         CommandKind::Reboot => vec![AskToReboot, Reboot],

@@ -10,6 +10,7 @@ use crate::{
     host::{
         facts::Snapshot,
         freshness::{self, Freshness, Staleness},
+        health::{Fitness, fitness},
         identity::AgentIdentity,
         report::{HostReport, failed_tests},
         status,
@@ -55,11 +56,12 @@ pub fn judge(it: &Evidence) -> Verdict {
     let verdict = guard_went_back(it).or_else(|| interrupted(it)).unwrap_or_else(|| {
         match it.request.command {
             CommandKind::Pull => pull(it),
-            CommandKind::Switch => switch(it),
-            CommandKind::PullSwitch => pull_switch(it),
+            CommandKind::Switch => unless_sick(it, switch(it)),
+            CommandKind::PullSwitch => unless_sick(it, pull_switch(it)),
+            CommandKind::Try => unless_sick(it, trial(it)),
             CommandKind::Test => test(it),
             CommandKind::Build => build(it),
-            CommandKind::Rollback => rollback(it),
+            CommandKind::Rollback => unless_sick(it, rollback(it)),
             CommandKind::RestartAgent => restart_agent(it),
             CommandKind::Reboot => reboot(it),
             CommandKind::Unknown => missed("this version cannot verify such a command"),
@@ -133,6 +135,7 @@ fn guard_went_back(it: &Evidence) -> Option<Verdict> {
             let failed = failed_tests(&it.result.tests).join(", ");
             (Code::TestsFailed, format!("tests failed: {failed}"))
         }
+        RollbackReason::ChecksFailed => (Code::Unhealthy, it.why()),
         RollbackReason::Interrupted | RollbackReason::Unknown => {
             (Code::Interrupted, "the switch was interrupted before it was confirmed".to_owned())
         }
@@ -195,6 +198,33 @@ fn pull_switch(it: &Evidence) -> Verdict {
         }
         (false, false) => missed(format!("neither the clone nor the system is at {}", it.pin())),
     })
+}
+
+/// Neither the clone nor the boot profile has a part in it.
+fn trial(it: &Evidence) -> Verdict {
+    troubled_activation(it).or_else(|| nothing_activated(it)).unwrap_or_else(|| {
+        let pin = it.pin();
+        let runs = it.result.commit.as_ref() == it.pinned()
+            && it.result.system.as_ref().is_some_and(|system| it.report.runs(system));
+        if runs && it.result.activation == Activation::Adopted {
+            let done = format!("{pin} gives the system that is running, so nothing was activated");
+            with_expected_agent(it, done)
+        } else if runs && it.report.running_commit() == it.pinned() {
+            with_fresh_agent(it, format!("{pin} is running on trial, and verified"))
+        } else {
+            missed(format!("{pin} did not take: {} is running", it.running()))
+        }
+    })
+}
+
+/// A system that is in place is no success while the host does not work.
+fn unless_sick(it: &Evidence, verdict: Verdict) -> Verdict {
+    let (State::Success, Fitness::Sick(why)) = (verdict.state, fitness(it.report)) else {
+        return verdict;
+    };
+    let running = it.report.running_commit().map_or_else(|| it.running(), |it| it.short().into());
+    Verdict::new(State::Partial, Code::Unhealthy, format!("{running} is running, but {why}"))
+        .hint("Mend that on the host or in a new commit. The host turns healthy by itself.")
 }
 
 fn rollback(it: &Evidence) -> Verdict {

@@ -38,7 +38,7 @@ impl Timeouts {
             CommandKind::Switch | CommandKind::Build | CommandKind::Rollback => {
                 Limits::minutes(10, 30)
             }
-            CommandKind::PullSwitch => Limits::minutes(12, 35),
+            CommandKind::PullSwitch | CommandKind::Try => Limits::minutes(12, 35),
             CommandKind::Test => Limits::minutes(5, 10),
             _ => Limits::minutes(2, 5),
         };

@@ -1,4 +1,4 @@
-//! A host's four compartments, and the word that sums them up.
+//! A host's five compartments, and the word that sums them up.
 
 use nixfleet_core::host::{
     identity::{AgentIdentity, ExpectedAgent},
@@ -120,4 +120,26 @@ fn the_worst_compartment_sums_a_host_up() {
     ] {
         assert_eq!(status.standing(true, false), standing, "{status:?}");
     }
+}
+
+#[test]
+fn a_trial_is_named_as_one_even_at_the_target() {
+    let trial = |boot| {
+        status(|it| {
+            (it.running_system, it.boot_system) = (Some(system(2)), Some(system(boot)));
+            (it.running_commit, it.on_trial) = (Some(commit(1)), true);
+        })
+    };
+    is(trial(1).system, Outdated, "runs 0101010 on trial; a reboot starts 0101010");
+    assert_eq!(trial(2).system.message, "runs 0101010 on trial");
+    assert!(!trial(2).is_deployed());
+}
+
+#[test]
+fn only_branches_that_match_a_pattern_may_be_tried() {
+    let report = HostReport { try_branches: vec!["try/*".into(), "next".into()], ..report(1, 1) };
+    let may_try = |branch: &str| report.may_try(&branch.parse().unwrap());
+    assert!(["try/a", "try/a/b", "next"].into_iter().all(may_try));
+    assert!(!["main", "try", "x/try/a", "next2"].into_iter().any(may_try));
+    assert!(!HostReport::default().may_try(&"main".parse().unwrap()));
 }

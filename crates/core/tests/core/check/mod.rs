@@ -1,5 +1,6 @@
 mod compartments;
 mod freshness;
+mod health;
 mod outcomes;
 mod post;
 mod pre;

@@ -11,7 +11,7 @@ use nixfleet_core::{
         state::{Code, State},
     },
     diagnosis::failure::Failure,
-    host::{identity::AgentIdentity, report::HostReport},
+    host::{health::CheckState, identity::AgentIdentity, report::HostReport},
 };
 
 use crate::fixtures::*;
@@ -98,6 +98,7 @@ fn the_guard_went_back() {
             (RollbackReason::ActivationFailed, Code::ActivationFailed, "it broke"),
             (RollbackReason::UnitsFailed, Code::UnitsFailed, "units"),
             (RollbackReason::TestsFailed, Code::TestsFailed, "t1"),
+            (RollbackReason::ChecksFailed, Code::Unhealthy, "it broke"),
             (RollbackReason::Interrupted, Code::Interrupted, "before it was confirmed"),
         ] {
             let running = |number| {
@@ -368,4 +369,45 @@ fn the_classifiers_hint_comes_first() {
         });
         assert_eq!(verdict.hint.as_deref(), Some("Free some space."));
     }
+}
+
+#[test]
+fn nothing_that_activates_or_adopts_is_a_success_on_a_sick_host() {
+    for command in [Switch, PullSwitch, Rollback, Try] {
+        for activation in [Activation::Activated, Activation::Adopted] {
+            let with = |state| {
+                after(command, |it| {
+                    it.result.activation = activation;
+                    it.report.health = Some(checks(&[("web", state)]));
+                })
+            };
+            let sick = with(CheckState::Failing);
+            is(
+                sick,
+                State::Partial,
+                Code::Unhealthy,
+                "0202020 is running, but the check web fails",
+            );
+            is(with(CheckState::Passing), State::Success, Code::GoalAchieved, "0202020");
+        }
+    }
+}
+
+#[test]
+fn a_trial_is_judged_by_what_runs_and_not_by_the_clone_or_the_profile() {
+    let running = |number, running_commit| {
+        after(Try, |it| {
+            it.report = HostReport {
+                running_system: Some(system(number)),
+                running_commit: Some(commit(running_commit)),
+                on_trial: true,
+                ..report(1, 1)
+            };
+        })
+    };
+    is(running(2, 2), State::Success, Code::GoalAchieved, "0202020 is running on trial");
+    is(running(1, 1), State::Partial, Code::GoalNotAchieved, "did not take");
+    is(running(2, 3), State::Partial, Code::GoalNotAchieved, "did not take");
+    let refused = after(Try, |it| it.fails(Activation::NotAttempted));
+    is(refused, State::Failed, Code::ExitNonzero, "nothing was activated");
 }
