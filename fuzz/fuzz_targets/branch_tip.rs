@@ -8,7 +8,7 @@ mod parse;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let id = "0".repeat(40);
-    if let Some(found) = parse::remote_ref(&format!("{id}{text}"), "refs/heads/main") {
+    if let Some(found) = parse::refs(&format!("{id}{text}")).get("refs/heads/main") {
         assert!(text.contains("\trefs/heads/main") && found.short().len() == 7);
     }
     if let Some(commit) = parse::commit(&format!("{id}\0{text}")) {

@@ -7,57 +7,75 @@ use nixfleet_core::{
         state::State,
     },
     host::{report::Vitals, status::Target},
+    model::{branches::{Branches, Commit}, names::Branch},
     rollout::{Header, Member},
 };
 use nixfleet_protocol::api::{
-    CommandSummary, CommandView, FleetView, HostDetail, HostView, MemberView, NameConflict,
+    BranchView, CommandSummary, CommandView, CommitView, FleetView, HostDetail, HostView, MemberView, NameConflict,
     PhaseView, RefusedAgent, RolloutSummary, RolloutView,
 };
 
 use crate::{
     config::RepoConfig,
-    state::{Branch, HostRecord},
+    state::HostRecord,
 };
 
 pub fn fleet(
     repo: Option<&RepoConfig>,
-    branch: &Branch,
+    branches: Vec<BranchView>,
     conflicts: Vec<NameConflict>,
     refused_agents: Vec<RefusedAgent>,
 ) -> FleetView {
+    let main = branches.first();
     FleetView {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         repo_url: repo.map(|repo| repo.url.to_string()),
         branch: repo.map(|repo| repo.branch.clone()),
-        target: branch.tip.as_ref().map(|tip| tip.commit.clone()),
-        target_error: match &branch.target {
-            Target::Unreachable(why) => Some(why.clone()),
-            Target::Unknown | Target::At(_) => None,
-        },
+        target: main.and_then(|it| it.target.clone()),
+        target_error: main.and_then(|it| it.target_error.clone()),
         conflicts,
         refused_agents,
+        branches,
     }
 }
 
-pub fn host(record: &HostRecord, branch: &Branch, vitals: Vitals) -> HostView {
+pub fn branch(branches: &Branches, name: &Branch) -> BranchView {
+    BranchView {
+        name: name.clone(),
+        target: branches.tip(Some(name)).map(commit),
+        target_error: match branches.target(Some(name)) {
+            Target::Unreachable(why) => Some(why),
+            Target::Unknown | Target::At(_) => None,
+        },
+    }
+}
+
+pub fn commit(commit: &Commit) -> CommitView {
+    let Commit { id, subject, author, committed_at, .. } = commit.clone();
+    CommitView { id, subject, author, committed_at }
+}
+
+pub fn host(record: &HostRecord, branches: &Branches, vitals: Vitals) -> HostView {
     let host = &record.host;
     let report = &host.facts.report;
-    let status = host.facts.status(&branch.target);
+    let branch = report.branch.as_ref().or(branches.main());
+    let target = branches.target(branch);
+    let status = host.facts.status(&target);
     let (command, needs_attention) = match (host.active(), &record.last) {
         (Some(active), _) => (Some(command_summary(active)), active.needs_attention()),
         (None, Some(last)) => (Some(last.summary.clone()), last.needs_attention),
         (None, None) => (None, false),
     };
-    let tip_and_commit = branch.tip.as_ref().zip(report.running_commit());
     HostView {
         name: host.name.clone(),
         online: host.online(),
-        standing: host.facts.standing(&branch.target, host.online(), needs_attention),
+        standing: host.facts.standing(&target, host.online(), needs_attention),
         platform: host.facts.platform,
         tags: host.facts.tags.clone(),
+        branch: branch.cloned(),
         commit: report.commit.clone(),
         running_commit: report.running_commit().cloned(),
-        commits_behind: tip_and_commit.and_then(|(tip, at)| tip.distances.get(at).copied()),
+        commits_behind: report.running_commit().and_then(|at| branches.behind(branch, at)),
         running_system: report.running_system.clone(),
         status,
         reboot_needed: report.reboot_needed,
@@ -70,13 +88,13 @@ pub fn host(record: &HostRecord, branch: &Branch, vitals: Vitals) -> HostView {
 
 pub fn host_detail(
     record: &HostRecord,
-    branch: &Branch,
+    branches: &Branches,
     vitals: Vitals,
     revoked: bool,
 ) -> HostDetail {
     let (facts, report) = (&record.host.facts, &record.host.facts.report);
     HostDetail {
-        host: host(record, branch, vitals),
+        host: host(record, branches, vitals),
         identity: facts.identity.clone(),
         expected_agent: report.expected_agent.clone(),
         expected_system: report.current_evaluation().and_then(|it| it.system.clone()),

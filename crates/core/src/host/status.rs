@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use crate::model::branches::Target;
 use crate::{
     host::{
         health::{CheckState, Fitness, listed},
@@ -45,25 +46,6 @@ pub struct HostStatus {
     /// `error` exactly while the host is [sick](Fitness::Sick).
     #[serde(default = "unreported")]
     pub health: Compartment,
-}
-
-/// The commit that hosts should be at.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Target {
-    /// The dashboard has no repository, or has yet to look at it.
-    #[default]
-    Unknown,
-    Unreachable(String),
-    At(CommitId),
-}
-
-impl Target {
-    pub fn commit(&self) -> Option<&CommitId> {
-        match self {
-            Self::At(commit) => Some(commit),
-            Self::Unknown | Self::Unreachable(_) => None,
-        }
-    }
 }
 
 impl HostStatus {

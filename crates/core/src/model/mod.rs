@@ -4,6 +4,7 @@
 pub(crate) mod words;
 
 pub mod access;
+pub mod branches;
 pub mod names;
 pub mod release;
 pub mod selection;

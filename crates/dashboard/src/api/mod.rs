@@ -3,6 +3,7 @@
 mod account;
 mod app;
 mod commands;
+mod commits;
 mod edge;
 mod extract;
 mod guard;
@@ -55,6 +56,7 @@ pub fn router(app: &App) -> Router {
         .routes(routes!(account::disable_totp))
         .routes(routes!(live::live))
         .routes(routes!(hosts::fleet))
+        .routes(routes!(commits::list_commits))
         .routes(routes!(hosts::list_hosts))
         .routes(routes!(hosts::show_host))
         .routes(routes!(commands::list_commands))

@@ -147,6 +147,10 @@ impl<'a> Batch<'a> {
         self.held.changes.hosts.insert(name.clone());
     }
 
+    pub fn changed_hosts(&self) -> Vec<HostName> {
+        self.held.changes.hosts.iter().cloned().collect()
+    }
+
     pub fn rollout_changed(&mut self, header: Header) {
         self.held.changes.rollouts.insert(header.id.clone(), header);
     }

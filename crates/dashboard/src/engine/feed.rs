@@ -86,7 +86,7 @@ impl Feed {
         for name in hosts {
             let vitals = self.published.vitals.of(&name);
             match committed.hosts.get(&name) {
-                Some(record) => delta.hosts.push(views::host(record, &committed.branch, vitals)),
+                Some(record) => delta.hosts.push(views::host(record, &committed.branches, vitals)),
                 None => delta.removed_hosts.push(name),
             }
         }

@@ -8,7 +8,7 @@ use nixfleet_core::{
         request::Request,
     },
     model::{
-        names::{CommandId, HostName, RolloutId},
+        names::{Branch, CommandId, HostName, RolloutId},
         time::Moment,
     },
     rollout::Effect,
@@ -50,7 +50,7 @@ impl Fleet {
             links: Links::default(),
             enrolment: Enrolment::new(admission),
             refusals: Refusals::default(),
-            target: FleetTarget::default(),
+            target: FleetTarget::new(config.repo.as_ref()),
             rollouts: Rollouts::new(Arc::clone(&config), now),
             alerts: Alerts::new(Arc::clone(&config)),
             schedule: Schedule::new(&config.retention, now),
@@ -59,8 +59,8 @@ impl Fleet {
     }
 
     pub fn view(&self) -> FleetView {
-        let (repo, branch) = (self.config.repo.as_ref(), self.target.branch());
-        views::fleet(repo, branch, self.enrolment.conflicts(), self.refusals.all())
+        let (repo, branches) = (self.config.repo.as_ref(), self.target.views());
+        views::fleet(repo, branches, self.enrolment.conflicts(), self.refusals.all())
     }
 
     pub fn tell(&mut self, name: &HostName, event: Event, batch: &mut Batch) -> Result<()> {
@@ -81,7 +81,7 @@ impl Fleet {
         };
         let rollout =
             job.rollout.map_or(Ok(Backing::default()), |id| self.rollouts.backing(&id, batch))?;
-        let tip = self.target.branch().tip.as_ref().map(|it| it.commit.id.clone());
+        let tip = self.target.branches().tip(self.branch_of(name)).map(|it| it.id.clone());
         let is_claimed = self.rollouts.has_claimed(name, job.asked_at);
         self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed }), batch)
     }
@@ -99,7 +99,8 @@ impl Fleet {
         let tags = self.hosts.get(name).map_or(&[][..], |host| &host.facts.tags);
         let timeouts = self.config.timeouts.resolve(request.command, name, tags);
         let order = Order { id: id.clone(), request, requested_by, rollout, timeouts };
-        let consequences = self.hosts.order(name, order, &self.target.branch().target, batch)?;
+        let target = self.target.branches().target(self.branch_of(name));
+        let consequences = self.hosts.order(name, order, &target, batch)?;
         self.pass_on(name, consequences, batch);
         Ok(id)
     }
@@ -159,6 +160,11 @@ impl Fleet {
                 self.links.forget(name);
             }
         }
-        self.rollouts.load(&self.hosts, self.target.branch().target.commit(), batch)
+        self.rollouts.load(&self.hosts, self.target.branches().target(None).commit(), batch)
+    }
+
+    /// `None` is the main branch.
+    fn branch_of(&self, name: &HostName) -> Option<&Branch> {
+        self.hosts.get(name)?.facts.report.branch.as_ref()
     }
 }

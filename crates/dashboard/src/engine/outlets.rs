@@ -44,6 +44,10 @@ impl Outlets {
 
         self.published.watchers.wake(&watched);
         self.feed.add(changes);
+        if let Some(wishes) = fleet.target.take_wishes() {
+            let watched = &self.published.branches_to_watch;
+            watched.send_if_modified(|it| std::mem::replace(it, wishes) != *it);
+        }
         notifications.into_iter().for_each(|it| self.notifier.send(it));
         Ok(())
     }
@@ -74,7 +78,7 @@ impl Outlets {
 
     fn publish(&self, changes: &Changes, fleet: &Fleet, committed: &mut Committed) {
         if changes.fleet {
-            (committed.fleet, committed.branch) = (fleet.view(), fleet.target.branch().clone());
+            (committed.fleet, committed.branches) = (fleet.view(), fleet.target.branches().clone());
         }
         for name in &changes.hosts {
             if let Some(record) = fleet.hosts.share(name) {

@@ -11,6 +11,7 @@ use crate::store::Result;
 pub fn take_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     let now = batch.now();
     let last_alive = batch.store().last_alive()?.unwrap_or(now).min(now);
+    batch.fleet_changed();
     fleet.hosts.load(last_alive, batch)?;
     fleet.rollouts.load(&fleet.hosts, None, batch)?;
     if batch.store().take_restored()? {
@@ -19,7 +20,8 @@ pub fn take_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     }
     allow_for(now.since(last_alive), fleet, batch)?;
     tell_busy_hosts(fleet, &Event::Disconnected, batch)?;
-    fleet.drive_rollouts(batch)
+    fleet.drive_rollouts(batch)?;
+    review_hosts(fleet, batch)
 }
 
 /// Comes first in each batch, so that no request meets a deadline that the host had no chance at.
@@ -34,12 +36,22 @@ pub fn keep_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
         meet_deadlines(fleet, batch)?;
         do_chores(fleet, batch)?;
     }
-    fleet.drive_rollouts(batch)
+    fleet.drive_rollouts(batch)?;
+    review_hosts(fleet, batch)
 }
 
 /// How long until [`keep_up`] has something to do.
 pub fn idle_time(fleet: &Fleet, now: Moment) -> Duration {
     fleet.schedule.idle_time(next_deadline(fleet), now)
+}
+
+/// What follows from how the batch leaves each host, by whichever path it got there.
+fn review_hosts(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+    for name in batch.changed_hosts() {
+        let host = fleet.hosts.get(&name);
+        fleet.target.host_uses(&name, host.and_then(|it| it.facts.report.branch.as_ref()), batch);
+    }
+    Ok(())
 }
 
 fn next_deadline(fleet: &Fleet) -> Option<Moment> {

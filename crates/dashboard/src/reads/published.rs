@@ -1,17 +1,18 @@
 //! What the engine shares with the rest of the dashboard.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use nixfleet_core::{model::names::HostName, rollout::Header};
+use nixfleet_core::{model::{branches::Branches, names::{Branch, HostName}}, rollout::Header};
 use nixfleet_protocol::api::FleetView;
+use tokio::sync::watch;
 
 use super::{subscribers::Subscribers, vitals::VitalsTable, watchers::Watchers};
 use crate::{
     config::Config,
-    state::{Branch, HostRecord},
+    state::HostRecord,
     views,
 };
 
@@ -20,12 +21,14 @@ pub struct Published {
     pub vitals: VitalsTable,
     pub watchers: Watchers,
     pub subscribers: Subscribers,
+    /// What the watcher of the repository is to look at, beside the main branch.
+    pub branches_to_watch: watch::Sender<BTreeSet<Branch>>,
 }
 
 /// The engine's memory as of its last commit.
 pub struct Committed {
     pub fleet: FleetView,
-    pub branch: Branch,
+    pub branches: Branches,
     /// The engine's own records. It copies one before it changes it.
     pub hosts: BTreeMap<HostName, Arc<HostRecord>>,
     /// Those that can still act, oldest first.
@@ -34,14 +37,15 @@ pub struct Committed {
 
 impl Published {
     pub fn new(config: &Config) -> Self {
-        let branch = Branch::default();
-        let fleet = views::fleet(config.repo.as_ref(), &branch, Vec::new(), Vec::new());
-        let committed = Committed { fleet, branch, hosts: BTreeMap::new(), rollouts: Vec::new() };
+        let branches = Branches::default();
+        let fleet = views::fleet(config.repo.as_ref(), Vec::new(), Vec::new(), Vec::new());
+        let committed = Committed { fleet, branches, hosts: BTreeMap::new(), rollouts: Vec::new() };
         Self {
             committed: RwLock::new(committed),
             vitals: VitalsTable::default(),
             watchers: Watchers::default(),
             subscribers: Subscribers::default(),
+            branches_to_watch: watch::Sender::default(),
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use nixfleet_core::{
     command::{lifecycle::Command, log::LogEntry},
     host::status::Target,
-    model::names::{CommandId, HostName, RolloutId},
+    model::{branches::Branches, names::{CommandId, HostName, RolloutId}},
 };
 use nixfleet_protocol::{
     api::{
@@ -28,7 +28,7 @@ use crate::{
     digest::Digest,
     metrics::Census,
     problem::{Problem, Result},
-    state::{Branch, HostRecord},
+    state::HostRecord,
     store::{Account, Grant, HostCredential, LogFilter, PageRequest, Reader, Store},
     views,
 };
@@ -51,6 +51,10 @@ impl Reads {
         self.in_memory(|published| published.read().fleet.clone()).await
     }
 
+    pub async fn branches(&self) -> Branches {
+        self.in_memory(|published| published.read().branches.clone()).await
+    }
+
     pub async fn hosts(&self) -> Vec<HostView> {
         self.in_memory(|published| {
             let hosts = AllHosts::of(&published.read());
@@ -62,7 +66,7 @@ impl Reads {
     pub async fn census(&self) -> Census {
         self.in_memory(|published| {
             let hosts = AllHosts::of(&published.read());
-            let repository_ok = !matches!(hosts.branch.target, Target::Unreachable(_));
+            let repository_ok = !matches!(hosts.branches.target(None), Target::Unreachable(_));
             let mut census = Census { repository_ok, ..Census::default() };
             hosts.views(published).for_each(|host| census.count(&host));
             census
@@ -95,7 +99,7 @@ impl Reads {
                 let known = hosts.records.iter().map(|it| &it.host.name);
                 return Err(Problem::no_such_host(name.as_str(), known));
             };
-            Ok(views::host_detail(record, &committed.branch, published.vitals.of(&name), revoked))
+            Ok(views::host_detail(record, &committed.branches, published.vitals.of(&name), revoked))
         })
         .await
     }
@@ -199,14 +203,14 @@ impl Reads {
 
 /// Every host at one moment. It is quick to take, and holds nothing up while it is used.
 struct AllHosts {
-    branch: Branch,
+    branches: Branches,
     records: Vec<Arc<HostRecord>>,
 }
 
 impl AllHosts {
     fn of(committed: &Committed) -> Self {
         Self {
-            branch: committed.branch.clone(),
+            branches: committed.branches.clone(),
             records: committed.hosts.values().cloned().collect(),
         }
     }
@@ -214,7 +218,7 @@ impl AllHosts {
     fn views(&self, published: &Published) -> impl Iterator<Item = HostView> {
         self.records
             .iter()
-            .map(|it| views::host(it, &self.branch, published.vitals.of(&it.host.name)))
+            .map(|it| views::host(it, &self.branches, published.vitals.of(&it.host.name)))
     }
 }
 

@@ -64,10 +64,10 @@ pub async fn run(config: Config) -> Result<(), Error> {
     raise_file_limit(engine.host_count());
     let engine = Handle::spawn(engine)?;
     let app = Arc::new(Services {
-        repository: config
-            .repo
-            .as_ref()
-            .map(|it| Repository::watch(it, &config.data_dir, engine.clone())),
+        repository: config.repo.as_ref().map(|repo| {
+            let others = published.branches_to_watch.subscribe();
+            Repository::watch(repo, &config.data_dir, engine.clone(), others)
+        }),
         reads: Reads::new(Arc::clone(&published), Reader::new(&config.data_dir)),
         gateway: Gateway { engine: engine.clone(), published },
         config: Arc::clone(&config),

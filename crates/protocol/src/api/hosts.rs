@@ -36,6 +36,18 @@ pub struct FleetView {
     /// Agents that logged in and cannot be served, up to 100.
     #[serde(default)]
     pub refused_agents: Vec<RefusedAgent>,
+    /// The dashboard's own branch, and then each other one that it watches for hosts.
+    #[serde(default)]
+    pub branches: Vec<BranchView>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct BranchView {
+    pub name: Branch,
+    /// Its tip, as last seen.
+    pub target: Option<CommitView>,
+    /// Why the last look did not find it.
+    pub target_error: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -69,6 +81,8 @@ pub struct HostView {
     pub standing: Standing,
     pub platform: Platform,
     pub tags: Vec<Tag>,
+    /// The branch that it is judged against: its agent's, or else the dashboard's.
+    pub branch: Option<Branch>,
     /// Where its clone is.
     pub commit: Option<CommitId>,
     /// The newest commit whose system it runs. Absent on a system of no known commit.

@@ -1,66 +1,146 @@
-//! The commit that the fleet should be on.
+//! The commits that hosts should be on, and which branches are watched for them.
 
-use std::sync::Arc;
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
 
 use nixfleet_core::{
     command::{
         log::{Level, LogEntry},
         state::Code,
     },
-    host::status::Target,
-    model::names::CommitId,
+    model::{
+        branches::{Branches, Target},
+        names::{Branch, CommitId, HostName},
+    },
 };
-use nixfleet_protocol::api::CommitView;
+use nixfleet_protocol::api::BranchView;
 
 use crate::{
+    config::RepoConfig,
     engine::batch::Batch,
     problem::{Problem, Result},
-    state::{Branch, BranchTip},
-    store,
+    store, views,
 };
 
-/// The outcome of a look at the repository: its tip, or why it could not be read.
-pub type Found = std::result::Result<Arc<BranchTip>, String>;
+/// How many branches are watched beside the main one: this many for hosts, and as many for trials.
+const MOST_BRANCHES: usize = 32;
 
-#[derive(Default)]
+/// The outcome of a look at the repository: what it holds, or why it could not be read.
+pub type Found = std::result::Result<Branches, String>;
+
 pub struct FleetTarget {
-    branch: Branch,
+    branches: Branches,
+    /// Only those hosts that are not on the main branch.
+    hosts: HashMap<HostName, Branch>,
+    /// How many of them each branch has.
+    users: BTreeMap<Branch, usize>,
+    /// Oldest first.
+    asked_for: Vec<Branch>,
+    has_new_wishes: bool,
 }
 
 impl FleetTarget {
-    pub fn branch(&self) -> &Branch {
-        &self.branch
+    pub fn new(repo: Option<&RepoConfig>) -> Self {
+        let unseen = |repo: &RepoConfig| Branches::new(repo.branch.clone(), [].into(), Vec::new());
+        Self {
+            branches: repo.map(unseen).unwrap_or_default(),
+            hosts: HashMap::new(),
+            users: BTreeMap::new(),
+            asked_for: Vec::new(),
+            has_new_wishes: false,
+        }
     }
 
-    /// For a request that names no commit, and cannot do without one.
+    pub fn branches(&self) -> &Branches {
+        &self.branches
+    }
+
+    /// The main branch's target, for a request that names no commit and cannot do without one.
     pub fn require(&self) -> Result<CommitId> {
-        let why = match &self.branch.target {
-            Target::At(commit) => return Ok(commit.clone()),
+        let why = match self.branches.target(None) {
+            Target::At(commit) => return Ok(commit),
             Target::Unreachable(why) => format!("the dashboard cannot read the repository ({why})"),
             Target::Unknown => "the dashboard has no [repo], and so no target".to_owned(),
         };
         Err(Problem::conflict("no_target", format!("{why}; name a `commit`")))
     }
 
-    /// Returns the target if that has moved.
-    pub fn update(&mut self, found: Found, batch: &mut Batch) -> store::Result<Option<&CommitId>> {
-        let (target, level, message) = match &found {
-            Ok(tip) => {
-                let CommitView { id, subject, .. } = &tip.commit;
-                let message = format!("the target is {}: {subject}", id.short());
-                (Target::At(id.clone()), Level::Info, message)
-            }
-            Err(why) => {
-                let message = format!("cannot read the repository: {why}");
-                (Target::Unreachable(why.clone()), Level::Error, message)
-            }
-        };
-        if target == self.branch.target {
-            return Ok(None);
+    /// Returns whether anything has changed.
+    pub fn update(&mut self, found: Found, batch: &mut Batch) -> store::Result<bool> {
+        // When the whole repository is out of reach, one line says so.
+        let others = if found.is_ok() { self.watched_for_hosts() } else { Vec::new() };
+        let seen = found.unwrap_or_else(|why| self.branches.clone().unreachable(why));
+        if seen == self.branches {
+            return Ok(false);
         }
-        batch.log(LogEntry::new(batch.now(), level, "TARGET", Code::Notice, message))?;
-        self.branch = Branch { target, tip: found.ok().or(self.branch.tip.take()) };
+        for branch in std::iter::once(None).chain(others.into_iter().map(Some)) {
+            if seen.target(branch) != self.branches.target(branch)
+                && let Some((level, message)) = news(&seen, branch)
+            {
+                batch.log(LogEntry::new(batch.now(), level, "TARGET", Code::Notice, message))?;
+            }
+        }
+        self.branches = seen;
         batch.target_changed();
-        Ok(self.branch.target.commit())
+        Ok(true)
     }
+
+    /// Watches a branch that no host need be configured with, until too many others have been
+    /// asked for since. Those that turned out not to exist give way first.
+    pub fn watch(&mut self, branch: Branch) {
+        self.asked_for.retain(|it| *it != branch);
+        if self.asked_for.len() == MOST_BRANCHES {
+            let gone = self.asked_for.iter().position(|it| self.branches.is_gone(it));
+            self.asked_for.remove(gone.unwrap_or(0));
+        }
+        self.asked_for.push(branch);
+        self.has_new_wishes = true;
+    }
+
+    /// `None` is the main branch, and also serves for a host that has been removed.
+    pub fn host_uses(&mut self, host: &HostName, branch: Option<&Branch>, batch: &mut Batch) {
+        let branch = branch.filter(|&it| self.branches.main().is_some_and(|main| main != it));
+        if self.hosts.get(host) == branch {
+            return;
+        }
+        if let Some(before) = self.hosts.remove(host) {
+            self.users.entry(before).and_modify(|count| *count -= 1);
+            self.users.retain(|_, count| *count > 0);
+        }
+        if let Some(branch) = branch {
+            self.hosts.insert(host.clone(), branch.clone());
+            *self.users.entry(branch.clone()).or_default() += 1;
+        }
+        self.has_new_wishes = true;
+        batch.fleet_changed();
+    }
+
+    /// All that the watcher is to look at beside the main branch, if that may have changed.
+    pub fn take_wishes(&mut self) -> Option<BTreeSet<Branch>> {
+        std::mem::take(&mut self.has_new_wishes)
+            .then(|| self.watched_for_hosts().into_iter().chain(&self.asked_for).cloned().collect())
+    }
+
+    /// The main branch, and then those that hosts are configured with.
+    pub fn views(&self) -> Vec<BranchView> {
+        let in_use = self.branches.main().into_iter().chain(self.watched_for_hosts());
+        in_use.map(|branch| views::branch(&self.branches, branch)).collect()
+    }
+
+    /// Those with the most hosts.
+    fn watched_for_hosts(&self) -> Vec<&Branch> {
+        let mut branches: Vec<_> = self.users.iter().collect();
+        branches.sort_by_key(|&(_, &hosts)| Reverse(hosts));
+        branches.into_iter().take(MOST_BRANCHES).map(|(branch, _)| branch).collect()
+    }
+}
+
+fn news(seen: &Branches, branch: Option<&Branch>) -> Option<(Level, String)> {
+    if let Target::Unreachable(why) = seen.target(branch) {
+        return Some((Level::Error, format!("cannot read the repository: {why}")));
+    }
+    let (tip, of) = (seen.tip(branch)?, branch.map(|it| format!(" of {it}")).unwrap_or_default());
+    Some((Level::Info, format!("the target{of} is {}: {}", tip.id.short(), tip.subject)))
 }

@@ -1,19 +1,34 @@
-//! What the watcher of the repository reports.
+//! What the watcher of the repository reports, and what it is to watch.
+
+use nixfleet_core::model::names::Branch;
 
 use crate::{
     engine::{batch::Batch, fleet::Fleet, parts::target::Found, request::Request},
     problem::Result,
 };
 
-pub struct BranchSeen(pub Found);
+pub struct BranchesSeen(pub Found);
 
-impl Request for BranchSeen {
+impl Request for BranchesSeen {
     type Answer = ();
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
-        if let Some(commit) = fleet.target.update(self.0, batch)? {
+        if fleet.target.update(self.0, batch)?
+            && let Some(commit) = fleet.target.branches().target(None).commit()
+        {
             fleet.rollouts.target_moved(commit, batch.now());
         }
+        Ok(())
+    }
+}
+
+pub struct WatchBranch(pub Branch);
+
+impl Request for WatchBranch {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, _: &mut Batch) -> Result<()> {
+        fleet.target.watch(self.0);
         Ok(())
     }
 }

@@ -20,6 +20,7 @@ const RULES: &str = "
     viewer   POST /api/v1/account/totp/disable
     viewer   GET /api/v1/live               viewer   GET /api/v1/fleet
     viewer   GET /api/v1/hosts              viewer   GET /api/v1/hosts/{name}
+    viewer   GET /api/v1/commits
     viewer   GET /api/v1/log                viewer   GET /api/v1/commands
     viewer   GET /api/v1/commands/{id}      viewer   GET /api/v1/commands/{id}/running
     viewer   GET /api/v1/commands/{id}/output
