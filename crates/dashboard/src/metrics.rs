@@ -7,7 +7,7 @@ use std::{
 
 use nixfleet_core::{
     command::{lifecycle::Command, request::CommandKind, state::State},
-    host::status::Standing,
+    host::status::{Health, Standing},
     model::names::CommitId,
 };
 use nixfleet_protocol::api::HostView;
@@ -53,6 +53,8 @@ pub struct Census {
     pub standings: BTreeMap<Standing, i64>,
     pub commits: HashMap<Option<CommitId>, i64>,
     pub reboot_needed: i64,
+    pub unhealthy: i64,
+    pub undelivered: i64,
     pub active: i64,
     pub waiting_for_person: i64,
     pub repository_ok: bool,
@@ -64,6 +66,7 @@ impl Census {
         *self.standings.entry(host.standing).or_default() += 1;
         *self.commits.entry(host.running_commit.clone()).or_default() += 1;
         self.reboot_needed += i64::from(host.reboot_needed);
+        self.unhealthy += i64::from(host.online && host.status.health.status == Health::Error);
         self.active += i64::from(state.is_some_and(|it| !it.is_final()));
         self.waiting_for_person += i64::from(state.is_some_and(State::needs_person));
     }
@@ -121,6 +124,8 @@ impl Metrics {
         registry.register("hosts_running", "Hosts by the commit that they run", running);
         for (name, help, value) in [
             ("hosts_reboot_needed", "Hosts that need a reboot", census.reboot_needed),
+            ("hosts_unhealthy", "Online hosts with a failing check or unit", census.unhealthy),
+            ("notifications_undelivered", "Stored, for all receivers", census.undelivered),
             ("commands_active", "Commands that have not ended", census.active),
             ("commands_waiting", "Commands that wait for a person", census.waiting_for_person),
             (

@@ -19,7 +19,7 @@ use tokio::sync::mpsc;
 use crate::{
     access::Actor,
     metrics::Ended,
-    notify::Notification,
+    notify::{Envelope, ReceiverId},
     problem::{self, Problem},
     store::{Result, Store},
 };
@@ -38,7 +38,7 @@ pub struct Held {
     /// Commands with a new revision or new output.
     pub watched: BTreeSet<CommandId>,
     pub messages: Vec<Message>,
-    pub notifications: Vec<Notification>,
+    pub has_notifications: bool,
     pub ended: Vec<Ended>,
 }
 
@@ -129,8 +129,9 @@ impl<'a> Batch<'a> {
         self.held.messages.push(message);
     }
 
-    pub fn notify(&mut self, notification: Notification) {
-        self.held.notifications.push(notification);
+    pub fn notify(&mut self, receiver: &ReceiverId, envelope: &Envelope) -> Result<()> {
+        self.held.has_notifications = true;
+        self.store.add_notification(receiver, envelope, self.now)
     }
 
     pub fn fleet_changed(&mut self) {

@@ -65,8 +65,7 @@ impl Fleet {
 
     pub fn tell(&mut self, name: &HostName, event: Event, batch: &mut Batch) -> Result<()> {
         let consequences = self.hosts.handle(name, event, batch)?;
-        self.pass_on(name, consequences, batch);
-        Ok(())
+        self.pass_on(name, consequences, batch)
     }
 
     /// Before an agent's `event`, or its registration, could let a job activate.
@@ -101,7 +100,7 @@ impl Fleet {
         let order = Order { id: id.clone(), request, requested_by, rollout, timeouts };
         let target = self.target.branches().target(self.branch_of(name));
         let consequences = self.hosts.order(name, order, &target, batch)?;
-        self.pass_on(name, consequences, batch);
+        self.pass_on(name, consequences, batch)?;
         Ok(id)
     }
 
@@ -109,24 +108,25 @@ impl Fleet {
         self.links.close(name, why, batch);
         if self.hosts.get(name).is_some_and(|host| host.online()) {
             let consequences = self.hosts.disconnect(name, why, batch)?;
-            self.pass_on(name, consequences, batch);
+            self.pass_on(name, consequences, batch)?;
         }
         Ok(())
     }
 
     /// Tells the other parts what came of a host's change.
-    pub fn pass_on(&mut self, name: &HostName, consequences: Consequences, batch: &mut Batch) {
+    pub fn pass_on(&mut self, name: &HostName, consequences: Consequences, batch: &mut Batch) -> Result<()> {
         let Consequences { effects, new_states, needs_reboot_now } = consequences;
         effects.into_iter().for_each(|effect| self.links.carry_out(name, effect, batch));
-        let Some(host) = self.hosts.get(name) else { return };
+        let Some(host) = self.hosts.get(name) else { return Ok(()) };
         for command in new_states {
-            self.alerts.about_command(&command, host, batch);
+            self.alerts.about_command(&command, host, batch)?;
             self.rollouts.command_changed(&command, &self.hosts, batch.now());
         }
         if needs_reboot_now {
-            self.alerts.about_reboot(host, batch);
+            self.alerts.about_reboot(host, batch)?;
         }
         self.rollouts.host_changed(name, &self.hosts, batch.now());
+        Ok(())
     }
 
     /// Carries out what the rollouts have decided, and what they decide on hearing of that.
@@ -139,7 +139,7 @@ impl Fleet {
                     }
                     Effect::Log(entry) => batch.log(entry)?,
                     Effect::Halted { rollout, commit, message } => {
-                        self.alerts.about_halt(rollout, &commit, message, batch);
+                        self.alerts.about_halt(rollout, &commit, message, batch)?;
                     }
                     Effect::Follow { tag, commit, plan } => {
                         self.rollouts.follow(tag, commit, plan, &self.hosts, batch)?;

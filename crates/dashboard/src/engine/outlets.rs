@@ -9,7 +9,6 @@ use super::{
 };
 use crate::{
     metrics::Metrics,
-    notify::Notifier,
     problem::{Problem, Result},
     reads::{Committed, Published},
 };
@@ -17,22 +16,21 @@ use crate::{
 pub struct Outlets {
     published: Arc<Published>,
     feed: Feed,
-    notifier: Notifier,
     metrics: Metrics,
     storage_failing: bool,
 }
 
 impl Outlets {
-    pub fn new(published: Arc<Published>, notifier: Notifier, metrics: Metrics) -> Self {
+    pub fn new(published: Arc<Published>, metrics: Metrics) -> Self {
         let feed = Feed::new(Arc::clone(&published));
-        Self { published, feed, notifier, metrics, storage_failing: false }
+        Self { published, feed, metrics, storage_failing: false }
     }
 
     /// Commits a batch, and carries out what it held back.
     pub(super) fn commit(&mut self, batch: &mut Batch, fleet: &mut Fleet) -> Result<()> {
         // Whoever has seen this commit in the database must not then see the memory from before it.
         let mut committed = self.published.write();
-        let Held { changes, watched, messages, notifications, ended } = batch.commit()?;
+        let Held { changes, watched, messages, has_notifications, ended } = batch.commit()?;
         messages.into_iter().for_each(|message| fleet.links.deliver(message));
         if !changes.hosts.is_empty() && std::mem::take(&mut self.storage_failing) {
             tracing::info!("the database accepts writes again");
@@ -48,7 +46,9 @@ impl Outlets {
             let watched = &self.published.branches_to_watch;
             watched.send_if_modified(|it| std::mem::replace(it, wishes) != *it);
         }
-        notifications.into_iter().for_each(|it| self.notifier.send(it));
+        if has_notifications {
+            self.published.new_notifications.send_replace(());
+        }
         Ok(())
     }
 

@@ -12,6 +12,7 @@ pub fn take_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     let now = batch.now();
     let last_alive = batch.store().last_alive()?.unwrap_or(now).min(now);
     batch.fleet_changed();
+    fleet.alerts.take_up(batch)?;
     fleet.hosts.load(last_alive, batch)?;
     fleet.rollouts.load(&fleet.hosts, None, batch)?;
     if batch.store().take_restored()? {
@@ -50,6 +51,7 @@ fn review_hosts(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     for name in batch.changed_hosts() {
         let host = fleet.hosts.get(&name);
         fleet.target.host_uses(&name, host.and_then(|it| it.facts.report.branch.as_ref()), batch);
+        host.map_or(Ok(()), |host| fleet.alerts.about_health(host, batch))?;
     }
     Ok(())
 }
@@ -72,15 +74,21 @@ fn meet_deadlines(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
 fn do_chores(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     let has_deadlines = next_deadline(fleet).is_some();
     fleet.schedule.mark_alive_if_due(has_deadlines, batch)?;
-    if fleet.schedule.take_pulse(batch.now())
-        && let Some(limit) = fleet.alerts.absence_limit(fleet.schedule.started(), batch.now())
-    {
-        let absent = fleet.hosts.take_absent(limit, batch)?;
-        for host in absent.iter().filter_map(|name| fleet.hosts.get(name)) {
-            fleet.alerts.about_absence(host, batch);
-        }
+    if fleet.schedule.take_pulse(batch.now()) {
+        report_absences(fleet, batch)?;
+        fleet.alerts.expire(batch)?;
     }
     fleet.schedule.expire_history_if_due(batch)
+}
+
+fn report_absences(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+    if let Some(limit) = fleet.alerts.absence_limit(fleet.schedule.started(), batch.now()) {
+        let absent = fleet.hosts.take_absent(limit, batch)?;
+        for host in absent.iter().filter_map(|name| fleet.hosts.get(name)) {
+            fleet.alerts.about_absence(host, batch)?;
+        }
+    }
+    Ok(())
 }
 
 fn allow_for(downtime: Duration, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {

@@ -1,13 +1,15 @@
 //! One `[[notify]]` table of the config file.
 
-use std::{fmt, path::PathBuf};
+use std::{fmt, path::{Path, PathBuf}};
 
 use reqwest::Url;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::Event;
+use crate::digest::Digest;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Kind {
     Webhook,
@@ -30,7 +32,36 @@ pub struct NotifyConfig {
     pub(super) events: Option<Vec<Event>>,
 }
 
+/// What a receiver's notifications are stored under. It outlasts a new token, a new URL in the same
+/// `url_file`, and a move to another place in the config file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct ReceiverId(String);
+
+impl ReceiverId {
+    /// One for each table, in their order.
+    pub fn of_each(configs: &[NotifyConfig]) -> Vec<Self> {
+        let places: Vec<_> = configs.iter().map(NotifyConfig::place).collect();
+        let id = |(index, place): (usize, &String)| {
+            let twins_before = places[..index].iter().filter(|&it| it == place).count();
+            Self(format!("{:.16}-{twins_before}", Digest::of(place).to_string()))
+        };
+        places.iter().enumerate().map(id).collect()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
 impl NotifyConfig {
+    pub fn wants(&self, event: Event) -> bool {
+        self.events.as_ref().is_none_or(|events| events.contains(&event))
+    }
+
+    fn place(&self) -> String {
+        json!([self.kind, self.url, self.url_file.as_deref().map(Path::to_string_lossy)]).to_string()
+    }
+
     /// What is wrong with it, as far as that can be told without reading a file.
     pub fn flaw(&self) -> Option<String> {
         let flaw = match (&self.url, &self.url_file) {

@@ -1,53 +1,64 @@
-//! One receiver: how a notification is worded for it, and how hard delivery is tried.
+//! One receiver: the request that it is sent, and what its answer means.
 
-use std::{
-    error::Error as _,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, Ordering},
-    },
-    time::Duration,
+use std::{error::Error as _, time::Duration};
+
+use jiff::fmt::rfc2822::DateTimeParser;
+use nixfleet_core::model::time::Moment;
+use nixfleet_support::{
+    clock,
+    secret::{Secret, SecretError},
+    tls,
+};
+use reqwest::{
+    Client, RequestBuilder, Response, Url,
+    header::{CONTENT_TYPE, RETRY_AFTER},
+    redirect,
+};
+use serde_json::json;
+
+use super::{
+    config::{Kind, NotifyConfig},
+    event::Undelivered,
+    note::Note,
 };
 
-use nixfleet_support::{secret::Secret, tls};
-use reqwest::{Client, RequestBuilder, StatusCode, Url, header::CONTENT_TYPE, redirect};
-use serde_json::json;
-use tokio::sync::mpsc;
+const TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
 
-use super::{Envelope, Error, Event, Notification, NotifyConfig, config::Kind};
-
-pub(super) const ATTEMPTS: u32 = 6;
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Patience {
-    pub timeout: Duration,
-    /// Each later pause is twice the one before.
-    pub first_pause: Duration,
-}
-
-impl Default for Patience {
-    fn default() -> Self {
-        Self { timeout: Duration::from_secs(10), first_pause: Duration::from_secs(1) }
-    }
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`[[notify]]` number {number}: {problem}")]
+    Config { number: usize, problem: String },
+    #[error(transparent)]
+    Secret(#[from] SecretError),
 }
 
 pub(super) struct Receiver {
     /// Its place in the config file, by which the log names it. Its URL may be a secret.
-    number: usize,
+    pub number: usize,
     kind: Kind,
     url: Url,
     token: Option<Secret>,
     client: Client,
-    first_pause: Duration,
 }
 
-struct Miss {
-    why: String,
-    worth_retrying: bool,
+pub(super) struct Miss {
+    pub why: String,
+    pub blame: Blame,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Blame {
+    /// It takes nothing now, and may have said for how long.
+    Receiver { retry_after: Duration },
+    /// It will never take this one.
+    Notification,
+    /// It may take nothing, as with a wrong token, or only not this one.
+    Either,
 }
 
 impl Receiver {
-    pub fn new(config: &NotifyConfig, number: usize, patience: Patience) -> Result<Self, Error> {
+    pub fn new(config: &NotifyConfig, number: usize) -> Result<Self, Error> {
         let invalid = |problem: String| Error::Config { number, problem };
         if let Some(flaw) = config.flaw() {
             return Err(invalid(flaw));
@@ -65,91 +76,69 @@ impl Receiver {
             .redirect(redirect::Policy::none())
             // Notifications are rare, and a connection that went stale meanwhile would lose one.
             .pool_max_idle_per_host(0)
-            .connect_timeout(patience.timeout / 2)
-            .timeout(patience.timeout)
+            .connect_timeout(TIMEOUT / 2)
+            .timeout(TIMEOUT)
             .build()
             .map_err(|error| invalid(root_cause(error)))?;
         let token = read("notify.token_file", &config.token_file)?;
-        Ok(Self {
-            number,
-            kind: config.kind,
-            url,
-            token,
-            client,
-            first_pause: patience.first_pause,
-        })
+        Ok(Self { number, kind: config.kind, url, token, client })
     }
 
-    pub async fn serve(self, mut inbox: mpsc::Receiver<Arc<Envelope>>, dropped: Arc<AtomicU64>) {
-        while let Some(envelope) = inbox.recv().await {
-            if let Err(why) = self.deliver(&envelope).await {
-                let title = &envelope.notification.title;
-                tracing::warn!("[[notify]] number {} did not get {title:?}: {why}", self.number);
-            }
-            if let count @ 1.. = dropped.swap(0, Ordering::Relaxed) {
-                tracing::warn!(
-                    "[[notify]] number {} is too far behind; {count} notifications were dropped",
-                    self.number
-                );
-            }
-        }
+    /// A program is sent each event apart, since it may act on every one.
+    pub fn takes_summaries(&self) -> bool {
+        self.kind != Kind::Webhook
     }
 
-    async fn deliver(&self, envelope: &Envelope) -> Result<(), String> {
-        let mut attempt = 1;
-        loop {
-            match self.attempt(envelope).await {
-                Err(miss) if miss.worth_retrying && attempt < ATTEMPTS => {
-                    tokio::time::sleep(self.first_pause * 2u32.pow(attempt - 1)).await;
-                    attempt += 1;
-                }
-                outcome => {
-                    return outcome.map_err(|miss| format!("{} (attempt {attempt})", miss.why));
-                }
-            }
-        }
-    }
-
-    async fn attempt(&self, envelope: &Envelope) -> Result<(), Miss> {
-        let response = self.request(envelope).send().await.map_err(|error| Miss {
-            // With no answer it may have arrived, and only a webhook can recognise a repeat.
-            worth_retrying: error.is_connect() || self.kind == Kind::Webhook,
-            why: root_cause(error),
+    /// One request, for `first` and, if it takes summaries, for the `others` too.
+    pub async fn post(&self, first: &Undelivered, others: &[Undelivered]) -> Result<(), Miss> {
+        let response = self.request(first, others).send().await.map_err(|error| {
+            let unreachable = Blame::Receiver { retry_after: Duration::ZERO };
+            let blame = if error.is_connect() { unreachable } else { Blame::Either };
+            Miss { why: root_cause(error), blame }
         })?;
-        match response.status() {
-            status if status.is_success() => Ok(()),
-            status => Err(Miss {
-                why: format!("it answered {status}"),
-                worth_retrying: status.is_server_error()
-                    || matches!(
-                        status,
-                        StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS
-                    ),
-            }),
-        }
+        let blame = match response.status().as_u16() {
+            200..300 => return Ok(()),
+            408 | 429 | 502..=504 => Blame::Receiver { retry_after: retry_after(&response) },
+            400 | 413 | 415 | 422 => Blame::Notification,
+            _ => Blame::Either,
+        };
+        Err(Miss { why: format!("it answered {}", response.status()), blame })
     }
 
-    fn request(&self, envelope: &Envelope) -> RequestBuilder {
+    fn request(&self, first: &Undelivered, others: &[Undelivered]) -> RequestBuilder {
+        let newest = others.last().unwrap_or(first);
         let mut request =
-            self.client.post(self.url.clone()).header("idempotency-key", &envelope.id);
+            self.client.post(self.url.clone()).header("idempotency-key", &newest.gist.id);
         if let Some(token) = &self.token {
             request = request.bearer_auth(token.expose());
         }
+        let all = std::iter::once(first).chain(others).map(|it| &it.gist);
+        let note = || Note::of(&all.collect::<Vec<_>>(), clock::now());
         match self.kind {
-            Kind::Webhook => request.json(envelope),
-            Kind::Ntfy => ntfy(request, &envelope.notification),
-            Kind::Slack => slack(request, &envelope.notification),
+            Kind::Webhook => request.header(CONTENT_TYPE, "application/json").body(first.json.clone()),
+            Kind::Ntfy => ntfy(request, &note()),
+            Kind::Slack => slack(request, &note()),
         }
     }
 }
 
+/// The header holds seconds or a date.
+fn retry_after(response: &Response) -> Duration {
+    let text = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()).unwrap_or("");
+    let until_date = || {
+        let date = DateTimeParser::new().parse_timestamp(text).ok()?;
+        Some(Moment::from_millis(date.as_millisecond()).since(clock::now()))
+    };
+    let asked = text.parse().ok().map(Duration::from_secs).or_else(until_date);
+    asked.unwrap_or_default().min(LONGEST_RETRY_AFTER)
+}
+
 /// ntfy takes its options as headers or in the query, and only the query can hold any text.
-fn ntfy(request: RequestBuilder, it: &Notification) -> RequestBuilder {
-    let urgent = !matches!(it.event, Event::RebootNeeded | Event::HostOffline);
+fn ntfy(request: RequestBuilder, it: &Note) -> RequestBuilder {
     request
         .query(&[
             ("title", it.title.as_str()),
-            ("priority", if urgent { "high" } else { "default" }),
+            ("priority", if it.is_urgent { "high" } else { "default" }),
         ])
         .query(&[("click", &it.link)])
         .header(CONTENT_TYPE, "text/plain; charset=utf-8")
@@ -157,7 +146,7 @@ fn ntfy(request: RequestBuilder, it: &Notification) -> RequestBuilder {
 }
 
 /// A message quotes what a host's tools said, which must not become a mention or a disguised link.
-fn slack(request: RequestBuilder, it: &Notification) -> RequestBuilder {
+fn slack(request: RequestBuilder, it: &Note) -> RequestBuilder {
     let lines: Vec<_> = [&it.title, &it.message].into_iter().chain(&it.link).cloned().collect();
     let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     request.json(&json!({ "text": text, "mrkdwn": false, "unfurl_links": false }))

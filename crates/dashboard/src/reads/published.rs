@@ -23,6 +23,8 @@ pub struct Published {
     pub subscribers: Subscribers,
     /// What the watcher of the repository is to look at, beside the main branch.
     pub branches_to_watch: watch::Sender<BTreeSet<Branch>>,
+    /// Signalled after a commit that has stored any.
+    pub new_notifications: watch::Sender<()>,
 }
 
 /// The engine's memory as of its last commit.
@@ -46,6 +48,7 @@ impl Published {
             watchers: Watchers::default(),
             subscribers: Subscribers::default(),
             branches_to_watch: watch::Sender::default(),
+            new_notifications: watch::Sender::default(),
         }
     }
 

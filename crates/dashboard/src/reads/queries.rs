@@ -64,14 +64,16 @@ impl Reads {
     }
 
     pub async fn census(&self) -> Census {
-        self.in_memory(|published| {
+        // The other figures are all the more wanted while the database fails.
+        let undelivered = self.database.read(Store::count_notifications).await.unwrap_or_default();
+        let census = self.in_memory(|published| {
             let hosts = AllHosts::of(&published.read());
             let repository_ok = !matches!(hosts.branches.target(None), Target::Unreachable(_));
             let mut census = Census { repository_ok, ..Census::default() };
             hosts.views(published).for_each(|host| census.count(&host));
             census
-        })
-        .await
+        });
+        Census { undelivered, ..census.await }
     }
 
     /// The fleet as it is now, and every change to it from now on.

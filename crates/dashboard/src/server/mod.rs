@@ -48,7 +48,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let webhook_secret =
         webhook_file.map(|it| Secret::read("repo.webhook_secret_file", it)).transpose()?;
     let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
-    let notifier = Notifier::start(&config.notify)?;
+    let notifier = Notifier::new(&config.notify)?;
     let store = Store::open(&config.data_dir)?;
 
     let listener = listener::bind(config.listen)
@@ -59,16 +59,18 @@ pub async fn run(config: Config) -> Result<(), Error> {
 
     let metrics = Metrics::new();
     let published = Arc::new(Published::new(&config));
-    let outlets = Outlets::new(Arc::clone(&published), notifier, metrics.clone());
+    let outlets = Outlets::new(Arc::clone(&published), metrics.clone());
     let engine = Engine::load(store, Arc::clone(&config), admission, outlets)?;
     raise_file_limit(engine.host_count());
     let engine = Handle::spawn(engine)?;
+    let database = Reader::new(&config.data_dir);
+    notifier.start(&database, &engine, &published.new_notifications.subscribe());
     let app = Arc::new(Services {
         repository: config.repo.as_ref().map(|repo| {
             let others = published.branches_to_watch.subscribe();
             Repository::watch(repo, &config.data_dir, engine.clone(), others)
         }),
-        reads: Reads::new(Arc::clone(&published), Reader::new(&config.data_dir)),
+        reads: Reads::new(Arc::clone(&published), database),
         gateway: Gateway { engine: engine.clone(), published },
         config: Arc::clone(&config),
         engine,

@@ -10,6 +10,7 @@ mod commands;
 mod history;
 mod hosts;
 mod meta;
+mod notifications;
 mod open;
 mod output;
 mod reader;

@@ -50,8 +50,7 @@ impl Request for RegisterAgent {
         let arrival = Arrival { address: login.address, facts, jobs };
         let consequences =
             fleet.hosts.connect(&login.name, arrival, fleet.schedule.started(), batch)?;
-        fleet.pass_on(&login.name, consequences, batch);
-        Ok(())
+        Ok(fleet.pass_on(&login.name, consequences, batch)?)
     }
 }
 

@@ -92,7 +92,7 @@ impl Request for ActOnCommand {
         };
         let host = stored(&id, batch)?.host;
         let consequences = fleet.hosts.act(&host, &id, decision, batch)?;
-        fleet.pass_on(&host, consequences, batch);
+        fleet.pass_on(&host, consequences, batch)?;
         batch.audit(&actor, &format!("command.{}", request.action), format!("{id} on {host}"))?;
         let view = views::command(&stored(&id, batch)?, fleet.hosts.get(&host));
         Ok(CommandView { diff: batch.store().diff(&id)?, ..view })

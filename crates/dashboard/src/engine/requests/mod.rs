@@ -4,6 +4,7 @@ pub mod accounts;
 pub mod agents;
 pub mod commands;
 pub mod hosts;
+pub mod notifications;
 pub mod rollouts;
 pub mod sessions;
 pub mod target;

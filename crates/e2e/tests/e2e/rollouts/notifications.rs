@@ -3,10 +3,11 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::{TcpListener, TcpStream},
-    sync::mpsc,
+    sync::{Arc, atomic::{AtomicBool, Ordering}, mpsc},
     thread,
 };
 
+use nixfleet_core::host::health::{CheckReport, CheckState, HealthReport};
 use nixfleet_e2e::*;
 use rustls::{ServerConnection, StreamOwned};
 
@@ -30,6 +31,15 @@ impl Receiver {
         let config = certificate.server_config();
         Self::serving("https", move |tcp| {
             answer(StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), tcp))
+        })
+    }
+
+    /// It answers 503 while `is_up` is false.
+    fn while_up(is_up: &Arc<AtomicBool>) -> Self {
+        let is_up = Arc::clone(is_up);
+        Self::serving("http", move |tcp| {
+            let is_up = is_up.load(Ordering::SeqCst);
+            answer_with(tcp, if is_up { 204 } else { 503 }).filter(|_| is_up)
         })
     }
 
@@ -60,15 +70,46 @@ impl Receiver {
     }
 }
 
-fn answer(mut stream: impl Read + Write) -> Option<Post> {
+fn answer(stream: impl Read + Write) -> Option<Post> {
+    answer_with(stream, 204)
+}
+
+fn answer_with(mut stream: impl Read + Write, status: u16) -> Option<Post> {
     let mut reader = BufReader::new(&mut stream);
     let head: Vec<_> =
         (&mut reader).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
     let length = head.iter().find_map(|it| it.strip_prefix("content-length: ")?.parse().ok())?;
     let mut body = String::new();
     reader.take(length).read_to_string(&mut body).unwrap();
-    let _ = stream.write_all(b"HTTP/1.1 204 No Content\r\nconnection: close\r\n\r\n");
+    let _ = write!(stream, "HTTP/1.1 {status} So\r\nconnection: close\r\n\r\n");
     Some((head.join("\n"), body))
+}
+
+#[track_caller]
+fn metric_becomes(fleet: &Fleet, name: &str, value: usize) {
+    let line = format!("nixfleet_{name} {value}\n");
+    wait_until(&line, || fleet.api.call("GET", "/metrics").send().text.contains(&line));
+}
+
+/// What was delivered a moment before a crash is sent again.
+#[track_caller]
+fn restart_once_delivered(fleet: &Fleet, never_delivered: usize) {
+    metric_becomes(fleet, "notifications_undelivered", never_delivered);
+    fleet.dashboard.restart();
+}
+
+fn needs_reboot(fleet: &Fleet, host: &str) -> ScriptedAgent {
+    let mut agent = AgentLogin::new(host).connect(&fleet.api);
+    agent.report.reboot_needed = true;
+    agent.heartbeat();
+    wait_until("the host to be flagged", || fleet.api.host(host).host.reboot_needed);
+    agent
+}
+
+fn health(state: CheckState) -> Option<HealthReport> {
+    let (name, message) = ("web".to_owned(), "HTTP 502".to_owned());
+    let checks = vec![CheckReport { name, state, message, since: Default::default() }];
+    Some(HealthReport { checks, ..HealthReport::default() })
 }
 
 #[test]
@@ -98,7 +139,7 @@ fn a_failure_a_rollback_a_halt_and_a_stale_agent_are_each_sent_once() {
     receiver.gets("rollback", Some("web"));
     assert_eq!(receiver.gets("rollout_halted", None)["rollout"], rollout.id.as_str());
 
-    fleet.dashboard.restart();
+    restart_once_delivered(&fleet, 3);
     web.online();
     fleet.repo.change(|system| {
         (system.activate, system.expects) =
@@ -124,7 +165,7 @@ fn a_needed_reboot_and_a_long_absence_are_each_sent_once() {
 
     drop(agent);
     receiver.gets("host_offline", Some("web"));
-    fleet.dashboard.restart();
+    restart_once_delivered(&fleet, 0);
     drop(AgentLogin::new("db").connect(&fleet.api));
     receiver.gets("host_offline", Some("db"));
 }
@@ -142,9 +183,7 @@ fn ntfy_and_slack_get_their_own_formats_and_a_secret_url_is_not_logged() {
         ntfy.table("ntfy")
     ));
     fleet.dashboard.restart();
-    let mut agent = AgentLogin::new("web").connect(&fleet.api);
-    agent.report.reboot_needed = true;
-    agent.heartbeat();
+    let _agent = needs_reboot(&fleet, "web");
 
     assert_contains(ntfy.next().0, "POST /s3cret-path?title=web+needs+a+reboot");
     let text = serde_json::from_str::<Value>(&slack.next().1).unwrap()["text"].to_string();
@@ -165,11 +204,86 @@ fn over_https_only_a_receiver_that_is_trusted_gets_the_token() {
     let tables = [&trusted, &impostor].map(|it| it.table("webhook") + &access);
     fleet.dashboard.configure(&tables.concat());
     fleet.dashboard.restart();
-    let mut agent = AgentLogin::new("web").connect(&fleet.api);
-    agent.report.reboot_needed = true;
-    agent.heartbeat();
+    let _agent = needs_reboot(&fleet, "web");
 
     assert_contains(trusted.next().0, "authorization: Bearer hook-token-0123456789");
     wait_until("the miss to be logged", || fleet.dashboard.log().contains("number 2 did not get"));
     assert!(impostor.requests.try_recv().is_err());
+}
+
+#[test]
+fn an_outage_and_a_crash_lose_nothing_and_a_person_gets_one_summary() {
+    let is_up = Arc::default();
+    let [hook, ntfy, removed] = [(); 3].map(|()| Receiver::while_up(&is_up));
+    let tables = [removed.table("webhook"), hook.table("webhook"), ntfy.table("ntfy")];
+    let fleet = Fleet::builder().dashboard(&tables.concat()).start();
+    let hosts: Vec<_> = (10..40).map(|it| format!("web{it}")).collect();
+    hosts.iter().for_each(|host| drop(needs_reboot(&fleet, host)));
+    metric_becomes(&fleet, "notifications_undelivered", 90);
+
+    fleet.dashboard.kill();
+    is_up.store(true, Ordering::SeqCst);
+    fleet.dashboard.configure(&tables[1..].concat());
+    fleet.dashboard.start();
+
+    hosts.iter().for_each(|host| drop(hook.gets("reboot_needed", Some(host))));
+    let (head, body) = ntfy.next();
+    assert_contains(head, "title=30+events%3A+30+to+reboot&priority=default");
+    assert_contains(body, "web18, web19 and 20 more");
+    metric_becomes(&fleet, "notifications_undelivered", 0);
+    assert_contains(fleet.dashboard.log(), "30 notifications are dropped");
+    assert!([hook, ntfy, removed].iter().all(|it| it.requests.try_recv().is_err()));
+}
+
+#[test]
+fn a_restored_backup_does_not_repeat_old_news() {
+    let is_up = Arc::default();
+    let receiver = Receiver::while_up(&is_up);
+    let fleet = Fleet::builder().dashboard(&receiver.table("webhook")).start();
+    drop(needs_reboot(&fleet, "old"));
+    let backup = fleet.sandbox.path("backup.db");
+    fleet.dashboard.command().arg("backup").arg(&backup).succeeds();
+    is_up.store(true, Ordering::SeqCst);
+    receiver.gets("reboot_needed", Some("old"));
+
+    fleet.dashboard.kill();
+    fleet.dashboard.command().arg("restore").arg(&backup).succeeds();
+    fleet.dashboard.start();
+    drop(needs_reboot(&fleet, "new"));
+    receiver.gets("reboot_needed", Some("new"));
+}
+
+#[test]
+fn each_real_change_of_health_is_sent_once() {
+    let receiver = Receiver::start();
+    let table = receiver.table("webhook") + "events = ['unhealthy', 'recovered']";
+    let fleet = Fleet::builder().dashboard(&table).start();
+    let mut login = AgentLogin::new("web");
+    login.register.report.health = health(CheckState::Pending);
+    let turns = |agent: &mut ScriptedAgent, state| {
+        agent.report.health = health(state);
+        agent.heartbeat();
+        wait_until("the report", || fleet.api.host("web").health_report == health(state));
+    };
+    let mut agent = login.connect(&fleet.api);
+    turns(&mut agent, CheckState::Passing);
+    agent.report.reboot_needed = true;
+    turns(&mut agent, CheckState::Failing);
+    assert_contains(receiver.gets("unhealthy", Some("web"))["message"].to_string(), "HTTP 502");
+    metric_becomes(&fleet, "hosts_unhealthy", 1);
+
+    // Its checks start afresh with its agent.
+    turns(&mut login.connect(&fleet.api), CheckState::Failing);
+    restart_once_delivered(&fleet, 0);
+    turns(&mut login.connect(&fleet.api), CheckState::Failing);
+    let mut agent = login.connect(&fleet.api);
+    turns(&mut agent, CheckState::Passing);
+    receiver.gets("recovered", Some("web"));
+    metric_becomes(&fleet, "hosts_unhealthy", 0);
+
+    turns(&mut agent, CheckState::Failing);
+    receiver.gets("unhealthy", Some("web"));
+    fleet.api.delete("/hosts/web").expect(204);
+    turns(&mut AgentLogin::new("web").connect(&fleet.api), CheckState::Failing);
+    receiver.gets("unhealthy", Some("web"));
 }
