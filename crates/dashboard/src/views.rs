@@ -7,18 +7,18 @@ use nixfleet_core::{
         state::State,
     },
     host::{report::Vitals, status::Target},
-    model::{branches::{Branches, Commit}, names::Branch},
+    model::{
+        branches::{Branches, Commit},
+        names::Branch,
+    },
     rollout::{Header, Member},
 };
 use nixfleet_protocol::api::{
-    BranchView, CommandSummary, CommandView, CommitView, FleetView, HostDetail, HostView, MemberView, NameConflict,
-    PhaseView, RefusedAgent, RolloutSummary, RolloutView,
+    BranchView, CommandSummary, CommandView, CommitView, FleetView, HostDetail, HostView,
+    MemberView, NameConflict, PhaseView, RefusedAgent, RolloutSummary, RolloutView,
 };
 
-use crate::{
-    config::RepoConfig,
-    state::HostRecord,
-};
+use crate::{config::RepoConfig, state::HostRecord};
 
 pub fn fleet(
     repo: Option<&RepoConfig>,

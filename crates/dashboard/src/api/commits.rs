@@ -42,7 +42,10 @@ pub async fn list_commits(
     Query(OfBranch { branch, limit, fetch }): Query<OfBranch>,
 ) -> Result<Json<Vec<CommitView>>> {
     let (Some(repository), Some(repo)) = (&app.repository, &app.config.repo) else {
-        return Err(Problem::conflict("no_target", "the dashboard has no [repo], and so no commits"));
+        return Err(Problem::conflict(
+            "no_target",
+            "the dashboard has no [repo], and so no commits",
+        ));
     };
     let (branch, fetch) = (branch.unwrap_or_else(|| repo.branch.clone()), fetch == Some(true));
     let mut seen = app.reads.branches().await;

@@ -114,7 +114,12 @@ impl Fleet {
     }
 
     /// Tells the other parts what came of a host's change.
-    pub fn pass_on(&mut self, name: &HostName, consequences: Consequences, batch: &mut Batch) -> Result<()> {
+    pub fn pass_on(
+        &mut self,
+        name: &HostName,
+        consequences: Consequences,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let Consequences { effects, new_states, needs_reboot_now } = consequences;
         effects.into_iter().for_each(|effect| self.links.carry_out(name, effect, batch));
         let Some(host) = self.hosts.get(name) else { return Ok(()) };

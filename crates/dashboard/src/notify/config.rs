@@ -1,6 +1,9 @@
 //! One `[[notify]]` table of the config file.
 
-use std::{fmt, path::{Path, PathBuf}};
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+};
 
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
@@ -59,7 +62,8 @@ impl NotifyConfig {
     }
 
     fn place(&self) -> String {
-        json!([self.kind, self.url, self.url_file.as_deref().map(Path::to_string_lossy)]).to_string()
+        json!([self.kind, self.url, self.url_file.as_deref().map(Path::to_string_lossy)])
+            .to_string()
     }
 
     /// What is wrong with it, as far as that can be told without reading a file.

@@ -36,7 +36,8 @@ pub struct Notifier {
 impl Notifier {
     /// Reads the receivers' secrets.
     pub fn new(configs: &[NotifyConfig]) -> Result<Self, Error> {
-        let receivers = configs.iter().zip(1..).map(|(config, number)| Receiver::new(config, number));
+        let receivers =
+            configs.iter().zip(1..).map(|(config, number)| Receiver::new(config, number));
         let receivers: Vec<_> = receivers.collect::<Result<_, _>>()?;
         let receivers = ReceiverId::of_each(configs).into_iter().zip(receivers).collect();
         Ok(Self { receivers, first_pause: FIRST_PAUSE })
@@ -149,11 +150,15 @@ impl Courier {
         let (Miss { why, blame }, number, title) = (miss, self.receiver.number, &first.gist.title);
         if blame == Blame::Notification {
             let count = others.len() + 1;
-            tracing::warn!("[[notify]] number {number} did not get {title:?}: {why}; {count} dropped");
+            tracing::warn!(
+                "[[notify]] number {number} did not get {title:?}: {why}; {count} dropped"
+            );
             return self.settle(first, others).await;
         }
         if self.last_complaint.as_ref() != Some(&why) {
-            tracing::warn!("[[notify]] number {number} did not get {title:?}: {why}; it stays stored");
+            tracing::warn!(
+                "[[notify]] number {number} did not get {title:?}: {why}; it stays stored"
+            );
             self.last_complaint = Some(why);
         }
         let mut pause = self.first_pause * doubled(1, self.misses, LONGEST_PAUSE);

@@ -46,7 +46,8 @@ impl Note {
 }
 
 fn tally(events: &[&Gist]) -> String {
-    let counts = kinds(events).into_iter().map(|(kind, all)| format!("{} {}", all.len(), word(kind)));
+    let counts =
+        kinds(events).into_iter().map(|(kind, all)| format!("{} {}", all.len(), word(kind)));
     counts.collect::<Vec<_>>().join(", ")
 }
 
@@ -78,7 +79,8 @@ fn by_kind(events: &[&Gist]) -> Vec<String> {
         let mut names: Vec<_> = all.into_iter().map(subject).collect();
         names.sort_unstable();
         let (named, rest) = names.split_at(names.len().min(MOST_NAMED));
-        let more = if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        let more =
+            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
         format!("{}: {}{more}", word(kind), named.join(", "))
     };
     kinds(&latest).into_iter().map(line).collect()
@@ -162,8 +164,10 @@ mod tests {
     #[test]
     fn many_hosts_are_told_by_kind() {
         let offline = (0..5000).map(|it| event(Event::HostOffline, &format!("h{it:04}")));
-        let health = [(Event::Unhealthy, "db"), (Event::Unhealthy, "web"), (Event::Recovered, "db")];
-        let note = note(&offline.chain(health.map(|(it, on)| event(it, on))).collect::<Vec<_>>(), 0);
+        let health =
+            [(Event::Unhealthy, "db"), (Event::Unhealthy, "web"), (Event::Recovered, "db")];
+        let note =
+            note(&offline.chain(health.map(|(it, on)| event(it, on))).collect::<Vec<_>>(), 0);
         assert_eq!(note.title, "5003 events: 5000 offline, 2 unhealthy, 1 recovered");
         assert!(note.message.starts_with("offline: h0000, h0001, "), "{note:?}");
         assert!(note.message.ends_with("h0009 and 4990 more\nunhealthy: web\nrecovered: db"));
@@ -182,7 +186,8 @@ mod tests {
 
     #[test]
     fn a_summary_is_never_an_attachment() {
-        let long = |it| Gist { message: "𝄞".repeat(1000), ..event(Event::Failure, &format!("h{it}")) };
+        let long =
+            |it| Gist { message: "𝄞".repeat(1000), ..event(Event::Failure, &format!("h{it}")) };
         for count in 2..=MOST_LINES {
             let message = note(&(0..count).map(long).collect::<Vec<_>>(), 0).message;
             assert!(message.len() <= 4096 && message.lines().count() == count, "{count}");

@@ -115,7 +115,9 @@ impl Receiver {
         let all = std::iter::once(first).chain(others).map(|it| &it.gist);
         let note = || Note::of(&all.collect::<Vec<_>>(), clock::now());
         match self.kind {
-            Kind::Webhook => request.header(CONTENT_TYPE, "application/json").body(first.json.clone()),
+            Kind::Webhook => {
+                request.header(CONTENT_TYPE, "application/json").body(first.json.clone())
+            }
             Kind::Ntfy => ntfy(request, &note()),
             Kind::Slack => slack(request, &note()),
         }

@@ -72,10 +72,7 @@ impl Inbox {
     }
 
     async fn next(&mut self) -> Delivery {
-        tokio::time::timeout(PATIENCE, self.deliveries.recv())
-            .await
-            .unwrap()
-            .unwrap()
+        tokio::time::timeout(PATIENCE, self.deliveries.recv()).await.unwrap().unwrap()
     }
 
     async fn gets(&mut self, messages: &[&str]) {
@@ -156,7 +153,8 @@ async fn a_webhook_gets_json_and_its_token() {
     writeln!(token, "s3cret").unwrap();
     let config = inbox.config("webhook", &format!("token_file = {:?}", token.path()));
     let event = notification(Event::Rollback, "\x1b[31mwent\x1b[0m back");
-    let _rig = Rig::with(vec![config], [Notification { timestamp: Moment::from_seconds(60), ..event }]);
+    let _rig =
+        Rig::with(vec![config], [Notification { timestamp: Moment::from_seconds(60), ..event }]);
 
     let delivery = inbox.next().await;
     assert_eq!(delivery.headers["authorization"], "Bearer s3cret");
@@ -269,11 +267,13 @@ fn the_oldest_make_way() {
 #[test]
 fn a_receiver_is_known_by_where_it_posts() {
     let ids = |tables: &[&str]| {
-        let configs: Vec<_> = tables.iter().map(|it| config(&format!("kind = 'slack'\n{it}"))).collect();
+        let configs: Vec<_> =
+            tables.iter().map(|it| config(&format!("kind = 'slack'\n{it}"))).collect();
         ReceiverId::of_each(&configs)
     };
     let before = ids(&["url = 'https://x/a'", "url_file = '/b'", "url_file = '/b'"]);
-    let after = ids(&["url_file = '/b'", "url = 'https://x/a'\ntoken_file = '/t'", "url_file = '/c'"]);
+    let after =
+        ids(&["url_file = '/b'", "url = 'https://x/a'\ntoken_file = '/t'", "url_file = '/c'"]);
     assert_eq!((&after[0], &after[1]), (&before[1], &before[0]));
     assert!(before[1] != before[2] && !before.contains(&after[2]));
 }

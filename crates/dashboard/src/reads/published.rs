@@ -5,16 +5,18 @@ use std::{
     sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard},
 };
 
-use nixfleet_core::{model::{branches::Branches, names::{Branch, HostName}}, rollout::Header};
+use nixfleet_core::{
+    model::{
+        branches::Branches,
+        names::{Branch, HostName},
+    },
+    rollout::Header,
+};
 use nixfleet_protocol::api::FleetView;
 use tokio::sync::watch;
 
 use super::{subscribers::Subscribers, vitals::VitalsTable, watchers::Watchers};
-use crate::{
-    config::Config,
-    state::HostRecord,
-    views,
-};
+use crate::{config::Config, state::HostRecord, views};
 
 pub struct Published {
     committed: RwLock<Committed>,

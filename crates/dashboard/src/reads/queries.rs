@@ -5,7 +5,10 @@ use std::sync::Arc;
 use nixfleet_core::{
     command::{lifecycle::Command, log::LogEntry},
     host::status::Target,
-    model::{branches::Branches, names::{CommandId, HostName, RolloutId}},
+    model::{
+        branches::Branches,
+        names::{CommandId, HostName, RolloutId},
+    },
 };
 use nixfleet_protocol::{
     api::{

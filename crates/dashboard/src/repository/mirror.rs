@@ -52,7 +52,9 @@ impl Mirror {
         let gone = wanted.iter().filter(|it| !tips.contains_key(*it)).cloned().collect();
         let (tips, branches) = match &self.last {
             Some((seen, branches)) if *seen == tips => (tips, branches.clone()),
-            _ if tips.is_empty() => (tips, Branches::new(self.main.clone(), Tips::new(), Vec::new())),
+            _ if tips.is_empty() => {
+                (tips, Branches::new(self.main.clone(), Tips::new(), Vec::new()))
+            }
             _ => match self.update(&tips).await {
                 Err(trouble) if self.renew_if_to_blame(&trouble, &tips).await => {
                     self.update(&tips).await?
@@ -83,7 +85,8 @@ impl Mirror {
 
         // A branch may have moved again since it was listed.
         let mut refs = self.local_refs().await?;
-        let fetched = |branch: &Branch| Some((branch.clone(), refs.remove(&self.local_ref(branch))?));
+        let fetched =
+            |branch: &Branch| Some((branch.clone(), refs.remove(&self.local_ref(branch))?));
         let tips: Tips = remote.keys().filter_map(fetched).collect();
         let formers = refs.iter().filter_map(|(name, tip)| Former::read(name, tip)).collect();
         let (kept, dropped) = former::choose(formers, &self.independent(&tips, &refs).await?);
@@ -104,7 +107,8 @@ impl Mirror {
 
     /// Keeps each tip that is about to be replaced or deleted. Doing so first survives a crash.
     async fn retire_all_but(&self, remote: &Tips) -> Result<(), Trouble> {
-        let wanted: HashMap<_, _> = remote.iter().map(|(it, tip)| (self.local_ref(it), tip)).collect();
+        let wanted: HashMap<_, _> =
+            remote.iter().map(|(it, tip)| (self.local_ref(it), tip)).collect();
         for (name, tip) in self.local_refs().await? {
             let next = wanted.get(&name).copied();
             let Some(head) = name.strip_prefix(HEADS).filter(|_| next != Some(&tip)) else {

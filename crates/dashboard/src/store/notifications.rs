@@ -17,7 +17,12 @@ impl Store {
     }
 
     /// Oldest first.
-    pub fn notifications(&self, to: &ReceiverId, after: i64, limit: u32) -> Result<Vec<Undelivered>> {
+    pub fn notifications(
+        &self,
+        to: &ReceiverId,
+        after: i64,
+        limit: u32,
+    ) -> Result<Vec<Undelivered>> {
         self.all(
             "SELECT seq, record FROM notifications WHERE receiver = ? AND seq > ? ORDER BY seq LIMIT ?",
             (to.as_str(), after, limit),
@@ -36,7 +41,8 @@ impl Store {
 
     /// Returns how many there were.
     pub fn drop_notifications_not_for(&self, receivers: &[ReceiverId]) -> Result<usize> {
-        let sql = "DELETE FROM notifications WHERE receiver NOT IN (SELECT value FROM json_each(?))";
+        let sql =
+            "DELETE FROM notifications WHERE receiver NOT IN (SELECT value FROM json_each(?))";
         self.execute(sql, [Json(receivers)])
     }
 

@@ -13,7 +13,10 @@ use super::{Result, Store, StoreError};
 pub(super) const FILE_NAME: &str = "nixfleet.db";
 
 /// Only ever append to this list.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001-initial.sql"), include_str!("migrations/002-freezes-and-notifications.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001-initial.sql"),
+    include_str!("migrations/002-freezes-and-notifications.sql"),
+];
 
 /// How long to wait for another process, such as `token create`, to finish writing.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

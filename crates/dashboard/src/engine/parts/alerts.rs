@@ -43,7 +43,9 @@ impl Alerts {
     /// At start-up. What was stored for a receiver that has gone is not sent anywhere else.
     pub fn take_up(&self, batch: &Batch) -> Result<()> {
         if let count @ 1.. = batch.store().drop_notifications_not_for(&self.receivers)? {
-            tracing::warn!("{count} notifications are dropped, as their `[[notify]]` table is gone");
+            tracing::warn!(
+                "{count} notifications are dropped, as their `[[notify]]` table is gone"
+            );
         }
         Ok(())
     }
