@@ -176,11 +176,12 @@ fn has_evidence(command: &Command, input: &Input, host: &HostFacts) -> bool {
     let clean =
         result.exit_code == 0 && result.ending == Ending::Completed && result.rollback.is_none();
     let pulled = report.commit == command.request.commit;
-    let switched_to = |system: &Option<_>| {
-        let settled = report.running_system == *system && report.boot_system == *system;
+    let runs = |system: &Option<_>| {
         let is_activated = result.activation == Activation::Activated && restarted;
-        settled && (is_activated || result.activation == Activation::Adopted) && agent_fits
+        let is_in_effect = is_activated || result.activation == Activation::Adopted;
+        report.running_system == *system && is_in_effect && agent_fits
     };
+    let switched_to = |system: &Option<_>| runs(system) && report.boot_system == *system;
     clean
         && match command.request.command {
             CommandKind::Pull | CommandKind::Build => pulled,
@@ -188,6 +189,7 @@ fn has_evidence(command: &Command, input: &Input, host: &HostFacts) -> bool {
                 pulled && switched_to(&report.evaluation.as_ref().unwrap().system)
             }
             CommandKind::Rollback => switched_to(&result.system),
+            CommandKind::Try => result.commit == command.request.commit && runs(&result.system),
             CommandKind::Test => {
                 !result.tests.is_empty() && result.tests.iter().all(|it| it.exit_code == 0)
             }
