@@ -9,3 +9,4 @@ pub mod identity;
 pub mod outcomes;
 pub mod report;
 pub mod status;
+pub mod tally;

@@ -4,3 +4,4 @@ mod health;
 mod outcomes;
 mod post;
 mod pre;
+mod tally;
