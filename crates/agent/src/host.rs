@@ -2,11 +2,11 @@
 
 use nixfleet_core::{
     host::{
-        history::History,
+        history::{History, Tried},
         identity::ExpectedAgent,
         report::{HostReport, KnownSystem, Specialisation},
     },
-    model::{release::Release, store_path::StorePath},
+    model::{names::Branch, release::Release, store_path::StorePath},
     text::one_line,
 };
 
@@ -27,6 +27,8 @@ const REPORTED_SYSTEMS: usize = 20;
 pub struct Host {
     pub platform: Box<dyn Platform>,
     pub state: StateDir,
+    branch: Branch,
+    try_branches: Vec<String>,
 }
 
 /// The system that runs.
@@ -44,9 +46,15 @@ impl Running {
 
 impl Host {
     pub fn new(config: &Config) -> Self {
-        Self { platform: platform::of(config), state: StateDir::new(&config.state_dir) }
+        Self {
+            platform: platform::of(config),
+            state: StateDir::new(&config.state_dir),
+            branch: config.repo.branch.clone(),
+            try_branches: config.repo.try_branches.clone(),
+        }
     }
 
+    /// All but its health, which is the daemon's to add.
     pub fn report(&self) -> HostReport {
         let facts = self.state.facts();
         let (history, generations) = (&facts.history, self.platform.generations());
@@ -60,12 +68,14 @@ impl Host {
             Err(damage) => (None, Some(damage)),
         };
         let listed = generations.list().into_iter().take(REPORTED_SYSTEMS);
+        let whole = running.as_ref().map(Running::whole);
         let mut report = HostReport {
             commit,
             running_commit: running.as_ref().and_then(|it| history.commit_of(it.whole(), true)),
             systems: listed.map(|generation| known(generation, history)).collect(),
             expected_agent: running.as_ref().and_then(|it| self.expected_agent(&it.system)),
-            previous_system: history.previous.as_ref().map(|it| self.whole_system(it, &facts)),
+            previous_system: history.previous_to(whole).map(|it| self.whole_system(it, &facts)),
+            on_trial: whole.is_some_and(|it| history.trial_of(it).is_some()),
             reboot_needed: boot.as_ref().is_some_and(|it| self.platform.needs_reboot_for(it)),
             running_system: running.as_ref().map(|it| it.system.clone()),
             boot_system: boot,
@@ -75,7 +85,9 @@ impl Host {
             evaluation: facts.evaluated.map(|it| it.evaluation),
             tests: facts.tests,
             boot_id: clock::boot_id().map(str::to_owned),
-            ..HostReport::default()
+            health: None,
+            branch: Some(self.branch.clone()),
+            try_branches: self.try_branches.clone(),
         };
         let staged = facts.history.staged;
         report.reboot_needed |= staged.is_some_and(|it| report.boots(&it) && !report.runs(&it));
@@ -86,11 +98,22 @@ impl Host {
         self.running_by(&self.state.facts())
     }
 
-    /// What the running system was deployed as, or else the release that was kept last.
+    /// The trial under way.
+    pub fn trial(&self) -> Option<Tried> {
+        let facts = self.state.facts();
+        facts.history.trial_of(self.running_by(&facts)?.whole()).cloned()
+    }
+
+    /// What the running system was deployed as, looking past a trial, or else the release that was
+    /// kept last.
     pub fn deployed(&self) -> Option<Release> {
         let facts = self.state.facts();
-        let running = self.running_by(&facts).and_then(|it| facts.history.deployed_as(it.whole()));
-        running.or(facts.history.kept.first()).cloned()
+        let under_trial = self.trial().map(|it| self.whole_system(&it.returns_to, &facts));
+        let lasting = under_trial.or_else(|| Some(self.running_by(&facts)?.whole().clone()));
+        lasting
+            .and_then(|it| facts.history.deployed_as(&it))
+            .or(facts.history.kept.first())
+            .cloned()
     }
 
     /// `system`, or its parent if it is a specialisation.
@@ -122,7 +145,8 @@ impl Host {
             generations.system().filter(|it| self.platform.may_be_specialisation(system, it))?;
         let evaluated = facts.evaluated.as_ref().and_then(|it| it.evaluation.system.clone());
         let earlier = generations.list().into_iter().map(|it| it.system);
-        [boot].into_iter().chain(evaluated).chain(earlier).find_map(|parent| {
+        let tried = facts.history.trial.as_ref().map(|it| it.release.system.clone());
+        [boot].into_iter().chain(evaluated).chain(tried).chain(earlier).find_map(|parent| {
             let children = files::entries(&parent.as_path().join("specialisation"));
             let child = children.iter().find(|it| store::resolve(it).as_ref() == Some(system))?;
             Some(Specialisation { name: files::name(child).to_owned(), parent })

@@ -9,6 +9,7 @@ pub mod cli;
 pub mod config;
 mod daemon;
 mod doctor;
+mod health;
 mod host;
 mod identity;
 mod job;

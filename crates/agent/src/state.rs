@@ -57,6 +57,11 @@ impl StateDir {
         self.0.join("repo")
     }
 
+    /// A second clone, so that `try` leaves the first where it is.
+    pub fn trial_repo(&self) -> PathBuf {
+        self.0.join("trial")
+    }
+
     pub fn jobs(&self) -> PathBuf {
         self.0.join("jobs")
     }
@@ -64,6 +69,15 @@ impl StateDir {
     /// Garbage collector roots that outlast a job.
     pub fn roots(&self) -> PathBuf {
         self.0.join("roots")
+    }
+
+    /// Those that last as long as a trial.
+    pub fn trial_roots(&self) -> PathBuf {
+        self.roots().join("trial")
+    }
+
+    pub fn health_file(&self) -> PathBuf {
+        self.0.join("health.json")
     }
 
     pub fn facts_file(&self) -> PathBuf {

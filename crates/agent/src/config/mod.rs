@@ -1,6 +1,9 @@
 //! The agent's config file.
 
+mod check;
+
 use std::{
+    collections::BTreeMap,
     fs,
     ops::RangeInclusive,
     path::{Component, Path, PathBuf},
@@ -8,9 +11,12 @@ use std::{
 };
 
 use nixfleet_core::{
-    host::report::Platform,
+    host::{
+        health::MOST_LISTED,
+        report::{MOST_TRY_BRANCHES, Platform},
+    },
     model::{
-        names::{Branch, HostName, Tag},
+        names::{Branch, Handle, HostName, Tag},
         store_path::StorePath,
         time::spoken,
     },
@@ -23,6 +29,8 @@ use nixfleet_support::{
     url::DashboardUrl,
 };
 use serde::{Deserialize, Deserializer};
+
+pub use check::{Address, Check, Page, Subject};
 
 const GRACE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(3600);
 const MOST_RETRIES: u32 = 3;
@@ -60,6 +68,8 @@ pub struct Config {
     pub repo: Repo,
     pub profile: Option<Profile>,
     #[serde(default)]
+    pub checks: BTreeMap<Handle, Check>,
+    #[serde(default)]
     pub guard: GuardSettings,
     pub signing: Option<Signing>,
     #[serde(default)]
@@ -80,6 +90,9 @@ pub struct Repo {
     pub url: RepoUrl,
     #[serde(default = "main_branch")]
     pub branch: Branch,
+    /// Patterns for the branches that `try` may take a commit from.
+    #[serde(default)]
+    pub try_branches: Vec<String>,
     /// Where `flake.nix` is, if not at the top.
     #[serde(default)]
     pub directory: PathBuf,
@@ -111,6 +124,7 @@ pub struct GuardSettings {
     pub on_failed_units: bool,
     pub settle: Span,
     pub on_failed_tests: bool,
+    pub checks_deadline: Option<Span>,
     pub reboot_as_last_resort: bool,
 }
 
@@ -193,6 +207,11 @@ impl Config {
         let signs_nothing =
             |it: &Signing| it.ssh_allowed_signers_file.is_none() && it.gpg_keys_file.is_none();
         let unquotable = |name: &str| name.is_empty() || name.contains('"');
+        let names_a_unit = self.checks.values().any(|it| matches!(it.subject, Subject::Unit(_)));
+        let is_pattern = |pattern: &String| {
+            !pattern.starts_with("refs/")
+                && pattern.replace(['*', '?'], "x").parse::<Branch>().is_ok()
+        };
         let rules = [
             (
                 !(self.url.is_tls() || self.url.is_loopback() || self.allow_insecure),
@@ -232,6 +251,22 @@ impl Config {
                 "give what follows the dot in a backup's name, such as \"backup\"",
             ),
             (self.tags.len() > TAGS_PER_HOST, "tags", "a host may have 64 tags; remove some"),
+            (self.checks.len() > MOST_LISTED, "checks", "a host may have 64 checks; remove some"),
+            (
+                names_a_unit && (self.platform == Platform::Darwin || cfg!(target_os = "macos")),
+                "checks",
+                "`unit` asks systemd, which a Mac does not have; use `command`, `http` or `tcp`",
+            ),
+            (
+                self.repo.try_branches.len() > MOST_TRY_BRANCHES,
+                "repo.try_branches",
+                "a host may have 32 patterns; join some with a *",
+            ),
+            (
+                !self.repo.try_branches.iter().all(is_pattern),
+                "repo.try_branches",
+                "give branch names without refs/heads/, where only * and ? are special: \"try/*\"",
+            ),
             (leaves_repo(&self.repo.directory), "repo.directory", INSIDE),
             (leaves_repo(&self.tests_dir()), "tests_dir", INSIDE),
             (
@@ -248,6 +283,11 @@ impl Config {
                 self.guard.max_out_of_contact.is_some_and(|it| it.0 < SHORTEST_OUTAGE),
                 "guard.max_out_of_contact",
                 "the dashboard is heard only every 10s, so allow at least \"15s\"",
+            ),
+            (
+                self.guard.checks_deadline.is_some_and(|it| it.0 < SHORTEST_DEADLINE),
+                "guard.checks_deadline",
+                "no check could pass in time; allow services time to come up, such as \"1m\"",
             ),
             (
                 self.test_time_limit.0.is_zero(),
@@ -305,6 +345,7 @@ impl GuardSettings {
             on_failed_units: self.on_failed_units,
             settle: self.settle.0,
             on_failed_tests: self.on_failed_tests,
+            checks_deadline: self.checks_deadline.map(|it| it.0),
             reboot_as_last_resort: self.reboot_as_last_resort,
         }
     }
@@ -351,6 +392,7 @@ impl Default for GuardSettings {
             on_failed_units: guard.on_failed_units,
             settle: Span(guard.settle),
             on_failed_tests: guard.on_failed_tests,
+            checks_deadline: guard.checks_deadline.map(Span),
             reboot_as_last_resort: guard.reboot_as_last_resort,
         }
     }

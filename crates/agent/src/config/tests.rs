@@ -54,9 +54,41 @@ fn an_error_names_the_key_and_the_fix() {
         (with("guard.deadline = \"0s\""), "`guard.deadline`", "2m"),
         (with("guard.max_out_of_contact = \"9s\""), "`guard.max_out_of_contact`", "15s"),
         (with("test_time_limit = \"0s\""), "`test_time_limit`", "10m"),
+        (with("guard.checks_deadline = '0s'"), "`guard.checks_deadline`", "1m"),
+        (with("repo.try_branches = ['refs/heads/a']"), "`repo.try_branches`", "try/*"),
+        (with("repo.try_branches = ['try/[ab]']"), "`repo.try_branches`", "try/*"),
+        (with("[checks.web]"), "`checks.web`", "one of `http`"),
+        (with("[checks.web]\ntcp = 'a:1'\nunit = 'a'"), "`checks.web`", "one for each"),
+        (with("[checks.web]\nhttp = 'localhost/healthz'"), "`checks.web`", "http://127.0.0.1"),
+        (with("[checks.web]\nhttp = 'http://a:b@c/'"), "`checks.web`", "from a file"),
+        (with("[checks.db]\ntcp = '5432'"), "`checks.db`", "127.0.0.1:5432"),
+        (with("[checks.db]\nunit = 'postgres*'"), "`checks.db`", "nginx.service"),
+        (with("[checks.db]\nunit = 'a'").replace("nixos", "darwin"), "`checks`", "Mac"),
+        (with("[checks.db]\ncommand = []"), "`checks.db`", "no shell"),
+        (with("[checks.db]\ncommand = ['pg_isready -q']"), "`checks.db`", "each argument"),
+        (with("[checks.db]\ncommand = ['./ready']"), "`checks.db`", "absolute path"),
+        (with("[checks.db]\ntcp = 'a:1'\nfailures = 0"), "`checks.db`", "1 or more"),
+        (with("[checks.db]\ntcp = 'a:1'\ninterval = '0s'"), "`checks.db`", "30s"),
+        (with("[checks.db]\ntcp = 'a:1'\ntime_limit = '1h'"), "`checks.db`", "5m"),
+        (with("[checks.db]\ntcp = 'a:1'\nintervall = '1h'"), "line 8", "`interval`"),
+        (with("[checks.'a b']\ntcp = 'a:1'"), "line 6", "letters, digits"),
         (with("guard.enabled = false"), "line 6", "`enable`"),
     ] {
         let error = load(&text).unwrap_err();
         assert!(error.contains(key) && error.contains(fix), "{error}");
+    }
+}
+
+#[test]
+fn a_checks_url_is_taken_apart_for_the_request() {
+    for (url, host, port, authority, path) in [
+        ("http://Example.org", "example.org", 80, "Example.org", "/"),
+        ("HTTPS://[::1]/a?b=c#d", "::1", 443, "[::1]", "/a?b=c"),
+        (" http://localhost:8080?full ", "localhost", 8080, "localhost:8080", "/?full"),
+    ] {
+        let config = load(&format!("{BASE}checks.web.http = '{url}'")).unwrap();
+        let Subject::Http(page) = &config.checks["web"].subject else { panic!("{url}") };
+        assert_eq!((&*page.address.host, page.address.port), (host, port));
+        assert_eq!((&*page.authority, &*page.path), (authority, path));
     }
 }

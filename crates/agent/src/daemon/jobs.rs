@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, fs};
 
 use nixfleet_core::{
-    command::request::{CommandKind, Request},
+    command::request::CommandKind,
     diagnosis::failure::{Cause, Failure},
-    host::report::HostReport,
+    host::report::is_among,
     model::names::CommandId,
 };
 use nixfleet_protocol::agent::Resume;
@@ -13,10 +13,13 @@ use nixfleet_protocol::agent::Resume;
 use super::{
     launch::{Launcher, cannot_start, refusal},
     owner::Owner,
+    status::Status,
     tracked::{Connected, Tracked},
 };
 use crate::{
     config::Config,
+    health::Upheaval,
+    host::Host,
     job::{JobDir, Order},
     link::Sender,
     os::{clock::Uptime, files},
@@ -63,6 +66,15 @@ impl Jobs {
         self.tracked.values().any(|job| !job.is_finished())
     }
 
+    /// Whether a switch is on record, of a job that is running or that the dashboard has yet to close.
+    pub fn has_switched(&self) -> bool {
+        self.tracked.values().any(Tracked::is_switching)
+    }
+
+    pub fn upheaval(&self) -> Upheaval {
+        self.tracked.values().map(|job| job.upheaval(&self.started)).max().unwrap_or_default()
+    }
+
     pub fn is_running(&self, id: &CommandId) -> bool {
         self.tracked.get(id).is_some_and(Tracked::is_running)
     }
@@ -89,7 +101,7 @@ impl Jobs {
         } else if JobDir::of(&self.state, id).path().exists() {
             return Ok(());
         }
-        self.permit(&order.request, config)?;
+        self.permit(&order, config)?;
         let command = order.request.command;
         let job = JobDir::create(&self.state, id, &order, &config.source)
             .map_err(|error| cannot_start(&error))?;
@@ -137,19 +149,20 @@ impl Jobs {
         &mut self,
         link: Option<&Sender>,
         implies_go_ahead: bool,
-        mut report: impl FnMut() -> HostReport,
+        (status, host): (&mut Status, &Host),
     ) -> bool {
         let mut is_behind = false;
         for (id, job) in &mut self.tracked {
             let caught_up = job.watch(&self.launcher).await;
             is_behind |= !caught_up;
             self.outdated |= job.has_activated_since(&self.started);
+            job.note_end(id, &mut status.health);
             let Some(link) = link else { continue };
             job.forward(id, link);
             // What is still unread may be an activation that outdates this process.
             if caught_up {
                 let agent = Connected { link, started: &self.started, implies_go_ahead };
-                job.answer(id, &agent, &mut report);
+                job.answer(id, &agent, status, host);
             }
         }
         let before = self.tracked.len();
@@ -160,13 +173,26 @@ impl Jobs {
         is_behind
     }
 
-    fn permit(&self, request: &Request, config: &Config) -> Result<(), Failure> {
+    fn permit(
+        &self,
+        Order { request, branch, .. }: &Order,
+        config: &Config,
+    ) -> Result<(), Failure> {
+        let barred = branch.as_ref().filter(|it| !is_among(it, &config.repo.try_branches));
         let forbidden = |message: &str, hint| Err(refusal(Cause::NotAllowed, message, hint));
         if let Some((id, _)) = self.tracked.iter().find(|(_, job)| !job.is_finished()) {
             let message = format!("job {id} is still running on this host");
             Err(refusal(Cause::Busy, &message, "Wait for it to end, or kill it."))
         } else if let Some(flaw) = request.flaw() {
             forbidden(&flaw, "The host's agent may be too old for this; update it.")
+        } else if branch.is_some() != (request.command == CommandKind::Try) {
+            forbidden(
+                "`try` needs a branch, and no other command takes one",
+                "Update the dashboard.",
+            )
+        } else if let Some(branch) = barred {
+            let hint = "Add it to `repo.try_branches` in the host's own config.";
+            forbidden(&format!("this host does not allow trials of {branch}"), hint)
         } else if request.command == CommandKind::Reboot && !config.allow_reboot {
             let hint = "Set `allow_reboot = true` in the host's own config.";
             forbidden("this host does not allow reboots", hint)
@@ -189,5 +215,34 @@ impl Jobs {
                 tracing::warn!("cannot prune {}: {error}", path.display());
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nixfleet_core::{command::request::Request, host::report::ServiceManager};
+
+    use super::*;
+
+    #[test]
+    fn the_host_alone_decides_which_branches_it_tries() {
+        let state = tempfile::tempdir().unwrap();
+        let text = format!(
+            "url = 'https://a'\ntoken_file = '/a'\nname = 'a'\nplatform = 'nixos'\nstate_dir = {:?}
+             repo = {{ url = '/a', try_branches = ['try/*'] }}",
+            state.path()
+        );
+        let config: Config = nixfleet_support::config::parse(&text, "agent.toml".as_ref()).unwrap();
+        let jobs = Jobs::load(&config, Launcher::new(&config, ServiceManager::None), Uptime::now());
+        let refusal = |command, branch: Option<&str>| {
+            let request = Request { force: true, ..Request::new(command) };
+            let branch = branch.map(|it| it.parse().unwrap());
+            let order = Order { request, received: Uptime::now(), may_adopt: true, branch };
+            jobs.permit(&order, &config).err().map(|it| it.cause)
+        };
+        assert_eq!(refusal(CommandKind::Try, Some("try/a")), None);
+        assert_eq!(refusal(CommandKind::Try, Some("next")), Some(Cause::NotAllowed));
+        assert_eq!(refusal(CommandKind::Try, None), Some(Cause::NotAllowed));
+        assert_eq!(refusal(CommandKind::PullSwitch, Some("try/a")), Some(Cause::NotAllowed));
     }
 }

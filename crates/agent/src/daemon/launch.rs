@@ -1,7 +1,6 @@
 //! Starting a runner where the agent's own end cannot reach it.
 
 use std::{
-    env,
     fs::File,
     io,
     process::{Child, Command, Stdio},
@@ -22,7 +21,7 @@ use crate::{
     config::Config,
     identity,
     job::JobDir,
-    os::{files, service},
+    os::{files, service::environment},
 };
 
 /// Well inside the time after which systemd's watchdog would end the agent.
@@ -107,12 +106,6 @@ async fn as_unit(job: &JobDir, scope: &str) -> io::Result<()> {
         Ok(Err(error)) => Err(failed(&error.to_string())),
         Err(_) => Err(failed("systemd did not answer")),
     }
-}
-
-fn environment() -> impl Iterator<Item = (String, String)> {
-    let text = env::vars_os()
-        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    text.filter(|(name, _)| !service::is_own_variable(name))
 }
 
 /// A line of an `EnvironmentFile`.

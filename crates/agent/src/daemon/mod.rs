@@ -19,11 +19,8 @@ use std::{
 
 use nixfleet_core::{
     command::request::{CommandKind, Request},
-    host::{
-        identity::AgentIdentity,
-        report::{HostReport, ServiceManager},
-    },
-    model::names::{CommandId, StateId},
+    host::{identity::AgentIdentity, report::ServiceManager},
+    model::names::{Branch, CommandId, StateId},
 };
 use nixfleet_protocol::{
     agent::{ADOPTION, FromAgent, GO_AHEAD, REBOOT_ALLOWED, Register, ToAgent, VERSION},
@@ -37,6 +34,7 @@ use tokio::{
 
 use crate::{
     config::Config,
+    health::Monitor,
     host::Host,
     identity,
     job::Order,
@@ -120,9 +118,10 @@ fn start(
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (events, inbox) = mpsc::channel(16);
     let link = link::maintain(config.clone(), enrolment.credential(), events);
+    let jobs = Jobs::load(&config, Launcher::new(&config, manager), started);
     let mut daemon = Daemon {
-        jobs: Jobs::load(&config, Launcher::new(&config, manager), started),
-        status: Status::new(&host),
+        status: Status::new(&host, Monitor::new(&config, &host, jobs.has_switched())),
+        jobs,
         state_id: enrolment.state_id,
         link: None,
         registered: false,
@@ -150,7 +149,7 @@ impl Daemon {
     async fn sit_out_a_trial(&mut self) -> bool {
         let mut has_said_so = false;
         loop {
-            let is_behind = self.jobs.advance(None, false, HostReport::default).await;
+            let is_behind = self.jobs.advance(None, false, (&mut self.status, &self.host)).await;
             if self.jobs.outdated_this_process() && has_said_so {
                 return false;
             } else if !self.jobs.is_renamed_on_trial() {
@@ -171,8 +170,8 @@ impl Daemon {
         loop {
             let link = self.link.as_ref().filter(|_| self.registered);
             let implies_go_ahead = !self.dashboard_knows(GO_AHEAD);
-            let report = || self.status.fresh_report(&self.host);
-            let is_behind = self.jobs.advance(link, implies_go_ahead, report).await;
+            let host = (&mut self.status, &self.host);
+            let is_behind = self.jobs.advance(link, implies_go_ahead, host).await;
             if self.restart_by.is_none() && self.jobs.outdated_this_process() {
                 tracing::info!("an activation has ended; restarting");
                 self.restart_by = Some(Instant::now() + FLUSH);
@@ -184,6 +183,11 @@ impl Daemon {
             tokio::select! {
                 Some(event) = inbox.recv() => self.on_link(event).await,
                 _ = heartbeat.tick() => self.beat(),
+                has_changed = self.status.health.watch(self.jobs.upheaval()) => {
+                    if has_changed {
+                        self.report();
+                    }
+                }
                 () = time::sleep(pause), if self.jobs.is_busy() || self.restart_by.is_some() => {}
             }
         }
@@ -193,7 +197,8 @@ impl Daemon {
         !self.registered || self.jobs.are_forwarded()
     }
 
-    async fn leave(self) {
+    async fn leave(mut self) {
+        self.status.health.stop().await;
         if let Some(link) = self.link {
             link.close();
         }
@@ -222,9 +227,10 @@ impl Daemon {
             }
             // The dashboard sends it again, to the agent that comes next.
             ToAgent::RunCommand { .. } | ToAgent::RunTrial { .. } if self.restart_by.is_some() => {}
-            ToAgent::RunCommand { id, request } | ToAgent::RunTrial { id, request, .. } => {
-                self.take_command(id, request).await
+            ToAgent::RunTrial { id, request, branch } => {
+                self.take_command(id, request, Some(branch)).await
             }
+            ToAgent::RunCommand { id, request } => self.take_command(id, request, None).await,
             ToAgent::EventsStored { id, next_seq } => {
                 self.jobs.get(&id).into_iter().for_each(|job| job.stored(next_seq));
             }
@@ -242,12 +248,12 @@ impl Daemon {
         }
     }
 
-    async fn take_command(&mut self, id: CommandId, request: Request) {
+    async fn take_command(&mut self, id: CommandId, request: Request, branch: Option<Branch>) {
         // Only an activation replaces an agent that its system does not expect.
         let expected = self.status.report().expected_agent.as_ref();
         let is_stale = expected.is_some_and(|it| self.identity.is(it) == Some(false));
         let may_adopt = self.dashboard_knows(ADOPTION) && !is_stale;
-        let order = Order { request, received: Uptime::now(), may_adopt };
+        let order = Order { request, received: Uptime::now(), may_adopt, branch };
         let answer = match self.jobs.accept(&id, order, &self.config).await {
             Ok(()) => FromAgent::CommandAck { id },
             Err(failure) => {
@@ -284,10 +290,14 @@ impl Daemon {
         }
     }
 
-    fn beat(&mut self) {
-        service::still_alive();
+    fn report(&mut self) {
         let heartbeat = self.status.changes(&self.host);
         self.send(&FromAgent::Heartbeat(heartbeat));
+    }
+
+    fn beat(&mut self) {
+        service::still_alive();
+        self.report();
         if !self.jobs.is_busy() && self.status.was_switched_by_hand(&self.host) {
             tracing::info!("the running system was changed by hand; restarting");
             self.restart_by.get_or_insert(Instant::now() + FLUSH);

@@ -9,12 +9,14 @@ use nixfleet_core::{
 use nixfleet_protocol::agent::Heartbeat;
 
 use crate::{
+    health::Monitor,
     host::Host,
     link::pace::{VITALS_EVERY, vitals_differ},
     os::vitals,
 };
 
 pub struct Status {
+    pub health: Monitor,
     report: HostReport,
     vitals: Vitals,
     vitals_at: Instant,
@@ -25,9 +27,10 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn new(host: &Host) -> Self {
+    pub fn new(host: &Host, health: Monitor) -> Self {
         let report = host.report();
         Self {
+            health,
             first_system: report.running_system.clone(),
             report,
             vitals: Vitals::default(),
@@ -72,6 +75,7 @@ impl Status {
     }
 
     fn update(&mut self, report: HostReport) -> bool {
+        let report = HostReport { health: Some(self.health.report()), ..report };
         self.is_settled = report.running_system == self.report.running_system;
         if self.first_system.is_none() {
             self.first_system.clone_from(&report.running_system);

@@ -13,7 +13,7 @@ use nixfleet_core::{
         failure::{Cause, Failure},
         halt::is_disk_full,
     },
-    host::report::HostReport,
+    host::health::CheckReport,
     model::names::CommandId,
     switch::{
         Signal,
@@ -27,9 +27,12 @@ use super::{
     forward::Forward,
     launch::{Launcher, cannot_start},
     owner::Owner,
+    status::Status,
 };
 use crate::{
     config::Config,
+    health::{Monitor, Upheaval},
+    host::Host,
     job::{
         JobDir,
         events::{Journal, Milestones},
@@ -38,6 +41,7 @@ use crate::{
     link::Sender,
     os::{
         clock::{self, Uptime},
+        files::read_json,
         process,
     },
 };
@@ -64,6 +68,10 @@ pub struct Tracked {
     child: Option<Child>,
     /// How far the present link has got.
     forward: Option<Forward>,
+    /// What the runner has been told of the checks.
+    checks: Vec<CheckReport>,
+    /// The job has ended, and health is being measured for its verdict.
+    has_asked_for_health: bool,
 }
 
 impl Tracked {
@@ -82,6 +90,8 @@ impl Tracked {
             launch_error: None,
             child: None,
             forward: None,
+            checks: Vec::new(),
+            has_asked_for_health: false,
             job,
         }
     }
@@ -109,6 +119,33 @@ impl Tracked {
 
     pub fn has_activated_since(&self, moment: &Uptime) -> bool {
         self.seen.activations.last().is_some_and(|activation| moment.precedes(activation))
+    }
+
+    pub fn upheaval(&self, started: &Uptime) -> Upheaval {
+        if self.is_finished() || !self.is_switching() {
+            Upheaval::None
+        } else if self.seen.activations.is_empty()
+            || self.has_activated_since(started)
+            || KeptRun::any_is_running(&self.job)
+        {
+            Upheaval::Activating
+        } else {
+            Upheaval::Deciding
+        }
+    }
+
+    /// A job that has put a system in place is judged by the host's health after its end.
+    pub fn note_end(&mut self, id: &CommandId, health: &mut Monitor) {
+        let Some(result) = self.seen.result.as_ref().filter(|_| !self.has_asked_for_health) else {
+            return;
+        };
+        let switch = match result.activation {
+            Activation::NotAttempted | Activation::Staged => return,
+            Activation::Adopted => None,
+            _ => read_json(&self.job.switch_file()).ok(),
+        };
+        health.after_job(id, switch.as_ref(), result);
+        self.has_asked_for_health = true;
     }
 
     pub async fn launch(&mut self, launcher: &Launcher) -> io::Result<()> {
@@ -212,12 +249,7 @@ impl Tracked {
     }
 
     /// Passes the dashboard's word on to the runner, or the job's result to the dashboard.
-    pub fn answer(
-        &mut self,
-        id: &CommandId,
-        agent: &Connected,
-        report: impl FnOnce() -> HostReport,
-    ) {
+    pub fn answer(&mut self, id: &CommandId, agent: &Connected, status: &mut Status, host: &Host) {
         let restarted = !self.has_activated_since(agent.started);
         let Some(result) = &self.seen.result else {
             let is_cleared = |(forward, ready): (&Forward, u64)| {
@@ -229,13 +261,22 @@ impl Tracked {
                 is_same_host: self.owner == Owner::ThisHost,
                 has_go_ahead: self.forward.as_ref().zip(self.seen.ready).is_some_and(is_cleared),
             };
-            return registration.signal().into_iter().for_each(|signal| self.signal(signal));
+            return match registration.signal() {
+                Some(Signal::Confirmed) => self.confirm(&mut status.health),
+                signal => signal.into_iter().for_each(|signal| self.signal(signal)),
+            };
         };
+        // Whoever kills a job wants it over, and its verdict does not depend on health.
+        let is_judged = self.has_asked_for_health && result.ending != Ending::Killed;
+        if is_judged && !status.health.has_answered() {
+            return;
+        }
         let Some(forward) = self.forward.as_mut().filter(|it| !it.completed) else { return };
         if forward.sent() >= self.seen.count() || !self.job.events().exists() {
             forward.completed = true;
             let (id, result) = (id.clone(), result.clone());
-            let complete = CommandComplete { id, result, report: report(), restarted };
+            let complete =
+                CommandComplete { id, result, report: status.fresh_report(host), restarted };
             agent.link.send(&FromAgent::CommandComplete(Box::new(complete)));
         }
     }
@@ -250,6 +291,15 @@ impl Tracked {
             }
         }
         is_over
+    }
+
+    /// The guard takes a confirmation with no word of checks to mean that there are none.
+    fn confirm(&mut self, health: &mut Monitor) {
+        let checks = health.for_the_guard();
+        if checks == self.checks || self.job.save(&self.job.checks_file(), &checks).is_ok() {
+            self.checks = checks;
+            self.signal(Signal::Confirmed);
+        }
     }
 
     fn has_runner(&self) -> bool {

@@ -9,13 +9,12 @@ use nixfleet_core::{
     diagnosis::classify::{Step, classify},
     model::time::spoken,
 };
-use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::Command;
 
 use super::report::Fault;
 use crate::{
     config::Config,
-    os::{store, vitals::free_bytes},
+    os::{process::Group, store, vitals::free_bytes},
     platform,
 };
 
@@ -120,20 +119,9 @@ pub async fn run(command: &mut Command, patience: Duration) -> Result<Option<Out
     command.current_dir("/").process_group(0);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let child = command.spawn().map_err(failed)?;
-    let _group = Group(child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)));
+    let _group = Group::led_by(child.id());
     let output = tokio::time::timeout(patience, child.wait_with_output()).await;
     output.ok().transpose().map_err(failed)
-}
-
-/// Ends a process group when dropped, since git's helpers would outlive git.
-struct Group(Option<Pid>);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        if let Some(leader) = self.0 {
-            let _ = kill_process_group(leader, Signal::KILL);
-        }
-    }
 }
 
 #[cfg(test)]

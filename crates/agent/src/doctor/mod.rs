@@ -1,6 +1,6 @@
 //! `nixfleet-agent doctor`: tries each layer that the agent depends on, and names the first to fail.
 //!
-//! It talks only to the configured dashboard and repository, and leaves the agent's state alone, so
+//! It talks only to the configured dashboard, repository and checks, and leaves the agent's state alone, so
 //! it is safe beside a running agent.
 
 mod environment;
@@ -10,7 +10,7 @@ mod report;
 
 use std::{path::Path, process::ExitCode};
 
-use crate::config::Config;
+use crate::{config::Config, health::probe};
 use report::{Fault, Report};
 
 const INTERRUPTED: u8 = 130;
@@ -59,5 +59,14 @@ async fn examine(config_path: &Path) -> Report {
     report.record("repository", local::repository(&config).await);
     report.record("Nix", local::nix_works().await);
     report.record("disk", local::disk(&config));
+    try_checks(&config, &mut report).await;
     report
+}
+
+async fn try_checks(config: &Config, report: &mut Report) {
+    for (name, outcome) in probe::run_all(config).await {
+        let fix = format!("Mend the service, or correct [checks.{name}].");
+        let finding = outcome.map(|said| format!("{name}: {said}"));
+        report.record("check", finding.map_err(|why| Fault::new(format!("{name}: {why}"), fix)));
+    }
 }

@@ -11,7 +11,8 @@ use std::{
 use nixfleet_core::{
     command::request::Request,
     diagnosis::halt::is_disk_full,
-    model::names::CommandId,
+    host::health::CheckReport,
+    model::names::{Branch, CommandId},
     switch::{Signal, Signals},
 };
 use nixfleet_support::files::{create_private_dir, write_atomic};
@@ -38,6 +39,9 @@ pub struct Order {
     /// The dashboard knows what an adoption is, and the agent needs no restart.
     #[serde(default)]
     pub may_adopt: bool,
+    /// For `try`.
+    #[serde(default)]
+    pub branch: Option<Branch>,
 }
 
 #[derive(Debug, Clone)]
@@ -117,6 +121,19 @@ impl JobDir {
     /// Present from the moment that an activation may have begun.
     pub fn switch_file(&self) -> PathBuf {
         self.file("switch.json")
+    }
+
+    /// The last run of each of the new system's checks. An agent that has any writes them down
+    /// before it confirms, so there are none if the file is missing.
+    pub fn checks(&self) -> io::Result<Vec<CheckReport>> {
+        match read_json(&self.checks_file()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            read => read,
+        }
+    }
+
+    pub fn checks_file(&self) -> PathBuf {
+        self.file("checks.json")
     }
 
     pub fn roots(&self) -> PathBuf {

@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rustix::process::{Pid, Signal, getsid, kill_process};
+use rustix::process::{Pid, Signal, getsid, kill_process, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use super::{clock, files};
@@ -75,6 +75,23 @@ impl Session {
     fn exists_in(&self, table: &[Process]) -> bool {
         self.is_of_this_boot()
             && !table.iter().any(|it| it.pid == self.pid && it.started != self.started)
+    }
+}
+
+/// Ends a process group when dropped, since a program's helpers would outlive it.
+pub struct Group(Option<Pid>);
+
+impl Group {
+    pub fn led_by(pid: Option<u32>) -> Self {
+        Self(pid.and_then(|pid| Pid::from_raw(pid.try_into().ok()?)))
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            let _ = kill_process_group(leader, Signal::KILL);
+        }
     }
 }
 

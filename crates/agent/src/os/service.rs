@@ -30,8 +30,15 @@ pub fn still_alive() {
     let _ = sd_notify::notify(false, &[sd_notify::NotifyState::Watchdog]);
 }
 
-/// Whether a variable is meant for this service alone, so that a job must not inherit it.
-pub fn is_own_variable(name: &str) -> bool {
+/// What a job or a check inherits.
+pub fn environment() -> impl Iterator<Item = (String, String)> {
+    let text = env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    text.filter(|(name, _)| !is_own_variable(name))
+}
+
+/// Whether a variable is meant for this service alone.
+fn is_own_variable(name: &str) -> bool {
     let own =
         ["NOTIFY_SOCKET", "INVOCATION_ID", "JOURNAL_STREAM", "SYSTEMD_EXEC_PID", "MANAGERPID"];
     let families = ["WATCHDOG_", "LISTEN_", "MEMORY_PRESSURE_"];

@@ -29,6 +29,8 @@ pub enum UnitState {
 pub struct Unit {
     pub name: String,
     pub state: UnitState,
+    /// It has started up. A one-shot service that is at work has not.
+    pub is_active: bool,
     /// How often systemd has restarted it of its own accord. A switch sets this back to 0.
     pub restarts: u32,
     /// When systemd last came to start it, by the clock that stands still while the host sleeps.
@@ -66,6 +68,7 @@ pub fn units(shown: &str, user: Option<&str>) -> Vec<Unit> {
         Some(Unit {
             name: name(values.get("Id")?),
             state: state(get),
+            is_active: get("ActiveState") == "active",
             restarts: get("NRestarts").parse().unwrap_or(0),
             tried_at: micros(get("ConditionTimestampMonotonic")),
             transient: get("Transient") == "yes",

@@ -30,6 +30,7 @@ use crate::{
     job::{Work, program::Ran},
 };
 pub use generations::{Generation, Generations};
+pub use nixos::{Ledger, Sighting, UnitWatch};
 
 /// The link that NixOS and nix-darwin move.
 const CURRENT_SYSTEM: &str = "/run/current-system";
@@ -145,6 +146,11 @@ pub trait Platform {
 
     fn probe(&self, _: &mut Work, _: Probe, _: &Switch) -> Result<Finding, Halt> {
         Ok(Finding::default())
+    }
+
+    /// What notices units that fail between switches, going on from an earlier agent's ledger.
+    fn watch_units(&self, _: Option<Ledger>) -> Option<UnitWatch> {
+        None
     }
 
     /// Undoes what only a way back needed, however that has ended.

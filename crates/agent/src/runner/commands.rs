@@ -15,6 +15,7 @@ use nixfleet_core::{
 
 use super::{Runner, preflight, scripts, switch};
 use crate::{
+    host::Running,
     job::program::Program,
     os::{service, store},
     source::{Revision, Source},
@@ -32,7 +33,9 @@ impl Runner {
         let outcome = match self.order.request.command {
             CommandKind::Pull => self.pull(&mut result),
             CommandKind::Build => self.preview(&mut result),
-            CommandKind::Switch | CommandKind::PullSwitch => self.switch(&mut result),
+            CommandKind::Switch | CommandKind::PullSwitch | CommandKind::Try => {
+                self.switch(&mut result)
+            }
             CommandKind::Rollback => self.roll_back(&mut result),
             CommandKind::Test => self.test(&mut result),
             CommandKind::RestartAgent => {
@@ -41,7 +44,7 @@ impl Runner {
                 Ok(())
             }
             CommandKind::Reboot => self.reboot(),
-            CommandKind::Try | CommandKind::Unknown => {
+            CommandKind::Unknown => {
                 let message = "this agent does not know the command";
                 Err(Halt::new(Cause::NotAllowed, message, "Update the host's agent."))
             }
@@ -78,7 +81,9 @@ impl Runner {
     /// It needs no room, no network and no repository.
     fn roll_back(&mut self, result: &mut JobResult) -> Result<(), Halt> {
         let facts = self.host.state.facts();
-        let previous = facts.history.previous.clone().filter(|it| it.as_path().exists());
+        let running = self.host.running();
+        let previous = facts.history.previous_to(running.as_ref().map(Running::whole));
+        let previous = previous.filter(|it| it.as_path().exists()).cloned();
         let whole_previous = previous.as_ref().map(|it| self.host.whole_system(it, &facts));
         let Some(system) = self.order.request.system.clone().or(whole_previous.clone()) else {
             let message = "the host has no record of a previous system";
@@ -150,12 +155,16 @@ impl Runner {
 
     /// A system goes by the newest commit that gives it. Only a switch makes that an older one.
     fn note_release(&mut self, revision: Revision, system: StorePath) -> Result<Release, Halt> {
-        let is_older = match self.host.state.facts().history.release_of(&system) {
-            Some(known) => self.source().is_older(&revision, known)?,
-            None => false,
+        let is_news = match self.host.state.facts().history.release_of(&system) {
+            // The commit of a trial renames no system that the host has.
+            known if self.order.branch.is_some() => {
+                known.is_none() && self.host.running().is_none_or(|it| *it.whole() != system)
+            }
+            Some(known) => !self.source().is_older(&revision, known)?,
+            None => true,
         };
         let release = revision.giving(system);
-        if !is_older {
+        if is_news {
             self.work.remember(Note::Found(release.clone()))?;
         }
         Ok(release)
@@ -176,6 +185,7 @@ impl Runner {
             running: self.found.running.clone(),
             profile: self.found.profile.clone(),
             only_for_boot: request.boot,
+            is_temporary: self.order.branch.is_some(),
             may_adopt: self.order.may_adopt && !request.force,
             result: result.clone(),
         };

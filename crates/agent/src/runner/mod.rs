@@ -96,6 +96,7 @@ impl Runner {
         let wanted = Wanted {
             attribute: self.host.platform.attribute(self.config.configuration()),
             deployed: self.host.deployed(),
+            trial: self.order.branch.clone(),
         };
         source::open(&self.config, wanted, &mut self.work)
     }
@@ -106,6 +107,9 @@ impl Runner {
         }
         // Whatever must outlast the job has a root of its own by now.
         let _ = files::remove(&self.work.job.roots());
+        if self.host.trial().is_none() {
+            let _ = files::remove(&self.host.state.trial_roots());
+        }
         let result = self.work.out.redacted(result);
         self.work.out.finish(result);
     }

@@ -30,6 +30,9 @@ pub fn check(runner: &mut Runner, switch: &Switch, only_for_boot: bool) -> Resul
     let diff = compare(runner, system)?;
     let Runner { host, work, .. } = runner;
     let needs_reboot = !only_for_boot && host.platform.needs_reboot_to_apply(work, target)?;
+    if switch.is_temporary && !needs_reboot && host.platform.needs_reboot_for(system) {
+        work.out.notice("the host goes on with the kernel that it booted, so that is not tried");
+    }
     Ok(Preflight { diff, needs_reboot, removes_agent })
 }
 

@@ -7,14 +7,14 @@ use nixfleet_core::{
     diagnosis::halt::Halt,
     model::store_path::StorePath,
     switch::{
-        Answer, Before, Effect, Machine, Observation, Proposal, Purpose, Signals, Stage, Switch,
-        Task,
+        Answer, Before, Effect, Machine, Observation, Probe, Proposal, Purpose, Signals, Stage,
+        Switch, Task,
     },
 };
 
 use super::{Runner, preflight, scripts};
 use crate::{
-    identity,
+    health, identity,
     job::{
         follower::Follower,
         keeper::KeptRun,
@@ -93,6 +93,7 @@ impl Hands<'_> {
         Observation {
             running,
             parent: specialisation.flatten().map(|it| it.parent),
+            returns_to: host.trial().map(|it| it.returns_to),
             profile: host.platform.generations().system(),
             failed_activation: host.state.facts().history.failed_activation,
             has_rebooted: order.received.elapsed().is_none(),
@@ -117,6 +118,7 @@ impl Hands<'_> {
             Effect::MoveProfile(to) => host.platform.generations().go(work, &to)?,
             Effect::Forget(purpose) => KeptRun::new(&work.job, purpose).forget()?,
             Effect::HoldPrevious(both) => work.hold(&host.state.roots().join("previous"), &both)?,
+            Effect::HoldTrial(both) => work.hold(&host.state.trial_roots().join("held"), &both)?,
         }
         Ok(())
     }
@@ -164,6 +166,10 @@ impl Hands<'_> {
                 Answer::Tried(platform.judge_trial(work, &self.ran, now))
             }
             Task::Judge(run) => Answer::Finished(platform.judge(work, &run, &self.ran, now)),
+            Task::Probe(Probe::Checks) => {
+                let unreadable = |error| Halt::io("read", &work.job.checks_file(), &error);
+                Answer::Measured(work.job.checks().map_err(unreadable)?)
+            }
             Task::Probe(probe) => Answer::Found(platform.probe(work, probe, now.switch)?),
             Task::RunTests(commit) => Answer::Tested(scripts::run_all(self.runner, &commit)?),
             Task::Reboot => self.reboot(),
@@ -172,7 +178,9 @@ impl Hands<'_> {
     }
 
     fn prepare(&mut self, switch: &Switch) -> Result<Before, Halt> {
-        let Runner { host, work, .. } = &mut *self.runner;
+        let Runner { config, host, work, .. } = &mut *self.runner;
+        let failing_checks =
+            if switch.awaits_checks() { health::failing_checks(config, work) } else { Vec::new() };
         let (running, specialisation) =
             host.running().map(|it| (it.system, it.specialisation)).unzip();
         let generations = host.platform.generations();
@@ -181,6 +189,7 @@ impl Hands<'_> {
             parent: specialisation.flatten().map(|it| it.parent),
             profile: generations.system(),
             generation: generations.current(),
+            failing_checks,
             ..Before::default()
         };
         let before = host.platform.look_before(work, switch, before)?;

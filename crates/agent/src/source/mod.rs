@@ -6,7 +6,11 @@ use std::path::PathBuf;
 
 use nixfleet_core::{
     diagnosis::halt::Halt,
-    model::{names::CommitId, release::Release, store_path::StorePath},
+    model::{
+        names::{Branch, CommitId},
+        release::Release,
+        store_path::StorePath,
+    },
 };
 
 use crate::{config::Config, job::Work};
@@ -56,6 +60,8 @@ pub struct Wanted {
     pub attribute: String,
     /// The release that runs, or else the one that was kept last.
     pub deployed: Option<Release>,
+    /// For `try`: the branch to use in place of the host's own, leaving no trace in its status.
+    pub trial: Option<Branch>,
 }
 
 pub fn open<'a>(config: &'a Config, wanted: Wanted, work: &'a mut Work) -> impl Source + 'a {

@@ -53,6 +53,10 @@ words! {
         EmergencyMode = "emergency_mode",
         /// A unit failed without which the next boot would not finish.
         NeededForBoot = "needed_for_boot",
+        /// A health check did not pass on the new system.
+        CheckFailed = "check_failed",
+        /// Only a reboot can apply the system, so it cannot be tried.
+        NeedsReboot = "needs_reboot",
 
         /// The flake reads something that is not in the commit, such as `<nixpkgs>`.
         ImpureEvaluation = "impure_evaluation",

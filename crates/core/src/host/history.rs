@@ -25,6 +25,16 @@ pub struct History {
     pub others: Vec<Release>,
     /// What runs, for a platform that has no link to say so. Absent until the first switch.
     pub activated: Option<Activated>,
+    /// The last trial. It is over once another system runs, as after a reboot.
+    pub trial: Option<Tried>,
+}
+
+/// A release that `try` has made run. It is never among the kept ones, so it bars no later commit.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tried {
+    pub release: Release,
+    /// What ran before it, or before the first of several trials in a row.
+    pub returns_to: StorePath,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,9 +63,21 @@ pub enum Note {
     },
     /// The running system is that of this release from now on.
     Adopted(Release),
+    Tried(Tried),
 }
 
 impl History {
+    /// The trial under way, on a host that runs `system`.
+    pub fn trial_of(&self, system: &StorePath) -> Option<&Tried> {
+        self.trial.as_ref().filter(|it| it.release.system == *system)
+    }
+
+    /// Where a plain rollback goes.
+    pub fn previous_to(&self, running: Option<&StorePath>) -> Option<&StorePath> {
+        let trial = running.and_then(|it| self.trial_of(it));
+        trial.map(|it| &it.returns_to).or(self.previous.as_ref())
+    }
+
     /// The newest release that gives `system`.
     pub fn release_of(&self, system: &StorePath) -> Option<&Release> {
         self.others.iter().chain(&self.kept).find(|release| release.system == *system)
@@ -69,7 +91,8 @@ impl History {
     /// A system that does not run goes by the commit that deployed it, so that its label stays.
     pub fn commit_of(&self, system: &StorePath, runs: bool) -> Option<CommitId> {
         let deployed = self.deployed_as(system).filter(|_| !runs);
-        deployed.or(self.release_of(system)).map(|release| release.commit.clone())
+        let tried = self.trial_of(system).filter(|_| runs).map(|it| &it.release);
+        tried.or(deployed).or(self.release_of(system)).map(|release| release.commit.clone())
     }
 
     pub fn note(&mut self, note: Note) {
@@ -84,11 +107,16 @@ impl History {
                 self.activated = Some(Activated { system: Some(system) });
             }
             Note::Kept { release, replaced, staged } => {
+                self.trial.take_if(|_| staged.is_none());
                 self.staged = staged;
                 self.previous = replaced.or(self.previous.take());
                 release.into_iter().for_each(|release| self.keep(release));
             }
-            Note::Adopted(release) => self.keep(release),
+            Note::Adopted(release) => {
+                self.trial = None;
+                self.keep(release);
+            }
+            Note::Tried(tried) => self.trial = Some(tried),
         }
     }
 

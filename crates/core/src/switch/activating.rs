@@ -2,7 +2,7 @@
 
 use super::{
     Action, Answer, Applied, Awaiting, Context, Effect, Finding, Machine, Next, Probe, Purpose,
-    Run, Stage, Task, Trial,
+    Run, Stage, Task, Trial, temporary::needs_reboot,
 };
 use crate::{
     command::job::{Activation, Phase, RollbackReason},
@@ -46,6 +46,9 @@ impl Machine {
     pub(super) fn tried(&mut self, abandoned: bool, answer: Answer, cx: &mut Context) -> Next {
         let applied = match answer {
             Answer::Tried(Trial::Applied(applied)) => *applied,
+            Answer::Tried(Trial::NeedsReboot) if self.switch.is_temporary => {
+                return self.give_up(needs_reboot(), cx);
+            }
             Answer::Tried(Trial::NeedsReboot) => {
                 cx.notice(ONLY_BY_REBOOT);
                 return self.enter(Stage::Staging);

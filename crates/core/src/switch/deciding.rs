@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::{
     Answer, Awaiting, Context, Effect, Finding, Machine, Next, Probe, Signal, Signals, Stage, Task,
+    checking::{self, Checks},
     guard::{Decision, Guard, SoFar},
 };
 use crate::{
@@ -22,6 +23,7 @@ pub(super) struct OnTrial {
     so_far: SoFar,
     /// The services that the activation started have been watched for long enough.
     has_settled: bool,
+    checks: Checks,
     asked: Question,
 }
 
@@ -30,6 +32,7 @@ enum Question {
     Contact,
     Pause,
     Services { is_last_look: bool },
+    Checks,
     Tests,
     Emergency,
 }
@@ -56,7 +59,9 @@ impl Machine {
         }
         let has_settled =
             !guard.on_failed_units || guard.settle.is_zero() || switch.watched.is_empty();
-        self.ask(OnTrial { guard, began: cx.now, so_far, has_settled, asked: Question::Contact })
+        let checks = if switch.awaits_checks() { Checks::Unasked } else { Checks::Cleared };
+        let asked = Question::Contact;
+        self.ask(OnTrial { guard, began: cx.now, so_far, has_settled, checks, asked })
     }
 
     pub(super) fn weigh(&mut self, mut step: OnTrial, answer: Answer, cx: &mut Context) -> Next {
@@ -80,6 +85,12 @@ impl Machine {
                 self.take_finding(finding);
                 step.has_settled = true;
                 step.so_far.activation = Some(self.switch.result.activation);
+            }
+            (Question::Checks, answer) => {
+                step.checks = self.weigh_checks(step.checks, answer, cx);
+                if matches!(step.checks, Checks::Awaited { .. }) {
+                    return step.asking(Question::Pause, Task::wait(checking::BETWEEN_LOOKS));
+                }
             }
             (Question::Tests, Answer::Tested(results)) => {
                 step.so_far.tests_passed = Some(failed_tests(&results).is_empty());
@@ -119,6 +130,12 @@ impl Machine {
             _ if !step.has_settled => {
                 let is_last_look = so_far.waited >= guard.settle;
                 step.asking(Question::Services { is_last_look }, Task::Probe(Probe::Watched))
+            }
+            _ if step.checks == Checks::Failed => {
+                self.enter(Stage::RollingBack { reason: RollbackReason::ChecksFailed })
+            }
+            _ if step.checks != Checks::Cleared => {
+                step.asking(Question::Checks, Task::Probe(Probe::Checks))
             }
             (Decision::RunTests, Some(release)) => {
                 step.asking(Question::Tests, Task::RunTests(release.commit.clone()))

@@ -18,6 +18,7 @@ const HANG_DEADLINES: u32 = 3;
 const OUT_OF_CONTACT_DEADLINES: u32 = 10;
 /// Several pings, so that a short deadline does not mistake the gap between two for an outage.
 const SHORTEST_OUTAGE: Duration = Duration::from_secs(30);
+const USUAL_TIME_TO_COME_UP: Duration = Duration::from_secs(60);
 
 /// This is stored with a switch, so it may only grow.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +33,8 @@ pub struct Guard {
     /// How long the services that a switch started are watched, with `on_failed_units`.
     pub settle: Duration,
     pub on_failed_tests: bool,
+    /// Read it through [`Self::time_to_come_up`].
+    pub checks_deadline: Option<Duration>,
     pub reboot_as_last_resort: bool,
 }
 
@@ -43,8 +46,14 @@ impl Guard {
         on_failed_units: false,
         settle: Duration::from_secs(10),
         on_failed_tests: false,
+        checks_deadline: None,
         reboot_as_last_resort: true,
     };
+
+    /// How long the services of a system that has just started get to pass their checks.
+    pub fn time_to_come_up(&self) -> Duration {
+        self.checks_deadline.unwrap_or(self.deadline.min(USUAL_TIME_TO_COME_UP))
+    }
 }
 
 impl Default for Guard {

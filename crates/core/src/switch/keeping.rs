@@ -10,7 +10,11 @@ use crate::{
 
 impl Machine {
     pub(super) fn keep(&mut self, cx: &mut Context) -> Next {
-        if self.boots_only_if_kept() { self.install_for_boot(cx) } else { self.kept(None, cx) }
+        match self.switch.release.clone() {
+            Some(release) if self.switch.is_temporary => self.keep_for_now(release, cx),
+            _ if self.boots_only_if_kept() => self.install_for_boot(cx),
+            _ => self.kept(None, cx),
+        }
     }
 
     pub(super) fn install_for_boot(&mut self, cx: &mut Context) -> Next {
@@ -29,6 +33,10 @@ impl Machine {
     ) -> Next {
         let is_staging = self.switch.stage == Stage::Staging;
         match outcome {
+            Ok(()) if is_staging && self.makes_trial_last() => {
+                self.result().activation = Activation::Adopted;
+                self.kept(None, cx)
+            }
             Ok(()) if is_staging => {
                 self.result().activation = Activation::Staged;
                 self.kept(Some(self.switch.system.clone()), cx)
@@ -45,9 +53,9 @@ impl Machine {
         }
     }
 
-    fn kept(&mut self, staged: Option<StorePath>, cx: &mut Context) -> Next {
+    pub(super) fn kept(&mut self, staged: Option<StorePath>, cx: &mut Context) -> Next {
         let switch = &self.switch;
-        let replaced = switch.before.running.clone().filter(|it| *it != switch.target);
+        let replaced = switch.before.lasting().filter(|&it| *it != switch.target).cloned();
         let release = switch.release.clone();
         self.unwritten.push(Note::Kept { release, replaced: replaced.clone(), staged });
         if let Some(ran) = replaced {

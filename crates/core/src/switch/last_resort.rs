@@ -75,7 +75,10 @@ impl Machine {
 
     fn make_default(&mut self, cx: &mut Context) -> Next {
         let before = &self.switch.before;
-        let Some(system) = before.parent.clone().or(before.running.clone()) else {
+        // A trial is never installed for boot, so the host comes up as after any other reboot.
+        let under_trial = before.profile.as_ref().filter(|_| before.returns_to.is_some());
+        let ran = before.parent.as_ref().or(before.running.as_ref());
+        let Some(system) = under_trial.or(ran).cloned() else {
             return self.finish();
         };
         cx.notice("the previous system is not back and the host is cut off, so it reboots");

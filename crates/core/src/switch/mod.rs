@@ -14,6 +14,7 @@
 //! again by a later runner of any version. Nothing else of the machine outlives its runner.
 
 mod activating;
+mod checking;
 mod deciding;
 mod following;
 mod going_back;
@@ -27,6 +28,7 @@ mod recording;
 mod resuming;
 mod starting;
 mod task;
+mod temporary;
 
 pub use observation::{Observation, Signal, Signals};
 pub use record::{Baseline, Before, ProfileMove, Stage, Switch};
@@ -211,7 +213,7 @@ impl Machine {
 
     /// Whether the new system is only tried, so that a power cut boots the last good one.
     fn boots_only_if_kept(&self) -> bool {
-        self.switch.guarded && self.abilities.tries_first
+        (self.switch.guarded || self.switch.is_temporary) && self.abilities.tries_first
     }
 
     fn has_booted_previous(&self, seen: &Observation) -> bool {

@@ -8,6 +8,8 @@ pub struct Observation {
     pub running: Option<StorePath>,
     /// The system that `running` is a specialisation of.
     pub parent: Option<StorePath>,
+    /// Set while `running` came by `try`: the system that the trial returns to.
+    pub returns_to: Option<StorePath>,
     /// What the host would boot.
     pub profile: Option<StorePath>,
     /// The last system whose activation failed, until one succeeds.

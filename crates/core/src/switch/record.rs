@@ -32,6 +32,9 @@ pub struct Switch {
     /// No agent will come back to confirm.
     #[serde(default)]
     pub removes_agent: bool,
+    /// It came by `try`, so it is neither deployed nor, where that can be helped, installed for boot.
+    #[serde(default)]
+    pub is_temporary: bool,
     /// The services that the activation started, and that could still fail.
     #[serde(default)]
     pub watched: Vec<String>,
@@ -75,6 +78,12 @@ pub struct Before {
     /// Those of `failing_units` that a boot required even then.
     #[serde(default)]
     pub failing_for_boot: Vec<String>,
+    /// The checks that the new system is not to blame for. Noted only where [`Switch::awaits_checks`].
+    #[serde(default)]
+    pub failing_checks: Vec<String>,
+    /// Set if `running` came by `try`: the system that the trial returns to.
+    #[serde(default)]
+    pub returns_to: Option<StorePath>,
 }
 
 /// The survey of the host's units, apart from those that it found failing.
@@ -99,6 +108,11 @@ pub enum ProfileMove {
 }
 
 impl Before {
+    /// What ran, looking past a trial.
+    pub(super) fn lasting(&self) -> Option<&StorePath> {
+        self.returns_to.as_ref().or(self.running.as_ref())
+    }
+
     pub(super) fn was_switched(&self, later: &Self) -> bool {
         self.running != later.running || self.profile != later.profile
     }
@@ -118,6 +132,11 @@ impl Switch {
             running if *running == self.before.running => Position::OnPrevious,
             Some(_) => Position::Elsewhere,
         }
+    }
+
+    /// Whether the guard keeps it only once its checks pass. No check may undo a rollback.
+    pub fn awaits_checks(&self) -> bool {
+        self.guarded && self.release.is_some()
     }
 
     /// Whether the profile names the new system.

@@ -29,6 +29,8 @@ pub struct Proposal {
     pub running: Option<StorePath>,
     pub profile: Option<StorePath>,
     pub only_for_boot: bool,
+    /// For `try`.
+    pub is_temporary: bool,
     /// False if it is forced, or if the agent is not the one that its system expects.
     pub may_adopt: bool,
     /// What the job has found so far.
@@ -53,6 +55,7 @@ impl Machine {
             running,
             profile,
             only_for_boot,
+            is_temporary,
             may_adopt,
             result,
         } = proposal;
@@ -65,6 +68,7 @@ impl Machine {
             guarded: false,
             guard: Some(guard),
             removes_agent: false,
+            is_temporary,
             watched: Vec::new(),
             reboots_into: None,
             result,
@@ -83,14 +87,23 @@ impl Machine {
             }
             (_, Answer::Failed(halt)) => self.fail(halt),
             _ if cx.seen.signals.has_any(Signals::KILLS) => self.fail(Halt::Killed),
-            (Starting::New { may_adopt }, _) => match self.switch.release.clone() {
-                Some(release) if may_adopt && self.is_in_place(cx.seen) => self.adopt(release, cx),
-                _ => {
-                    let only_for_boot = self.switch.stage == Stage::Staging;
-                    next(Starting::Checking, Task::Preflight { only_for_boot })
+            (Starting::New { may_adopt }, _) => {
+                let release = self.switch.release.clone();
+                if let Some(release) = release.filter(|_| may_adopt && self.runs_whole(cx.seen)) {
+                    if self.switch.is_temporary || self.switch.holds_the_profile(cx.seen) {
+                        return self.adopt(release, cx);
+                    } else if cx.seen.returns_to.is_some() && self.abilities.tries_first {
+                        cx.say("this system runs on trial, so it is only installed for boot");
+                        self.switch.stage = Stage::Staging;
+                    }
                 }
-            },
+                let only_for_boot = self.switch.stage == Stage::Staging;
+                next(Starting::Checking, Task::Preflight { only_for_boot })
+            }
             (Starting::Checking, Answer::Checked(preflight)) => {
+                if let Some(halt) = self.objection(&preflight, cx.seen) {
+                    return self.fail(halt);
+                }
                 self.ask_for_go_ahead(preflight, cx);
                 next(Starting::Waiting, Task::Wait { at_most: Duration::MAX, until: ANSWERS })
             }
@@ -108,25 +121,31 @@ impl Machine {
             }
             (Starting::Preparing, Answer::Prepared(before)) => {
                 let note = Note::Beginning { running: before.running.clone() };
-                self.switch.before = before;
+                self.switch.before = Before { returns_to: cx.seen.returns_to.clone(), ..before };
                 next(Starting::Beginning, Task::Record { notes: vec![note], and_save: true })
             }
             (_, other) => self.fail(other.into_halt()),
         }
     }
 
-    /// Whether the system runs, was activated whole, and would run after a reboot.
-    fn is_in_place(&self, seen: &Observation) -> bool {
-        seen.running.as_ref() == Some(&self.switch.target)
-            && self.switch.holds_the_profile(seen)
-            && seen.failed_activation != seen.running
+    /// Whether the system runs, and was activated whole.
+    fn runs_whole(&self, seen: &Observation) -> bool {
+        seen.running.as_ref() == Some(&self.switch.target) && seen.failed_activation != seen.running
     }
 
     fn adopt(&mut self, release: Release, cx: &mut Context) -> Next {
         let commit = release.commit.short();
         cx.say(format!("{commit} gives the system that is running, so nothing is activated"));
-        self.unwritten.push(Note::Adopted(release));
         self.result().activation = Activation::Adopted;
+        match (cx.seen.returns_to.clone(), self.switch.is_temporary) {
+            (None, false) => self.unwritten.push(Note::Adopted(release)),
+            (None, true) => {}
+            (Some(returns_to), true) => self.note_trial(release, returns_to, cx),
+            (returns_to, false) => {
+                self.switch.before.returns_to = returns_to;
+                return self.kept(None, cx);
+            }
+        }
         self.finish()
     }
 

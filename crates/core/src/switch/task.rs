@@ -8,6 +8,7 @@ use crate::{
     diagnosis::{failure::Cause, halt::Halt},
     host::{
         diff::{SystemDiff, UnitChanges},
+        health::CheckReport,
         history::Note,
         report::TestResult,
     },
@@ -39,6 +40,8 @@ pub enum Effect {
     Forget(Purpose),
     /// Keep these from the garbage collector, in place of those of the switch before.
     HoldPrevious([StorePath; 2]),
+    /// The same for a trial's system and the one that it returns to, until the trial is over.
+    HoldTrial([StorePath; 2]),
 }
 
 /// Something that the machine waits for. It answers [`Answer::Done`] unless it says otherwise, and
@@ -65,7 +68,7 @@ pub enum Task {
     /// Ask the platform what the run has done. It answers [`Answer::Tried`] for the trial, and
     /// [`Answer::Finished`] for any other.
     Judge(Run),
-    /// It answers [`Answer::Found`].
+    /// It answers [`Answer::Found`], or [`Answer::Measured`] for the checks.
     Probe(Probe),
     /// It answers [`Answer::Tested`].
     RunTests(CommitId),
@@ -119,6 +122,8 @@ pub enum Probe {
     Emergency,
     /// Whether anything is worse than before the switch.
     AsBefore,
+    /// How the last run of each check went, as the new system's agent declares and runs them.
+    Checks,
 }
 
 #[derive(Debug, Clone)]
@@ -139,6 +144,7 @@ pub enum Answer {
     Tried(Trial),
     Finished(Finished),
     Found(Finding),
+    Measured(Vec<CheckReport>),
     Tested(Vec<TestResult>),
 }
 

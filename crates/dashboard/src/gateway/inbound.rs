@@ -208,3 +208,26 @@ fn quoted(lines: &mut Vec<String>) {
         *line = text::plain(line).chars().filter(|&c| c != '\n').take(SENTENCE_CHARS).collect();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nixfleet_core::host::health::{CheckReport, Fitness, fitness};
+
+    use super::*;
+
+    #[test]
+    fn health_is_cleaned_and_cut_without_hiding_what_fails() {
+        let text = || format!("a\x1b[2J\n{}", "b".repeat(5000));
+        let check =
+            |state| CheckReport { name: text(), state, message: text(), since: <_>::default() };
+        let mut checks = vec![check(CheckState::Passing); 500];
+        checks.push(check(CheckState::Failing));
+        let health = HealthReport { checks, failed_units: vec![text(); 500], watches_units: true };
+        let report =
+            HostReport { health: Some(health), try_branches: vec![text(); 500], ..<_>::default() };
+
+        let report = checked_report(report).unwrap();
+        assert!(!encode(&report).contains('\\'), "no control character is left");
+        assert!(matches!(fitness(&report), Fitness::Sick(why) if why.starts_with("the check a b")));
+    }
+}

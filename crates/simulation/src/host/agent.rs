@@ -8,8 +8,12 @@ use nixfleet_core::{
         request::{CommandKind, Request},
     },
     diagnosis::failure::{Cause, Failure},
-    host::report::{HostReport, Platform, ServiceManager, Vitals},
-    model::names::CommandId,
+    host::{
+        health::CheckState,
+        report::{HostReport, Platform, ServiceManager, Vitals, is_among},
+        tally::Tally,
+    },
+    model::names::{Branch, CommandId},
     switch::{
         Signal,
         oversight::{Duty, JobNow, Launch, Oversight, Registration},
@@ -35,6 +39,9 @@ pub struct Agent {
     /// It reaches a dashboard, but not as this host.
     pub is_someone_else: bool,
     pub link: Option<Link>,
+    pub tally: Tally,
+    /// The job has ended, and health is being measured for its verdict.
+    pub has_asked_for_health: bool,
     oversight: Oversight,
 }
 
@@ -66,7 +73,15 @@ impl Host {
         }
         let is_someone_else = self.os.applied.flaw == Flaw::ConnectsAsAnother;
         let (started_at, due) = (self.awake, Some(self.awake));
-        self.agent = Some(Agent { started_at, due, is_someone_else, link: None, oversight });
+        self.agent = Some(Agent {
+            started_at,
+            due,
+            is_someone_else,
+            link: None,
+            tally: self.new_tally(),
+            has_asked_for_health: false,
+            oversight,
+        });
     }
 
     /// A link has opened.
@@ -127,7 +142,11 @@ impl Host {
                 }
             }
             ToAgent::RunCommand { id, request } => {
-                let answer = self.accept(id, request);
+                let answer = self.accept(id, request, None);
+                self.outbox.push(Out::Message(answer));
+            }
+            ToAgent::RunTrial { id, request, branch } => {
+                let answer = self.accept(id, request, Some(branch));
                 self.outbox.push(Out::Message(answer));
             }
             ToAgent::EventsStored { id, next_seq } if is_ours(&id) => {
@@ -152,19 +171,26 @@ impl Host {
         }
     }
 
-    fn accept(&mut self, id: CommandId, request: Request) -> FromAgent {
+    fn accept(&mut self, id: CommandId, request: Request, branch: Option<Branch>) -> FromAgent {
         let refusal = |cause, message: &str| Failure {
             cause,
             message: message.to_owned(),
             hint: None,
             lines: Vec::new(),
         };
+        let is_allowed =
+            branch.as_ref().is_some_and(|it| is_among(it, &self.settings.try_branches));
         if self.job.as_ref().is_some_and(|job| job.id == id) || self.retired.contains(&id) {
             return FromAgent::CommandAck { id };
         } else if self.is_busy() {
             return FromAgent::CommandRefused {
                 id,
                 failure: refusal(Cause::Busy, "a job is still running"),
+            };
+        } else if is_allowed != (request.command == CommandKind::Try) {
+            return FromAgent::CommandRefused {
+                id,
+                failure: refusal(Cause::NotAllowed, "this host does not allow that trial"),
             };
         } else if self.os.disk != Disk::HasRoom {
             return FromAgent::CommandRefused {
@@ -173,10 +199,12 @@ impl Host {
             };
         }
         self.retire();
-        let Some(Agent { link: Some(link), oversight, .. }) = &mut self.agent else {
+        let Some(Agent { link: Some(link), oversight, has_asked_for_health, .. }) = &mut self.agent
+        else {
             return FromAgent::Unknown;
         };
-        let job = Job::new(id.clone(), request, link.may_adopt, &self.os, self.awake);
+        let mut job = Job::new(id.clone(), request, link.may_adopt, &self.os, self.awake);
+        (job.branch, *has_asked_for_health) = (branch, false);
         self.runner = Runner::start(&job, &self.os, &self.settings, self.awake);
         *oversight = Oversight::new(self.settings.grace, self.awake);
         oversight.launched(Launch::Started, self.awake);
@@ -187,6 +215,7 @@ impl Host {
     /// One turn of the agent's loop.
     pub(super) fn attend(&mut self) {
         self.oversee();
+        self.measure();
         let has_restarted = self.has_restarted();
         self.forward(has_restarted);
         self.tell_runner(has_restarted);
@@ -198,7 +227,10 @@ impl Host {
         let needs_care = self.runner.as_ref().is_none_or(|it| it.is_stopped);
         let pause = if needs_care { Duration::from_secs(1) } else { HEARTBEAT_EVERY };
         let due = self.is_busy().then_some(self.awake + pause);
-        self.agent.iter_mut().for_each(|agent| agent.due = due);
+        if let Some(agent) = &mut self.agent {
+            let check = Some(agent.tally.due()).filter(|_| !agent.tally.has_answered());
+            agent.due = due.into_iter().chain(check).min();
+        }
         if !has_restarted {
             self.end_agent();
         }
@@ -264,7 +296,12 @@ impl Host {
     }
 
     fn forward(&mut self, restarted: bool) {
-        let report = self.job.as_ref().filter(|job| job.result.is_some()).map(|_| self.report());
+        let is_measuring = |it: &Agent| it.has_asked_for_health && !it.tally.has_answered();
+        let is_due = |result: &&JobResult| {
+            result.ending == Ending::Killed || !self.agent.as_ref().is_some_and(is_measuring)
+        };
+        let result = self.job.as_ref().and_then(|job| job.result.as_ref());
+        let report = result.filter(is_due).map(|_| self.report());
         let Some(link) = self.agent.as_mut().and_then(|it| it.link.as_mut()) else { return };
         let (Some(forward), Some(job)) = (&mut link.forward, &self.job) else { return };
         let id = || job.id.clone();
@@ -282,7 +319,7 @@ impl Host {
 
     fn tell_runner(&mut self, has_restarted: bool) {
         let is_in_contact = self.is_in_contact;
-        let (Some(agent), Some(job)) = (&self.agent, &mut self.job) else { return };
+        let (Some(agent), Some(job)) = (&mut self.agent, &mut self.job) else { return };
         let link = agent.link.as_ref().filter(|it| it.is_registered);
         if job.result.is_some() || (link.is_none() && !agent.is_someone_else) {
             return;
@@ -304,19 +341,30 @@ impl Host {
         }
         let hears_pongs =
             is_in_contact && link.is_some() && job.ready.is_some() && !registration.has_activated;
-        let signals =
-            registration.signal().into_iter().chain(hears_pongs.then_some(Signal::Contact));
+        let mut signal = registration.signal();
+        if signal == Some(Signal::Confirmed) {
+            let latest = agent.tally.latest();
+            if latest.state != CheckState::Passing && agent.tally.has_answered() {
+                agent.tally.ask(self.awake);
+            }
+            match self.os.disk {
+                Disk::Hogged => signal = None,
+                _ => job.checks = vec![latest],
+            }
+        }
+        let signals = signal.into_iter().chain(hears_pongs.then_some(Signal::Contact));
         signals.for_each(|signal| self.signal(signal));
     }
 
     fn report_changes(&mut self) {
-        // A real agent looks every few seconds, which is seldom in the middle of a job.
-        if self.is_busy() {
-            return;
-        }
-        let report = self.report();
+        let (report, is_busy) = (self.report(), self.is_busy());
+        // A real agent looks every few seconds, which is seldom in the middle of a job. Only a
+        // change of health is sent at once.
+        let is_known = |told: &HostReport| {
+            if is_busy { told.health == report.health } else { *told == report }
+        };
         let link = self.agent.as_mut().and_then(|it| it.link.as_mut());
-        if let Some(link) = link.filter(|it| it.report.as_ref() != Some(&report)) {
+        if let Some(link) = link.filter(|it| !it.report.as_ref().is_some_and(is_known)) {
             link.report = Some(report.clone());
             let heartbeat = Heartbeat { report: Some(Box::new(report)), vitals: None };
             self.outbox.push(Out::Message(FromAgent::Heartbeat(heartbeat)));

@@ -7,7 +7,12 @@ use nixfleet_core::{
         job::{JobEvent, JobResult, NumberedEvent},
         request::Request,
     },
-    model::{names::CommandId, store_path::StorePath, time::Moment},
+    host::health::CheckReport,
+    model::{
+        names::{Branch, CommandId},
+        store_path::StorePath,
+        time::Moment,
+    },
     switch::{Action, Purpose, Signals, Switch},
 };
 
@@ -24,6 +29,8 @@ pub const NO_SPACE: i32 = 28;
 pub struct Deeds {
     /// What was in effect when the job came.
     pub found: Option<Truth>,
+    /// That had come by `try`.
+    pub found_on_trial: bool,
     /// How often the new system's activation was started.
     pub trials: u32,
     /// It went on to change the host.
@@ -41,6 +48,8 @@ pub struct Deeds {
 pub struct Job {
     pub id: CommandId,
     pub request: Request,
+    /// For `try`.
+    pub branch: Option<Branch>,
     pub may_adopt: bool,
     /// The boot and the time awake.
     pub received: (u64, Duration),
@@ -51,6 +60,8 @@ pub struct Job {
     synced: usize,
     pub signals: Signals,
     pub switch: Option<Switch>,
+    /// What the agent has told the guard.
+    pub checks: Vec<CheckReport>,
     pub keepers: BTreeMap<Purpose, Keeper>,
     pub ready: Option<u64>,
     /// The number of each `activated` event, and the boot and time awake at which it was written.
@@ -78,6 +89,7 @@ impl Job {
         Self {
             id,
             request,
+            branch: None,
             may_adopt,
             received: (os.boot, awake),
             found: (os.running(), os.profile.clone()),
@@ -85,11 +97,16 @@ impl Job {
             synced: 0,
             signals: Signals::default(),
             switch: None,
+            checks: Vec::new(),
             keepers: BTreeMap::new(),
             ready: None,
             activations: Vec::new(),
             result: None,
-            deeds: Deeds { found: Some(os.truth()), ..Deeds::default() },
+            deeds: Deeds {
+                found: Some(os.truth()),
+                found_on_trial: os.returns_to().is_some(),
+                ..Deeds::default()
+            },
         }
     }
 

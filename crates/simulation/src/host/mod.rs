@@ -5,6 +5,7 @@
 
 mod agent;
 mod faults;
+mod health;
 mod job;
 mod os;
 mod recipe;
@@ -27,7 +28,7 @@ use nixfleet_core::{
         report::{HostReport, Platform},
     },
     model::{
-        names::{CommandId, CommitId, HostName, StateId, Tag},
+        names::{Branch, CommandId, CommitId, HostName, StateId, Tag},
         release::Release,
         time::Moment,
     },
@@ -51,6 +52,9 @@ pub struct Settings {
     pub name: HostName,
     pub platform: Platform,
     pub tags: Vec<Tag>,
+    pub branch: Branch,
+    /// Patterns for the branches that it takes `try` for.
+    pub try_branches: Vec<String>,
     pub identity: AgentIdentity,
     pub guard: Guard,
     pub grace: Duration,
@@ -75,6 +79,8 @@ impl Settings {
             name,
             platform,
             tags: Vec::new(),
+            branch: valid("main"),
+            try_branches: Vec::new(),
             identity,
             guard: Guard::DEFAULT,
             grace: Duration::from_secs(90),
@@ -258,6 +264,9 @@ impl Host {
         let AgentIdentity { store_path, source_commit, .. } = self.settings.identity.clone();
         HostReport {
             expected_agent: Some(ExpectedAgent { store_path, source_commit }),
+            health: Some(self.health()),
+            branch: Some(self.settings.branch.clone()),
+            try_branches: self.settings.try_branches.clone(),
             ..self.os.report()
         }
     }

@@ -11,7 +11,7 @@ use nixfleet_core::{
     switch::{Abilities, Action, ProfileMove},
 };
 
-use super::Flaw;
+use super::{Flaw, health::Memory};
 
 const NIXPKGS_AGE: Duration = Duration::from_secs(9 * 86_400);
 const KEPT_GENERATIONS: usize = 5;
@@ -31,6 +31,8 @@ pub struct Truth {
     pub is_whole: bool,
     /// What would be in effect after a reboot.
     pub boots: StorePath,
+    /// Its check would fail, or a unit has failed.
+    pub is_sick: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,7 +60,10 @@ pub struct Os {
     pub disk: Disk,
     /// Someone holds NixOS's activation lock until then, to switch to that.
     pub by_hand: Option<(Duration, System)>,
+    /// Its check fails for a reason that no system brings or mends.
+    pub is_ailing: bool,
     // The agent's state directory.
+    pub health: Memory,
     pub history: History,
     pub clone: Option<CommitId>,
     pub evaluation: Option<Evaluation>,
@@ -79,6 +84,8 @@ impl Os {
             boot: 0,
             disk: Disk::HasRoom,
             by_hand: None,
+            is_ailing: false,
+            health: Memory::default(),
             history: History::default(),
             clone: None,
             evaluation: None,
@@ -98,7 +105,21 @@ impl Os {
         let boots =
             if self.is(Platform::Nixos) { Some(&self.loader) } else { self.profile.as_ref() };
         let boots = boots.unwrap_or(&self.applied.path).clone();
-        Truth { applied: self.applied.clone(), is_whole: self.is_whole, boots }
+        let is_sick = !self.passes_check() || self.applied.flaw == Flaw::UnitsFail;
+        Truth { applied: self.applied.clone(), is_whole: self.is_whole, boots, is_sick }
+    }
+
+    pub fn passes_check(&self) -> bool {
+        !self.is_ailing && self.applied.flaw != Flaw::ChecksFail
+    }
+
+    /// Where the trial that is under way returns to.
+    pub fn returns_to(&self) -> Option<StorePath> {
+        self.history.trial_of(&self.running()?).map(|it| it.returns_to.clone())
+    }
+
+    pub fn previous(&self) -> Option<StorePath> {
+        self.history.previous_to(self.running().as_ref()).cloned()
     }
 
     /// As the agent finds it out.
@@ -129,7 +150,8 @@ impl Os {
             running_system: running,
             boot_system: self.profile.clone(),
             failed_activation: history.failed_activation.clone(),
-            previous_system: history.previous.clone(),
+            previous_system: self.previous(),
+            on_trial: self.returns_to().is_some(),
             systems: self.generations.iter().map(known).collect(),
             tests: self.tests.clone(),
             boot_id: Some(self.boot.to_string()),

@@ -22,6 +22,8 @@ pub enum Flaw {
     DoesNotBuild,
     ScriptFails,
     TestsFail,
+    /// The host's health check fails on it.
+    ChecksFail,
     CutsLink,
     BreaksAgent,
     /// Its agent reaches a dashboard, but as another host.
@@ -44,12 +46,13 @@ pub enum Flaw {
 }
 
 impl Flaw {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::DoesNotBuild,
         Self::ScriptFails,
         Self::UnitsFail,
         Self::UnitDiesLater,
         Self::TestsFail,
+        Self::ChecksFail,
         Self::CutsLink,
         Self::BreaksAgent,
         Self::ConnectsAsAnother,

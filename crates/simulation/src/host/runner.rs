@@ -9,7 +9,7 @@ use nixfleet_core::{
     },
     diagnosis::{failure::Cause, halt::Halt},
     host::{history::Note, report::failed_tests},
-    model::release::Release,
+    model::{names::CommitId, release::Release},
     switch::{Machine, Proposal, Signal, Signals, go_ahead},
 };
 
@@ -152,12 +152,16 @@ impl Site<'_> {
                 self.emit(JobEvent::Started { grace_seconds: self.settings.grace.as_secs() })
             }
             Chore::Fetch => {
-                self.phase(Phase::Fetching, "main");
+                let branch = self.job.branch.as_ref().unwrap_or(&self.settings.branch).to_string();
+                self.phase(Phase::Fetching, branch);
                 self.has_room()?;
-                let commit = self.job.request.commit.clone().or(self.os.clone.clone());
-                (self.os.clone, result.commit) = (commit.clone(), commit);
+                result.commit.clone_from(&self.job.request.commit);
+                if self.job.branch.is_none() {
+                    self.os.clone = result.commit.clone().or(self.os.clone.clone());
+                    result.commit.clone_from(&self.os.clone);
+                }
             }
-            Chore::Evaluate => *release = Some(self.evaluate()?),
+            Chore::Evaluate => *release = Some(self.evaluate(result.commit.clone())?),
             Chore::Build(index) => {
                 let name = DERIVATIONS[index];
                 if index == 0 {
@@ -199,13 +203,19 @@ impl Site<'_> {
         Ok(Done::Pause(Pause(self.some_time(8), Signals::KILLS)))
     }
 
-    fn evaluate(&mut self) -> Result<Release, Halt> {
+    fn evaluate(&mut self, commit: Option<CommitId>) -> Result<Release, Halt> {
         let no_commit = || Halt::new(Cause::MissingRepository, "there is no commit", "Name one.");
-        let commit = self.os.clone.clone().ok_or_else(no_commit)?;
+        let commit = commit.ok_or_else(no_commit)?;
         self.phase(Phase::Evaluating, commit.short());
         let (system, release) = self.settings.release_of(&commit);
         self.os.add_to_store(system);
         let known = self.os.history.release_of(&release.system);
+        if self.job.branch.is_some() {
+            if known.is_none() && self.os.running().as_ref() != Some(&release.system) {
+                self.remember(Note::Found(release.clone()))?;
+            }
+            return Ok(release);
+        }
         if known.is_none_or(|it| it.committed_at <= release.committed_at) {
             self.remember(Note::Found(release.clone()))?;
         }
@@ -219,7 +229,7 @@ impl Site<'_> {
         release: Option<Release>,
     ) -> Result<Activity, Halt> {
         let request = &self.job.request;
-        let earlier = request.system.clone().or(self.os.history.previous.clone());
+        let earlier = request.system.clone().or(self.os.previous());
         let unknown = || Halt::new(Cause::UnknownSystem, "there is no such system", "Name one.");
         let system =
             release.as_ref().map(|it| it.system.clone()).or(earlier).ok_or_else(unknown)?;
@@ -231,6 +241,7 @@ impl Site<'_> {
             running: self.job.found.0.clone(),
             profile: self.job.found.1.clone(),
             only_for_boot: request.boot,
+            is_temporary: self.job.branch.is_some(),
             may_adopt: self.job.may_adopt && !request.force,
             result: result.clone(),
         };

@@ -104,7 +104,7 @@ impl Switching {
             Effect::Clear(signal) => site.job.signals = site.job.signals.without(signal),
             Effect::MoveProfile(to) => site.has_room().map(|()| site.os.move_profile(&to))?,
             Effect::Forget(purpose) => drop(site.job.keepers.remove(&purpose)),
-            Effect::HoldPrevious(_) => site.has_room()?,
+            Effect::HoldPrevious(_) | Effect::HoldTrial(_) => site.has_room()?,
         }
         Ok(())
     }
@@ -126,7 +126,15 @@ impl Switching {
                 let (running, profile) = (site.os.running(), site.os.profile.clone());
                 let generation = profile.as_ref().and_then(|it| site.os.generation_of(it));
                 site.job.deeds.found = Some(site.os.truth());
-                Answer::Prepared(Before { running, profile, generation, ..Before::default() })
+                let is_failing = !site.os.passes_check() || site.os.health.was_failing();
+                let failing_checks = Vec::from_iter(is_failing.then(|| "web".to_owned()));
+                Answer::Prepared(Before {
+                    running,
+                    profile,
+                    generation,
+                    failing_checks,
+                    ..Before::default()
+                })
             }
             Task::Record { notes, and_save } => {
                 notes.into_iter().try_for_each(|note| site.remember(note))?;
@@ -165,6 +173,7 @@ impl Switching {
             Task::Probe(Probe::Watched) if site.os.applied.flaw == Flaw::UnitDiesLater => {
                 Answer::Found(Finding { failure: None, failed_units: vec![failed_unit()] })
             }
+            Task::Probe(Probe::Checks) => Answer::Measured(site.job.checks.clone()),
             Task::Probe(_) => Answer::Found(Finding::default()),
             Task::RunTests(_) => Answer::Tested(site.run_tests()),
             Task::Wait { .. } | Task::Follow { .. } | Task::Reboot | Task::Finish => Answer::Done,
@@ -219,6 +228,7 @@ fn observe(site: &Site) -> Observation {
     Observation {
         running: os.running(),
         parent: None,
+        returns_to: os.returns_to(),
         profile: os.profile.clone(),
         failed_activation: os.history.failed_activation.clone(),
         has_rebooted: job.received.0 != os.boot,

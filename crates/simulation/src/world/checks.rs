@@ -55,6 +55,8 @@ pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
     let ran =
         [deeds.found.as_ref().map(|it| &it.applied.path), command.before.running_system.as_ref()];
     let is_back = ran.contains(&Some(&truth.applied.path));
+    // A trial does not outlast the reboot that is the guard's last resort.
+    let is_back = is_back || (deeds.found_on_trial && truth.applied.path == truth.boots);
     let boots_as_before = deeds.found.as_ref().is_some_and(|it| it.boots == truth.boots);
 
     match (command.state, command.code) {
@@ -63,7 +65,12 @@ pub fn verdict(command: &Command, audit: &Audit, site: &Site) -> Checked {
                 is_applied && truth.is_whole,
                 "a success, and the system is not wholly in effect",
             )?;
-            require(would_boot, "a success, and a reboot would undo it")?;
+            if command.request.command != CommandKind::Try {
+                require(would_boot, "a success, and a reboot would undo it")?;
+            } else if settings.platform == Platform::Nixos && !deeds.was_overtaken {
+                require(!would_boot || boots_as_before, "a trial was installed for boot")?;
+            }
+            require(!truth.is_sick, "a success, and the host is sick")?;
             require(!truth.applied.flaw.loses_host(), "a success of a system that loses the host")?;
             let (guard, was_tried) = (settings.guard, deeds.has_applied && settings.guard.enable);
             let is_ruled_out = match truth.applied.flaw {

@@ -53,7 +53,7 @@ pub(super) async fn in_time<T>(step: impl Future<Output = io::Result<T>>) -> io:
 }
 
 /// An I/O error in plain words. Which error a peer's hanging up gives is a race, so all read alike.
-pub(super) fn describe(error: &io::Error) -> String {
+pub(crate) fn describe(error: &io::Error) -> String {
     use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
     match error.kind() {
         BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof => {

@@ -22,18 +22,24 @@ pub(super) struct Response {
 }
 
 pub(super) async fn exchange(stream: &mut impl Transport, request: &str) -> io::Result<Response> {
-    in_time(async {
-        stream.write_all(request.as_bytes()).await?;
-        stream.flush().await?;
-        let mut received = Vec::new();
-        loop {
-            read_more(stream, &mut received).await?;
-            if let Some(response) = Response::parse(&received)? {
-                return Ok(response);
-            }
+    in_time(ask(stream, request)).await
+}
+
+/// For a caller with a time limit of its own.
+pub(crate) async fn status_of(stream: &mut impl Transport, request: &str) -> io::Result<u16> {
+    Ok(ask(stream, request).await?.status)
+}
+
+async fn ask(stream: &mut impl Transport, request: &str) -> io::Result<Response> {
+    stream.write_all(request.as_bytes()).await?;
+    stream.flush().await?;
+    let mut received = Vec::new();
+    loop {
+        read_more(stream, &mut received).await?;
+        if let Some(response) = Response::parse(&received)? {
+            return Ok(response);
         }
-    })
-    .await
+    }
 }
 
 impl Response {

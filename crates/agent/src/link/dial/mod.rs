@@ -17,9 +17,12 @@ use nixfleet_support::{secret::Secret, url::DashboardUrl};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_tungstenite::WebSocketStream;
 
+pub(crate) use self::http::status_of;
+pub(crate) use error::describe;
 pub use error::{DialError, Layer};
 pub use proxy::Proxy;
 pub use route::Route;
+pub(crate) use tls::handshake;
 pub use tls::secure;
 pub use token::TokenFile;
 pub use upgrade::Upgrade;

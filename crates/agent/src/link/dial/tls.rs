@@ -1,6 +1,6 @@
 //! The TLS handshake, and what its failures mean.
 
-use std::{io, sync::Arc};
+use std::{io, path::Path, sync::Arc};
 
 use rustls::{CertificateError, pki_types::ServerName};
 use tokio::net::TcpStream;
@@ -16,8 +16,15 @@ pub async fn secure(tcp: TcpStream, endpoint: &Endpoint) -> Result<Box<dyn Trans
     if !endpoint.url.is_tls() {
         return Ok(Box::new(tcp));
     }
-    let host = endpoint.url.host();
-    let config = nixfleet_support::tls::client_config(endpoint.ca_file.as_deref())
+    handshake(tcp, endpoint.url.host(), endpoint.ca_file.as_deref()).await
+}
+
+pub(crate) async fn handshake(
+    tcp: TcpStream,
+    host: &str,
+    ca_file: Option<&Path>,
+) -> Result<Box<dyn Transport>, DialError> {
+    let config = nixfleet_support::tls::client_config(ca_file)
         .map_err(|error| DialError::new(Layer::Tls, error, "The key is `ca_file`."))?;
     let name = ServerName::try_from(host.to_owned()).map_err(|_| {
         DialError::new(Layer::Tls, format!("no certificate can name {host}"), "Correct `url`.")

@@ -14,7 +14,7 @@ use super::{
 use crate::{os::clock, parse::nixos::Transcript};
 
 /// A service that crashed twice in this time was failing already, even if it runs at the moment.
-const CRASH_LOOP: Duration = Duration::from_secs(60);
+pub(super) const CRASH_LOOP: Duration = Duration::from_secs(60);
 
 impl Systemd<'_> {
     pub(super) fn add_baseline(&mut self, before: Before) -> Result<Before, Halt> {

@@ -3,9 +3,11 @@
 mod blame;
 mod checks;
 mod emergency;
+mod ledger;
 mod program;
 mod survey;
 mod systemd;
+mod watch;
 mod way_back;
 
 use std::{
@@ -29,11 +31,13 @@ use super::{CURRENT_SYSTEM, Generations, Platform, Situation, by_exit_code};
 use crate::{
     config::Config,
     job::{Work, program::Ran},
-    os::files,
+    os::{files, service},
     parse::nixos::Outcome,
 };
+pub use ledger::Ledger;
 use program::Ended;
 use systemd::Systemd;
+pub use watch::{Sighting, UnitWatch};
 
 const ACTIVATION_LOCK: &str = "/run/nixos/switch-to-configuration.lock";
 const BOOTED_SYSTEM: &str = "/run/booted-system";
@@ -207,7 +211,12 @@ impl Platform for Nixos {
             Probe::Watched => systemd.check_watched(switch),
             Probe::Emergency => systemd.check_for_emergency(&switch.before),
             Probe::AsBefore => systemd.compare_with(&switch.before),
+            Probe::Checks => Ok(Finding::default()),
         }
+    }
+
+    fn watch_units(&self, ledger: Option<Ledger>) -> Option<UnitWatch> {
+        service::has_systemd().then(|| UnitWatch::new(self.ignore_units.clone(), ledger))
     }
 
     fn tidy_after_going_back(&self, work: &mut Work) {

@@ -27,7 +27,7 @@ const ALL: &[&str] = &["*"];
 /// For any one answer. systemd gives none while it reloads, which takes seconds on a small host.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// A user's manager that hangs must not hold up the whole host.
-const PATIENCE_WITH_USERS: Duration = Duration::from_secs(15);
+pub(super) const PATIENCE_WITH_USERS: Duration = Duration::from_secs(15);
 /// The journal's "Failed with result ...".
 const UNIT_FAILED: &str = "MESSAGE_ID=d9b373ed55a64feb8242e02dbe79a49c";
 /// It restarts after every activation, and the guard judges it by whether it connects.
@@ -55,11 +55,9 @@ pub struct Systemd<'a> {
 impl Systemd<'_> {
     pub(super) fn survey(&mut self, crashes: Crashes) -> Result<Survey, Halt> {
         let mut survey = self.survey_system()?;
-        let mut list_users = Command::new("loginctl");
-        list_users.args(["list-users", "--no-legend"]);
         // Only logind knows them, and in an emergency it is gone.
         if !survey.is_in_emergency() {
-            survey.users = systemd::users(&self.ask(list_users, PATIENCE)?.unwrap_or_default());
+            survey.users = systemd::users(&self.ask(list_users(), PATIENCE)?.unwrap_or_default());
         }
         for user in survey.users.clone() {
             let shown = match show_units_of(&user) {
@@ -105,10 +103,7 @@ impl Systemd<'_> {
     }
 
     pub(super) fn is_ignored(&self, name: &str) -> bool {
-        let unit = name.rsplit('/').next().unwrap_or(name);
-        let spellings = [name, unit].map(|it| [it, it.trim_end_matches(".service")]).concat();
-        let mut globs = self.ignored.iter().map(String::as_str).chain([JOBS]).map(WildMatch::new);
-        globs.any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
+        is_ignored(name, self.ignored)
     }
 
     pub(super) fn with_logs(&mut self, survey: &Survey, names: Vec<String>) -> Vec<FailedUnit> {
@@ -162,6 +157,13 @@ impl Systemd<'_> {
     }
 }
 
+pub fn is_ignored(name: &str, ignored: &[String]) -> bool {
+    let unit = name.rsplit('/').next().unwrap_or(name);
+    let spellings = [name, unit].map(|it| [it, it.trim_end_matches(".service")]).concat();
+    let mut globs = ignored.iter().map(String::as_str).chain([JOBS]).map(WildMatch::new);
+    globs.any(|glob| spellings.iter().any(|spelling| glob.matches(spelling)))
+}
+
 /// The unit that stands for a user's manager.
 pub fn manager_of(user: &User) -> String {
     format!("user@{}.service", user.uid)
@@ -173,14 +175,20 @@ fn owner<'a>(survey: &Survey, name: &'a str) -> Option<(u32, &'a str)> {
     Some((survey.user(user)?.uid, unit))
 }
 
-fn show_units(names: &[&str]) -> Command {
+pub(super) fn list_users() -> Command {
+    let mut command = Command::new("loginctl");
+    command.args(["list-users", "--no-legend"]);
+    command
+}
+
+pub(super) fn show_units(names: &[&str]) -> Command {
     let mut command = Command::new("systemctl");
     command.args(["show", "--all", "--property", PROPERTIES]).args(names);
     command
 }
 
 /// It goes the way that `switch-to-configuration` goes, so that both find the same managers silent.
-fn show_units_of(user: &User) -> Option<Command> {
+pub(super) fn show_units_of(user: &User) -> Option<Command> {
     let runtime = PathBuf::from(format!("/run/user/{}", user.uid));
     let mut command = show_units(ALL);
     command.arg("--user").uid(user.uid).gid(runtime.metadata().ok()?.gid());

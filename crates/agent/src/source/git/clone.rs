@@ -90,12 +90,8 @@ impl Repo {
 }
 
 impl GitFlake<'_> {
-    pub(super) fn repo(&self) -> Repo {
-        Repo(self.work.state.repo())
-    }
-
     pub(super) fn tracking_ref(&self) -> String {
-        format!("refs/remotes/origin/{}", self.config.repo.branch)
+        format!("refs/remotes/origin/{}", self.local_branch())
     }
 
     /// For git and Nix alone: it holds the repository's secrets.
@@ -119,16 +115,16 @@ impl GitFlake<'_> {
 
     /// Brings the clone to the pinned commit, or else to the branch's tip.
     pub(super) fn pull(&mut self, pinned: Option<&CommitId>) -> Result<Revision, Halt> {
-        let detail = format!("{} from {}", self.config.repo.branch, self.config.repo.url);
+        let detail = format!("{} from {}", self.branch(), self.config.repo.url);
         self.work.out.phase(Phase::Fetching, &detail);
-        let pulled = self.pull_or_clone(pinned);
+        let pulled = self.pull_or_clone(pinned).map_err(|halt| self.with_trials_hint(halt));
         let failure = pulled.as_ref().err().and_then(Halt::failure);
         let error = failure
             .filter(|it| !is_refusal(it.cause))
             .map(|it| self.work.out.sentence(&it.message));
         if error != self.work.state.facts().git_error && !matches!(pulled, Err(Halt::Killed)) {
             // The pull's own failure matters more than one to note it down.
-            let noted = self.work.learn(|facts| facts.git_error = error);
+            let noted = self.learn(|facts| facts.git_error = error);
             if pulled.is_ok() {
                 noted?;
             }
@@ -150,7 +146,7 @@ impl GitFlake<'_> {
     /// Makes the work tree what git stores.
     pub(super) fn reset(&mut self, repo: &Repo, commit: &CommitId) -> Result<(), Halt> {
         repo.tidy()?;
-        let branch = format!("refs/heads/{}", self.config.repo.branch);
+        let branch = format!("refs/heads/{}", self.local_branch());
         // Git LFS finds its server by this, and a submodule's URL may be relative to it.
         let url = self.config.repo.url.for_git();
         self.git(repo, &["config", "--replace-all", "remote.origin.url", url])?;
@@ -206,7 +202,8 @@ impl GitFlake<'_> {
     fn pull_into(&mut self, repo: &Repo, pinned: Option<&CommitId>) -> Result<Revision, Halt> {
         let url = self.config.repo.url.for_git().to_owned();
         let tracking = self.tracking_ref();
-        let refspec = format!("+refs/heads/{}:{tracking}", self.config.repo.branch);
+        let refspec = format!("+refs/heads/{}:{tracking}", self.branch());
+        self.seed(repo)?;
         self.download(repo, &["fetch", "--progress", "--no-tags", "--", &url, &refspec])?;
 
         // This walks the whole history, as Nix will, and so finds any hole in it.

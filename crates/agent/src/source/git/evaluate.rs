@@ -71,7 +71,7 @@ impl GitFlake<'_> {
         let expected = evaluated.evaluation.system.clone();
         self.work.out.phase(Phase::Building, expected.as_ref().map_or("", StorePath::name));
 
-        let root = self.work.state.roots().join("built");
+        let root = self.roots().join("built");
         let wanted = buildable(&evaluated).unwrap_or_default().to_owned();
         // `nix build` would name an output of a derivation differently before and after Nix 2.15.
         self.with_nix_retries(|this, settings| {
@@ -88,7 +88,7 @@ impl GitFlake<'_> {
         })?;
         if expected.is_none() {
             evaluated.evaluation.system = Some(system.clone());
-            self.work.learn(|facts| facts.evaluated = Some(evaluated))?;
+            self.learn(|facts| facts.evaluated = Some(evaluated))?;
         }
         self.work.out.say(&format!("built {system}"));
         Ok(system)
@@ -120,7 +120,7 @@ impl GitFlake<'_> {
             if let Some(snapshot) = &snapshot {
                 command.arg("--flake-registry").arg(snapshot.registry());
             }
-            command.current_dir(this.work.state.repo());
+            command.current_dir(this.repo().0);
             let program = Program::new(command, Kind::NixEvaluate).at_low_priority(low_priority);
             let answer = this.work.run(program)?.answer(Step::Evaluate)?;
             serde_json::from_str::<Paths>(&answer).map_err(|error| {
@@ -133,7 +133,7 @@ impl GitFlake<'_> {
             paths => paths,
         };
 
-        let flake = self.work.state.repo().join(&self.config.repo.directory);
+        let flake = self.repo().0.join(&self.config.repo.directory);
         let lock = fs::read(flake.join("flake.lock")).unwrap_or_default();
         let failure = paths.as_ref().err().and_then(Halt::failure);
         let evaluated = Evaluated {
@@ -146,13 +146,13 @@ impl GitFlake<'_> {
                 nixpkgs_date: parse::nix::nixpkgs_date(&lock),
             },
         };
-        let noted = self.work.learn(|facts| facts.evaluated = Some(evaluated.clone()));
+        let noted = self.learn(|facts| facts.evaluated = Some(evaluated.clone()));
         paths.and(noted).map(|()| evaluated)
     }
 
     /// With `rev`, Nix reads the commit itself, so nothing in the work tree can affect the system.
     fn url_of(&self, revision: &Revision) -> String {
-        let path = self.work.state.repo().to_string_lossy().into_owned();
+        let path = self.repo().0.to_string_lossy().into_owned();
         // Nix 2.8 takes a path neither escaped nor unescaped, and newer ones frown on a relative one.
         let place = if encode(&path) == path { format!("//{path}") } else { ".".to_owned() };
         let mut flake = format!("git+file:{place}?rev={}", revision.commit);

@@ -7,6 +7,7 @@ mod evaluate;
 mod filters;
 mod retries;
 mod snapshot;
+mod trial;
 mod trust;
 
 use std::{
@@ -60,7 +61,7 @@ impl Source for GitFlake<'_> {
     }
 
     fn files(&mut self, commit: &CommitId) -> Result<PathBuf, Halt> {
-        self.restore(&self.repo(), commit).map(|()| self.work.state.repo())
+        self.restore(&self.repo(), commit).map(|()| self.repo().0)
     }
 
     fn is_older(&mut self, revision: &Revision, than: &Release) -> Result<bool, Halt> {

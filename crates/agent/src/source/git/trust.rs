@@ -19,8 +19,7 @@ impl GitFlake<'_> {
     /// Nothing of a commit is checked out, evaluated or run before it has passed here.
     pub(super) fn accept(&mut self, repo: &Repo, commit: &CommitId) -> Result<Revision, Halt> {
         if !self.is_ancestor(repo, commit.as_str(), &self.tracking_ref())? {
-            let message =
-                format!("{} is not on branch {}", commit.short(), self.config.repo.branch);
+            let message = format!("{} is not on branch {}", commit.short(), self.branch());
             let hint = "Push or merge it to that branch, in the repository that the host's \
                         `repo.url` names.";
             return Err(Halt::new(Cause::NotOnBranch, message, hint));

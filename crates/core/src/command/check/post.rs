@@ -206,13 +206,13 @@ fn trial(it: &Evidence) -> Verdict {
         let pin = it.pin();
         let runs = it.result.commit.as_ref() == it.pinned()
             && it.result.system.as_ref().is_some_and(|system| it.report.runs(system));
-        if runs && it.result.activation == Activation::Adopted {
+        if !runs || (it.report.on_trial && it.report.running_commit() != it.pinned()) {
+            missed(format!("{pin} did not take: {} is running", it.running()))
+        } else if it.result.activation == Activation::Adopted {
             let done = format!("{pin} gives the system that is running, so nothing was activated");
             with_expected_agent(it, done)
-        } else if runs && it.report.running_commit() == it.pinned() {
-            with_fresh_agent(it, format!("{pin} is running on trial, and verified"))
         } else {
-            missed(format!("{pin} did not take: {} is running", it.running()))
+            with_fresh_agent(it, format!("{pin} is running on trial, and verified"))
         }
     })
 }
