@@ -81,6 +81,39 @@ let
       agent
       { services.nixfleet-agent = options; }
     ]);
+
+  checksAreSettings =
+    evaluate:
+    let
+      inherit
+        ((evaluate [
+          agent
+          named
+          {
+            services.nixfleet-agent = {
+              tryBranches = [ "try/*" ];
+              checks.db = {
+                command = [ "pg_isready" ];
+                timeLimit = "2s";
+              };
+              settings.checks.db.failures = 5;
+            };
+          }
+        ]).services.nixfleet-agent
+        )
+        settings
+        ;
+    in
+    has (settings.checks // settings.repo) {
+      try_branches = [ "try/*" ];
+      db = {
+        command = [ "pg_isready" ];
+        interval = "30s";
+        failures = 5;
+        time_limit = "2s";
+      };
+    };
+
   inStore = "would put a secret in the Nix store";
 in
 {
@@ -107,6 +140,16 @@ in
         git_crypt_key_file = "/run/secrets/git-crypt";
         as_stored = [ "art" ];
       };
+  "NixOS: checks become settings" = checksAreSettings platforms.nixos;
+  "nix-darwin: checks become settings" = checksAreSettings platforms.darwin;
+  "home-manager: checks become settings" = checksAreSettings platforms.homeOnLinux;
+  "NixOS: a check needs one thing to look at" = refuses platforms.nixos {
+    checks.web.interval = "5s";
+  } "checks.web needs exactly one of";
+  "NixOS: with no checks or trials, an older agent's settings are enough" = {
+    actual = with nixos.services.nixfleet-agent; settings ? checks || settings ? repo.try_branches;
+    expected = false;
+  };
   "NixOS: a git-crypt key in the store is refused" = refuses platforms.nixos {
     gitCryptKeyFile = ./agent.nix;
   } inStore;

@@ -11,6 +11,7 @@ let
   cfg = config.services.nixfleet-agent;
   services = import ./services.nix;
   settings = import ./settings.nix { inherit lib pkgs; };
+  declared = lib.filterAttrs (_: value: value != null);
 in
 {
   options.services.nixfleet-agent = {
@@ -60,6 +61,26 @@ in
       description = "The branch that a commit must be on.";
     };
 
+    tryBranches = mkOption {
+      type = types.listOf types.nonEmptyStr;
+      default = [ ];
+      example = [ "try/*" ];
+      description = ''
+        The branches that `nixfleet try` may run on this host, as names or globs. Whoever can push to
+        one of them can run code as the agent's user, once an operator asks for it.
+      '';
+    };
+
+    checks = mkOption {
+      type = types.attrsOf (types.submodule ./check.nix);
+      default = { };
+      example = lib.literalExpression ''{ web.http = "http://127.0.0.1/healthz"; }'';
+      description = ''
+        Health checks by name, each with one of `http`, `tcp`, `unit` or `command`. The host is
+        unhealthy while one fails, and the guard undoes a switch that breaks one.
+      '';
+    };
+
     gitCryptKeyFile = mkOption {
       type = types.nullOr settings.secretFileType;
       default = null;
@@ -91,7 +112,7 @@ in
       type = types.listOf types.package;
       default = [ ];
       example = lib.literalExpression "[ pkgs.git-lfs pkgs.curl ]";
-      description = "More programs for the agent's `PATH`, for git's filters and the host's tests.";
+      description = "More programs for the agent's `PATH`, for git's filters and the host's tests and checks.";
     };
 
     backupFileExtension = mkOption {
@@ -122,7 +143,12 @@ in
   };
 
   config = lib.mkIf cfg.enable {
-    assertions = settings.secretAssertions "nixfleet-agent" cfg.settings;
+    assertions =
+      settings.secretAssertions "nixfleet-agent" cfg.settings
+      ++ lib.mapAttrsToList (name: check: {
+        assertion = lib.count (kind: check ? ${kind}) [ "http" "tcp" "unit" "command" ] == 1;
+        message = "services.nixfleet-agent.checks.${name} needs exactly one of http, tcp, unit or command.";
+      }) (cfg.settings.checks or { });
 
     services.nixfleet-agent = {
       settings = {
@@ -132,6 +158,23 @@ in
         name = mkDefault cfg.name;
         repo.url = mkDefault cfg.repoUrl;
         repo.branch = mkDefault cfg.branch;
+        repo.try_branches = lib.mkIf (cfg.tryBranches != [ ]) cfg.tryBranches;
+        checks = lib.mkIf (cfg.checks != { }) (
+          lib.mapAttrs (
+            _: check:
+            lib.mapAttrs (_: mkDefault) (declared {
+              inherit (check)
+                http
+                tcp
+                unit
+                command
+                interval
+                failures
+                ;
+              time_limit = check.timeLimit;
+            })
+          ) cfg.checks
+        );
         repo.git_crypt_key_file = lib.mkIf (cfg.gitCryptKeyFile != null) (mkDefault cfg.gitCryptKeyFile);
         repo.as_stored = lib.mkIf (cfg.asStored != [ ]) cfg.asStored;
         backup_file_extension = lib.mkIf (cfg.backupFileExtension != null) (
