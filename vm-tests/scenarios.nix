@@ -130,6 +130,26 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     ];
   };
 
+  health = {
+    hosts.web = {
+      checks.app = {
+        unit = "app.service";
+        interval = "1s";
+        failures = 1;
+      };
+      guard.checks_deadline = "2s";
+      repo.try_branches = [ "try/*" ];
+    };
+    systems = [
+      "new-services"
+      "no-app"
+      "second"
+      "inhibited"
+    ];
+    reboots = true;
+    inChecks = false;
+  };
+
   failed-activation = {
     hosts = {
       guarded = { };

@@ -166,6 +166,8 @@ builtins.mapAttrs (name: changes: base // changes // { inherit name; }) {
     worker.script = "exec sleep infinity";
   };
 
+  no-app.services = { };
+
   closed-firewall = withServices { inherit lockout; };
 
   inherit (import ./changes.nix) before after;

@@ -51,7 +51,7 @@ class Fleet:
             host.wait_online()
         return hosts
 
-    def push(self, system: str, files: Mapping[str, str] = {}) -> str:
+    def push(self, system: str, files: Mapping[str, str] = {}, branch: str = "main") -> str:
         """Pushes a commit that puts every machine on this entry of systems.nix."""
         selection = json.dumps({"scenario": self._scenario, "system": system})
         for path, text in {"selection.json": selection, **files}.items():
@@ -60,7 +60,7 @@ class Fleet:
             f"cd {WORK_TREE}; git add --all;"
             "git -c user.name=Test -c user.email=test@example.org"
             f" commit --quiet --allow-empty --message {system};"
-            f"git push --quiet {REPOSITORY} main; git rev-parse HEAD"
+            f"git push --quiet {REPOSITORY} HEAD:refs/heads/{branch}; git rev-parse HEAD"
         ).strip()
 
     def cli_command(self, arguments: str) -> str:

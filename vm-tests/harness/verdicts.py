@@ -13,6 +13,12 @@ def blames(verdict: Json, unit: str, last_words: str) -> None:
     assert unit in verdict["message"], verdict["message"]
 
 
+def is_still_sick(verdict: Json, unit: str) -> None:
+    """The unit is an earlier switch's fault, and the only one that counts."""
+    assert failed_units(verdict) == [], verdict["failed_units"]
+    assert verdict["message"].endswith(f"but {unit} has failed"), verdict["message"]
+
+
 def explains(verdict: Json, cause: str, words: str) -> None:
     """`words` may be in the message, or in the lines that it quotes."""
     assert verdict["cause"] == cause and verdict["hint"], verdict

@@ -1,7 +1,7 @@
 """When activation exits 4, only the units that this switch broke count."""
 
 from harness import Fleet
-from harness.verdicts import blames
+from harness.verdicts import blames, is_still_sick
 
 
 def run(fleet: Fleet) -> None:
@@ -18,18 +18,22 @@ def run(fleet: Fleet) -> None:
         blames(verdict, "legacy.service", "broken since long ago")
         strict.is_on("base")
 
-    with fleet.subtest("a unit that was failing before does not count"):
+    with fleet.subtest("a later switch is not blamed for it, and is not green either"):
         fleet.push("still-failing-unit")
         switch = web.ask("pull-switch")
-        switch.ends("success", "goal_achieved")
+        is_still_sick(switch.ends("partial", "unhealthy"), "legacy.service")
         assert "the following units failed: legacy.service" in switch.output()
 
-    with fleet.subtest("nor does one on the ignore list"):
+    with fleet.subtest("a unit on the ignore list does not count"):
         fleet.push("failing-ignored-unit")
-        web.update()
+        is_still_sick(web.ask("pull-switch").ends("partial", "unhealthy"), "legacy.service")
         web.sh("systemctl is-failed flaky-backup")
 
     with fleet.subtest("an old failure does not hide a new one"):
         fleet.push("another-failing-unit")
         verdict = web.ask("pull-switch").ends("partial", "units_failed")
         blames(verdict, "shop.service", "cannot bind to port 443")
+
+    with fleet.subtest("the host is healthy again once those units are gone"):
+        fleet.push("base")
+        web.update()

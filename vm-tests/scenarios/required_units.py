@@ -1,7 +1,7 @@
 """A unit that a target requires is judged like any other, and the target is not blamed for it."""
 
 from harness import Fleet
-from harness.verdicts import blames, explains, failed_units
+from harness.verdicts import blames, explains, failed_units, is_still_sick
 
 
 def run(fleet: Fleet) -> None:
@@ -16,14 +16,15 @@ def run(fleet: Fleet) -> None:
         lenient.update()
         lenient.sh("systemctl is-failed database")
 
-    with fleet.subtest("it does not count when it was failing before"):
+    with fleet.subtest("the host is unhealthy for as long as it fails"):
         fleet.push("still-required-unit")
-        web.update()
+        is_still_sick(web.ask("pull-switch").ends("partial", "unhealthy"), "database.service")
 
     with fleet.subtest("units that cannot start count, although NixOS names none of them"):
         fleet.push("held-up-units")
         verdict = lenient.ask("pull-switch").ends("partial", "units_failed")
         assert failed_units(verdict) == ["shop.service", "typo.service"], verdict
+        assert lenient.view()["health_report"]["failed_units"] == failed_units(verdict)
 
     with fleet.subtest("a target that systemd refuses to start fails the activation"):
         fleet.push("met-requirement")

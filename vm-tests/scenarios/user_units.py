@@ -1,7 +1,7 @@
 """What fails in a user's service manager counts as a failed unit, and no more."""
 
 from harness import Fleet
-from harness.verdicts import blames
+from harness.verdicts import blames, is_still_sick
 
 
 def run(fleet: Fleet) -> None:
@@ -20,11 +20,11 @@ def run(fleet: Fleet) -> None:
     with fleet.subtest("it may be ignored, even by a guard that judges units"):
         lenient.update()
 
-    with fleet.subtest("it does not count when it was failing before"):
+    with fleet.subtest("the host is unhealthy for as long as it fails"):
         fleet.push("still-failing-user-unit")
-        web.update()
+        is_still_sick(web.ask("pull-switch").ends("partial", "unhealthy"), "alice/sync.service")
 
-    with fleet.subtest("nor does a lingering user whose manager was stopped"):
+    with fleet.subtest("a lingering user whose manager was stopped does not count"):
         fleet.push("second")
         lenient.sh("systemctl stop user@$(id -u alice)")
         switch = lenient.ask("pull-switch")

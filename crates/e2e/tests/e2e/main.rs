@@ -8,6 +8,7 @@
 mod access;
 mod cli;
 mod commands;
+mod health;
 mod link;
 mod platforms;
 mod repositories;

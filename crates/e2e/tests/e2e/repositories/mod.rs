@@ -6,3 +6,4 @@ pub mod private;
 mod pull;
 mod shapes;
 mod signing;
+mod trials;

@@ -5,6 +5,7 @@ use std::{fs, path::PathBuf};
 use nixfleet_core::model::names::CommitId;
 use nixfleet_e2e::*;
 
+use super::trials::{push_to, try_out};
 use crate::support::{flakes::write_flake_that_copies_itself, servers::private_repository};
 
 fn ssh_key(fleet: &Fleet, name: &str) -> PathBuf {
@@ -131,4 +132,20 @@ fn a_commit_that_is_not_on_the_branch_is_refused() {
     fleet.repo.git(["push", "origin", "HEAD:refs/heads/aside"]);
     assert_refuses(web, &dropped, Cause::NotOnBranch);
     assert_refuses(web, &fleet.repo.head(), Cause::NotOnBranch);
+}
+
+#[test]
+fn a_trial_needs_a_signature_too() {
+    let fleet = Fleet::of([HostSpec::new("web").config("repo.try_branches = ['next']").stopped()]);
+    let (web, key) = (fleet.host("web"), ssh_key(&fleet, "own"));
+    let public = fs::read_to_string(key.with_extension("pub")).unwrap();
+    trust(web, "ssh_allowed_signers_file", fleet.sandbox.write("signers", format!("me {public}")));
+
+    push_to(&fleet, "next", &[]);
+    let view = try_out(&fleet, "next").ends(State::Failed, Code::ExitNonzero);
+    assert_eq!((view.cause, web.count(Stage::Evaluate)), (Some(Cause::UnsignedCommit), 0));
+
+    let key = format!("user.signingKey={}", key.display());
+    push_to(&fleet, "next", &["-c", "gpg.format=ssh", "-c", "commit.gpgSign=true", "-c", &key]);
+    try_out(&fleet, "next").succeeds();
 }

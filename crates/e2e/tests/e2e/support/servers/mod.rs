@@ -16,7 +16,7 @@ use rustls::{
 
 pub use cache::{Cache, Fault};
 pub use forge::Forge;
-pub use http::{answering, in_front_of};
+pub use http::{Head, answering, in_front_of, serve};
 pub use proxy::Proxy;
 pub use sshd::Sshd;
 
