@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use std::collections::BTreeSet;
+
 use axum::{
     Json,
     http::{StatusCode, header},
@@ -9,7 +11,7 @@ use axum::{
 };
 use nixfleet_core::{
     command::lifecycle::ActionRefused,
-    model::names::{CommandId, HostName, RolloutId},
+    model::names::{CommandId, CommitPrefix, HostName, RolloutId, Tag},
     rollout::Refusal,
     text,
 };
@@ -75,12 +77,32 @@ impl Problem {
         })
     }
 
+    pub fn no_such_tag<'a>(tag: &Tag, known: impl Iterator<Item = &'a Tag>) -> Self {
+        let known: BTreeSet<_> = known.map(Tag::as_str).collect();
+        Self::not_found(match nearest(tag.as_str(), known) {
+            Some(near) => format!("no host has the tag {tag}; did you mean {near}?"),
+            None => format!("no host has the tag {tag}"),
+        })
+    }
+
+    pub fn no_such_commit(prefix: &CommitPrefix) -> Self {
+        Self::not_found(format!(
+            "no commit that the dashboard knows begins with {prefix}; push it, or give its whole id"
+        ))
+    }
+
     pub fn no_such_command(id: &CommandId) -> Self {
         Self::not_found(format!("there is no command {id}; it may have expired from the history"))
     }
 
     pub fn no_such_rollout(id: &RolloutId) -> Self {
         Self::not_found(format!("there is no rollout {id}; it may have expired from the history"))
+    }
+
+    pub fn no_such_follow(tag: &Tag) -> Self {
+        Self::not_found(format!(
+            "the tag {tag} does not follow the branch; `nixfleet follows` lists those that do"
+        ))
     }
 
     pub fn bad_login() -> Self {

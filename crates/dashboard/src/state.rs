@@ -1,6 +1,11 @@
 //! What the dashboard holds in memory. The engine changes it, and reads show it once it is stored.
 
-use nixfleet_core::{command::lifecycle::Host, model::time::Moment};
+use nixfleet_core::{
+    command::lifecycle::Host,
+    host::freeze::Freezes,
+    model::{branches::Branches, time::Moment},
+    rollout::{Claim, FollowView},
+};
 use nixfleet_protocol::api::CommandSummary;
 
 #[derive(Clone)]
@@ -9,11 +14,15 @@ pub struct HostRecord {
     pub offline_since: Option<Moment>,
     pub absence_reported: bool,
     /// Its latest command that has ended, other than a refused one.
-    pub last: Option<LastCommand>,
+    pub last: Option<CommandSummary>,
+    /// What a rollout has yet to do to it.
+    pub claim: Option<Box<Claim>>,
 }
 
-#[derive(Clone)]
-pub struct LastCommand {
-    pub summary: CommandSummary,
-    pub needs_attention: bool,
+/// What bears on every host, beside its own record.
+#[derive(Default)]
+pub struct FleetState {
+    pub branches: Branches,
+    pub freezes: Freezes,
+    pub follows: Vec<FollowView>,
 }

@@ -179,6 +179,7 @@ impl From<Effect> for ToAgent {
                 resume: resume.into_iter().map(|(id, next_seq)| Resume { id, next_seq }).collect(),
             },
             Effect::Run { id, request } => Self::RunCommand { id, request },
+            Effect::Try { id, request, branch } => Self::RunTrial { id, request, branch },
             Effect::Stored { id, next_seq } => Self::EventsStored { id, next_seq },
             Effect::GoAhead { id } => Self::GoAhead { id },
             Effect::Kill { id, force } => Self::KillCommand { id, force },

@@ -9,6 +9,7 @@ fn the_first_seeds_have_no_miss_and_reach_every_ending() {
     }
     assert!(Platform::ALL.iter().all(|it| tally.switches[it] > 500), "{tally}");
     assert!(Fault::ALL.iter().all(|it| tally.faults[it] > 100), "{tally}");
+    assert!(tally.checked.len() == 5 && tally.checked.values().all(|&it| it > 100), "{tally}");
     use State::{Failed, Ignored, Killed, Partial, RolledBack, Success};
     let endings = [Success, Partial, Failed, RolledBack, Killed, Ignored];
     assert!(endings.iter().all(|it| tally.verdicts[it] > 20), "{tally}");
@@ -16,7 +17,7 @@ fn the_first_seeds_have_no_miss_and_reach_every_ending() {
 
 #[test]
 fn a_seed_replays_exactly() {
-    let [first, again, other] = [7, 7, 8].map(|seed| world::run(seed, false).unwrap());
+    let [first, again, other] = [8, 8, 7].map(|seed| world::run(seed, false).unwrap());
     assert_eq!(first, again);
     assert_ne!(first.digest, other.digest);
 }

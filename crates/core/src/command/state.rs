@@ -132,6 +132,8 @@ words! {
         NoPreviousSystem = "no_previous_system",
         RebootNotAllowed = "reboot_not_allowed",
         SystemFailed = "system_failed",
+        Frozen = "frozen",
+        TrialNotAllowed = "trial_not_allowed",
         // While a command is active.
         Queued = "queued",
         Running = "running",
@@ -189,5 +191,6 @@ words! {
         Disconnected = "disconnected",
         Drift = "drift",
         Rollout = "rollout",
+        Trial = "trial",
     } else Unknown
 }

@@ -2,6 +2,7 @@
 
 pub mod diff;
 pub mod facts;
+pub mod freeze;
 pub mod freshness;
 pub mod health;
 pub mod history;
@@ -10,3 +11,5 @@ pub mod outcomes;
 pub mod report;
 pub mod status;
 pub mod tally;
+pub mod waiting;
+pub mod wanted;

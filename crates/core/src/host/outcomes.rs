@@ -61,6 +61,18 @@ impl Outcomes {
         }
     }
 
+    /// A person has gone back from `system` on the host itself.
+    pub fn learn_of_rollback(&mut self, system: &StorePath, commit: Option<CommitId>) {
+        self.note(system, commit, SystemOutcome::RolledBack);
+    }
+
+    /// The systems that the guard or a rollback went back from, and that have not been kept since.
+    pub fn undone(&self) -> impl Iterator<Item = (&StorePath, Option<&CommitId>)> {
+        use SystemOutcome::{GuardWentBack, RolledBack};
+        let undone = self.0.iter().filter(|it| matches!(it.outcome, GuardWentBack | RolledBack));
+        undone.map(|it| (&it.system, it.commit.as_ref()))
+    }
+
     /// A system that was installed for the next boot is kept once it runs.
     pub fn observe(&mut self, report: &HostReport) {
         let is_booted =

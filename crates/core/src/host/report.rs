@@ -133,6 +133,14 @@ impl HostReport {
             && !self.failed_activation.as_ref().is_some_and(|broken| self.runs(broken))
     }
 
+    /// The system that `commit` gives this host, if it has told.
+    pub fn system_of(&self, commit: &CommitId) -> Option<&StorePath> {
+        let running = self.whole_system().filter(|_| self.running_commit() == Some(commit));
+        let evaluated = self.evaluation.as_ref().filter(|it| it.commit == *commit);
+        let listed = self.systems.iter().find(|it| it.commit.as_ref() == Some(commit));
+        running.or(evaluated.and_then(|it| it.system.as_ref())).or(listed.map(|it| &it.path))
+    }
+
     /// The evaluation of the commit that is checked out, if there has been one.
     pub fn current_evaluation(&self) -> Option<&Evaluation> {
         self.evaluation.as_ref().filter(|it| Some(&it.commit) == self.commit.as_ref())

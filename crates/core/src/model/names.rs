@@ -110,6 +110,22 @@ name!(
 );
 
 name!(
+    /// A commit id as a person gives it: whole, or its first digits.
+    CommitPrefix,
+    "a commit id",
+    "at least its first 4 lower-case hex digits, as `git log --oneline` prints them",
+    |text| (4..=64).contains(&text.len()) && is_hex(text)
+);
+
+name!(
+    /// A freeze's id.
+    FreezeId,
+    "a freeze id",
+    "the 20 hex digits that the dashboard gave it",
+    is_random_id
+);
+
+name!(
     /// A command's random id, which also names its job on the host.
     CommandId,
     "a command id",
@@ -143,7 +159,13 @@ macro_rules! from_random_bytes {
     )+};
 }
 
-from_random_bytes!(CommandId, RolloutId, StateId);
+from_random_bytes!(CommandId, FreezeId, RolloutId, StateId);
+
+impl From<CommitId> for CommitPrefix {
+    fn from(commit: CommitId) -> Self {
+        Self(commit.0)
+    }
+}
 
 impl CommitId {
     pub fn short(&self) -> &str {

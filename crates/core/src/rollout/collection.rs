@@ -1,47 +1,42 @@
 //! Every rollout that can still act, and the decisions that span more than one.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::{BTreeSet, HashSet},
+    time::Duration,
+};
 
 use super::{
-    Effect, Fleet, Follow, Header, Member, MemberState, Outcome, Rollout, RolloutAction,
-    RolloutState, Start,
-    context::{Context, Grace},
+    Claim, Effect, Fleet, Follow, FollowRecord, FollowView, Group, Header, Member, MemberState,
+    Others, Outcome, Preview, Refusal, Rollout, RolloutAction, RolloutState, Start,
+    actions::RESTORED,
+    context::{Context, Grace, Surroundings},
+    following::{self, Following},
+    groups::Groups,
     record::Task,
-    waves::Traffic,
+    trials::Trials,
 };
-use crate::model::{
-    names::{CommitId, HostName, RolloutId},
-    selection::Selection,
-    time::Moment,
+use crate::{
+    host::{
+        freeze::{Freeze, Freezes},
+        waiting::Wait,
+    },
+    model::{
+        branches::Branches,
+        names::{CommitId, FreezeId, HostName, RolloutId, Tag},
+        time::Moment,
+    },
 };
 
 /// How long after the dashboard starts a host may take to redial before it counts as offline.
 pub const RECONNECT_GRACE: Duration = Duration::from_secs(30);
 
-const RESTORED: &str = "the database was restored from a backup";
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("{0}")]
-    BadPlan(String),
-    #[error("no host matches; give names, globs or tags of hosts that the dashboard knows")]
-    NoHosts,
-    /// It may be an old one, which the caller can [`Rollouts::insert`].
-    #[error("there is no such rollout")]
-    NotLoaded,
-    #[error("{0}")]
-    NotAllowed(String),
-}
-
-impl Refusal {
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::BadPlan(_) => "bad_request",
-            Self::NoHosts => "no_hosts",
-            Self::NotLoaded => "not_found",
-            Self::NotAllowed(_) => "not_allowed",
-        }
-    }
+/// The dashboard's settings that bear on rollouts.
+#[derive(Debug, Clone, Default)]
+pub struct Policy {
+    /// The host that the dashboard runs on.
+    pub own_host: Option<HostName>,
+    pub follows: Vec<Follow>,
+    pub groups: Vec<Group>,
 }
 
 /// Rows to store, and what to do once they are stored.
@@ -50,67 +45,73 @@ pub struct Changes {
     pub headers: Vec<Header>,
     pub members: Vec<(RolloutId, Member)>,
     pub effects: Vec<Effect>,
+    /// Hosts whose [`super::Outlook`] may have changed.
+    pub hosts: BTreeSet<HostName>,
+    pub follows_changed: bool,
 }
 
 #[derive(Debug, Clone)]
 pub struct Rollouts {
-    /// Oldest first.
+    /// Oldest first. Each followed tag's latest stays, for hosts that join the tag.
     live: Vec<Rollout>,
     around: Surroundings,
-    own_host: Option<HostName>,
-    target: Option<CommitId>,
-    /// When a window opens for a commit that is waiting to be followed.
-    follow_at: Option<Moment>,
-    /// An [`Effect::Follow`] has yet to be taken.
-    follow_asked: bool,
-    /// The database was restored, and the branch has not been seen to move since.
-    restored: bool,
-}
-
-/// The parts of a [`Context`] that last from one event to the next.
-#[derive(Debug, Clone)]
-struct Surroundings {
-    grace: Option<Grace>,
-    follows: Vec<Follow>,
-    effects: Vec<Effect>,
-}
-
-impl Surroundings {
-    fn context<'a>(&'a mut self, fleet: &'a dyn Fleet, now: Moment) -> Context<'a> {
-        let Self { grace, follows, effects } = self;
-        Context { now, fleet, grace: grace.as_ref(), follows, effects }
-    }
+    following: Following,
+    trials: Trials,
+    /// As the caller last took them.
+    follows: Vec<FollowView>,
+    /// Something has happened since the last [`Self::take`].
+    has_news: bool,
+    /// That may bear on any host.
+    has_news_for_all: bool,
+    /// Rollouts that following has yet to learn from.
+    lessons: Vec<RolloutId>,
 }
 
 impl Rollouts {
-    /// `own_host` is the one that the dashboard runs on, and `now` the time that it started.
-    pub fn new(own_host: Option<HostName>, follows: Vec<Follow>, now: Moment) -> Self {
-        let grace = Some(Grace { until: now + RECONNECT_GRACE, known: HashSet::new() });
-        let around = Surroundings { grace, follows, effects: Vec::new() };
+    /// `now` is the time that the dashboard started.
+    pub fn new(policy: Policy, now: Moment) -> Self {
+        let Policy { own_host, follows, groups } = policy;
+        let around = Surroundings {
+            own_host,
+            grace: Some(Grace { until: now + RECONNECT_GRACE, known: HashSet::new() }),
+            follows,
+            freezes: Freezes::default(),
+            groups: Groups::new(&groups),
+            branches: Branches::default(),
+            restored: false,
+            effects: Vec::new(),
+        };
         Self {
             live: Vec::new(),
             around,
-            own_host,
-            target: None,
-            follow_at: None,
-            follow_asked: false,
-            restored: false,
+            following: Following::default(),
+            trials: Trials::default(),
+            follows: Vec::new(),
+            has_news: true,
+            has_news_for_all: true,
+            lessons: Vec::new(),
         }
     }
 
-    /// Adds a stored rollout. It starts no host before the next event, so that
-    /// [`Self::shift`] and [`Self::pause_all`] can come first. One in a state from a later version
-    /// is left as that version stored it.
+    /// Takes back what an [`Effect::Remember`] gave out.
+    pub fn remember(&mut self, tag: Tag, record: FollowRecord) {
+        self.following.remember(tag, record);
+    }
+
+    /// Adds a stored rollout: one that is live, one that a person acts on, or a followed tag's latest.
+    /// Add the freezes first. One in a state from a later version is left as that version stored it.
     pub fn insert(&mut self, header: Header, members: Vec<Member>, fleet: &dyn Fleet, now: Moment) {
         if self.get(&header.id).is_none() && header.state != RolloutState::Unknown {
             if let Some(grace) = &mut self.around.grace {
-                let waiting = members.iter().filter(|it| it.state == MemberState::Waiting);
-                grace.known.extend(waiting.map(|it| it.host.clone()));
+                let is_gone = |it: &&Member| {
+                    it.state == MemberState::Waiting && it.waiting_for != Some(Wait::Freeze)
+                };
+                grace.known.extend(members.iter().filter(is_gone).map(|it| it.host.clone()));
             }
+            self.lessons.push(header.id.clone());
             let at = self.live.partition_point(|it| it.header.created_at <= header.created_at);
-            let mut rollout = Rollout::load(header, members, &mut self.around.context(fleet, now));
-            rollout.wake = Some(now);
-            self.live.insert(at, rollout);
+            let (live, mut cx) = self.event(fleet, now);
+            live.insert(at, Rollout::load(header, members, &mut cx));
         }
     }
 
@@ -119,52 +120,32 @@ impl Rollouts {
         for until in self.live.iter_mut().filter_map(|it| it.header.soak_until.as_mut()) {
             *until = *until + downtime;
         }
+        self.has_news = true;
     }
 
     /// For a database that was restored: the fleet may have moved on since the backup. Following
     /// the branch's present tip starts out paused too, as that may have been halted or undone.
     pub fn pause_all(&mut self, fleet: &dyn Fleet, now: Moment) {
-        self.restored = true;
-        let mut cx = self.around.context(fleet, now);
-        for rollout in self.live.iter_mut().filter(|it| it.header.is_moving()) {
+        self.around.restored = true;
+        let (live, mut cx) = self.event(fleet, now);
+        for rollout in live.iter_mut().filter(|it| it.header.is_moving()) {
             rollout.pause(RESTORED, &mut cx);
         }
     }
 
-    /// Starts a rollout, which takes its hosts over from every older one.
-    pub fn start(
-        &mut self,
-        mut start: Start,
-        fleet: &dyn Fleet,
-        now: Moment,
-    ) -> Result<(), Refusal> {
-        start.hosts.sort();
-        start.hosts.dedup();
-        if let Some(flaw) = start.plan.flaw() {
-            return Err(Refusal::BadPlan(flaw));
-        } else if start.hosts.is_empty() {
-            return Err(Refusal::NoHosts);
-        }
-        let canaries = Selection { hosts: start.plan.canary_hosts.clone(), tags: Vec::new() };
-        let is_canary = canaries.matcher();
-        // Nobody is there to correct a followed rollout, so it makes do with another canary.
-        let checked = start.followed.is_none() && !canaries.is_empty();
-        if checked && !start.hosts.iter().any(|it| is_canary(it, &[])) {
-            let flaw = "`canary_hosts` matches none of the hosts in this rollout";
-            return Err(Refusal::BadPlan(flaw.to_owned()));
-        }
+    pub fn preview(&self, start: &Start, fleet: &dyn Fleet) -> Result<Preview, Refusal> {
+        start.check().map(|()| start.preview(&self.live, fleet, &self.around))
+    }
 
+    /// Starts a person's rollout, which takes its hosts over from every older one.
+    pub fn start(&mut self, start: Start, fleet: &dyn Fleet, now: Moment) -> Result<(), Refusal> {
+        start.check()?;
         let hosts = start.hosts.clone();
-        let mut cx = self.around.context(fleet, now);
-        let mut rollout = Rollout::new(start, self.own_host.as_ref(), &mut cx);
-        if self.restored && rollout.header.followed.is_some() {
-            rollout.pause(RESTORED, &mut cx);
-        }
-        for older in &mut self.live {
-            older.yield_to(&rollout.name(), &hosts, &mut cx);
-        }
-        self.live.push(rollout);
-        self.advance(fleet, now);
+        let (live, mut cx) = self.event(fleet, now);
+        let mut rollout = Rollout::new(start, None, &mut cx);
+        rollout.place_all(&mut cx);
+        take_over(live, &rollout.name(), &hosts, &mut cx);
+        live.push(rollout);
         Ok(())
     }
 
@@ -176,8 +157,9 @@ impl Rollouts {
         fleet: &dyn Fleet,
         now: Moment,
     ) -> Result<(), Refusal> {
-        let rollout =
-            self.live.iter_mut().find(|it| it.header.id == *id).ok_or(Refusal::NotLoaded)?;
+        let (live, mut cx) = self.event(fleet, now);
+        let rollout = live.iter_mut().find(|it| it.header.id == *id).ok_or(Refusal::NotLoaded)?;
+        rollout.recount();
         let allowed = rollout.header.actions();
         if !allowed.contains(&action) {
             let words: Vec<_> = allowed.iter().map(|it| it.as_str()).collect();
@@ -187,25 +169,75 @@ impl Rollouts {
                 rollout.header.state.as_str().replace('_', " "),
             )));
         }
-        rollout.act(action, by, &mut self.around.context(fleet, now));
-        self.advance(fleet, now);
+        rollout.act(action, by, &mut cx);
+        if action == RolloutAction::Rollback {
+            // It is the newest decision for each host that it really takes back.
+            let members = rollout.roster.members().iter().enumerate();
+            let goes_back = |&(at, it): &(usize, &Member)| {
+                it.owed == Some(Task::Rollback)
+                    && fleet.host(&it.host).is_some_and(|host| rollout.has_to_go_back(at, &host))
+            };
+            let hosts: Vec<_> = members.filter(goes_back).map(|(_, it)| it.host.clone()).collect();
+            let name = format!("{by}'s rollback of {}", rollout.name());
+            take_over(live, &name, &hosts, &mut cx);
+        }
         Ok(())
     }
 
-    /// The host came online, went offline, became idle, reported something new or was removed.
+    /// [`Refusal::NotLoaded`] says that the tag does not follow the branch.
+    pub fn approve(
+        &mut self,
+        tag: &Tag,
+        commit: &CommitId,
+        fleet: &dyn Fleet,
+        now: Moment,
+    ) -> Result<(), Refusal> {
+        self.has_news = true;
+        let cx = Context { now, fleet, around: &mut self.around };
+        self.following.approve(tag, commit, &self.live, &cx)
+    }
+
+    pub fn freezes(&self) -> &Freezes {
+        &self.around.freezes
+    }
+
+    pub fn freeze(&mut self, freeze: Freeze) {
+        self.around.freezes.add(freeze);
+        (self.has_news, self.has_news_for_all) = (true, true);
+    }
+
+    pub fn thaw(&mut self, id: &FreezeId) -> Option<Freeze> {
+        let thawed = self.around.freezes.remove(id)?;
+        (self.has_news, self.has_news_for_all) = (true, true);
+        Some(thawed)
+    }
+
+    /// The repository is as these say. They may be the same as before.
+    pub fn branches_changed(&mut self, branches: Branches) {
+        let before = self.around.branches.tip(None).map(|it| &it.id);
+        self.around.restored &= before.is_none() || before == branches.tip(None).map(|it| &it.id);
+        self.around.branches = branches;
+        (self.has_news, self.has_news_for_all) = (true, true);
+    }
+
+    /// The host came online, went offline, got or ended a job, reported something new or was removed.
     pub fn host_changed(&mut self, name: &HostName, fleet: &dyn Fleet, now: Moment) {
-        if let Some(grace) = &mut self.around.grace
-            && fleet.host(name).is_some_and(|it| it.online)
+        self.has_news = true;
+        let host = fleet.host(name);
+        let mut cx = Context { now, fleet, around: &mut self.around };
+        if let Some(grace) = &mut cx.around.grace
+            && host.is_some_and(|it| it.online)
         {
             grace.known.insert(name.clone());
         }
-        let mut cx = self.around.context(fleet, now);
+        cx.around.groups.observe(name, host.as_ref());
+        self.following.observe(name, host.as_ref(), &cx);
+        self.trials.observe(name, host.as_ref());
         for rollout in &mut self.live {
             if let Some(at) = rollout.roster.find(name) {
                 rollout.place(at, &mut cx);
             }
         }
-        self.advance(fleet, now);
     }
 
     /// A command that an [`Effect::Run`] asked for was made, was refused or changed its state.
@@ -218,39 +250,20 @@ impl Rollouts {
         fleet: &dyn Fleet,
         now: Moment,
     ) {
-        if let Some(rollout) = self.live.iter_mut().find(|it| it.header.id == *rollout)
+        let (live, mut cx) = self.event(fleet, now);
+        if let Some(rollout) = live.iter_mut().find(|it| it.header.id == *rollout)
             && let Some(at) = rollout.roster.find(host)
         {
-            rollout.command_changed(at, outcome, &mut self.around.context(fleet, now));
-            self.advance(fleet, now);
+            rollout.command_changed(at, outcome, &mut cx);
         }
     }
 
-    /// The tip of the branch is this commit. It may be the same as before.
-    pub fn target_moved(&mut self, commit: &CommitId, now: Moment) {
-        let before = self.target.replace(commit.clone());
-        if before.as_ref() != Some(commit) {
-            self.restored &= before.is_none();
-            let Surroundings { follows, effects, .. } = &mut self.around;
-            effects.extend(
-                follows.iter().filter_map(|it| it.explain_wait(commit, now)).map(Effect::Log),
-            );
-        }
-        self.follow(now);
-    }
-
-    pub fn tick(&mut self, fleet: &dyn Fleet, now: Moment) {
-        if self.around.grace.take_if(|it| it.until <= now).is_some() {
-            let mut cx = self.around.context(fleet, now);
-            self.live.iter_mut().for_each(|it| it.place_all(&mut cx));
-        }
-        self.advance(fleet, now);
-    }
-
-    /// When [`Self::tick`] is next due.
+    /// When [`Self::take`] next has something to do, if nothing happens before.
     pub fn deadline(&self) -> Option<Moment> {
         let grace = self.around.grace.as_ref().map(|it| it.until);
-        self.live.iter().filter_map(|it| it.wake).chain(grace).chain(self.follow_at).min()
+        let windows = self.follows.iter().filter_map(|it| it.until);
+        let others = [grace, self.trials.wake, self.around.freezes.next_end()];
+        self.live.iter().map(|it| it.wake).chain(others).flatten().chain(windows).min()
     }
 
     pub fn get(&self, id: &RolloutId) -> Option<(&Header, &[Member])> {
@@ -258,57 +271,136 @@ impl Rollouts {
         Some((&rollout.header, rollout.roster.members()))
     }
 
+    pub fn follows(&self) -> &[FollowView] {
+        &self.follows
+    }
+
+    /// The newest that a rollout has on this host.
+    pub fn claim(&self, host: &HostName) -> Option<Claim> {
+        let claims = self.live.iter().filter_map(|it| it.claim(it.roster.find(host)?));
+        claims.max_by_key(|it| it.wanted.since)
+    }
+
     /// Whether a rollout that was started after that moment has yet to switch the host.
     pub fn has_claimed(&self, host: &HostName, since: Moment) -> bool {
         let owes = |it: &Rollout| {
-            it.roster.find(host).is_some_and(|at| it.roster[at].owed == Some(Task::Switch))
+            let task = it.roster.find(host).and_then(|at| it.roster[at].owed);
+            matches!(task, Some(Task::Evaluate | Task::Switch))
         };
         self.live.iter().any(|it| it.header.created_at > since && owes(it))
     }
 
-    /// What has changed since the last call. Rollouts that can no longer act are forgotten.
-    pub fn take(&mut self) -> Option<Changes> {
-        self.follow_asked = false;
-        let effects = std::mem::take(&mut self.around.effects);
-        let mut changes = Changes { effects, ..Changes::default() };
-        for Rollout { header, roster, taken, .. } in &mut self.live {
-            let members = roster.take_changed();
-            if !members.is_empty() || taken.as_ref() != Some(header) {
-                header.revision += 1;
-                *taken = Some(header.clone());
-                changes.headers.push(header.clone());
-                changes.members.extend(members.into_iter().map(|it| (header.id.clone(), it)));
-            }
+    /// Does all that can be done now, and returns what has changed since the last call. Rollouts that
+    /// can no longer act are forgotten. `new_id` names those that following starts.
+    pub fn take(
+        &mut self,
+        fleet: &dyn Fleet,
+        now: Moment,
+        new_id: &mut dyn FnMut() -> RolloutId,
+    ) -> Option<Changes> {
+        if !std::mem::take(&mut self.has_news) && self.deadline().is_none_or(|due| due > now) {
+            return None;
         }
-        self.live.retain(|it| it.header.is_live());
-        (!changes.headers.is_empty() || !changes.effects.is_empty()).then_some(changes)
+        self.catch_up(fleet, now);
+        self.advance(fleet, now, new_id);
+
+        let mut changes = Changes {
+            effects: std::mem::take(&mut self.around.effects),
+            hosts: std::mem::take(&mut self.following.affected),
+            follows_changed: !self.following.views().eq(&self.follows),
+            ..Changes::default()
+        };
+        if changes.follows_changed {
+            self.follows = self.following.views().cloned().collect();
+        }
+        for rollout in &mut self.live {
+            if rollout.taken.as_ref().is_none_or(|it| it.state != rollout.header.state) {
+                self.lessons.push(rollout.header.id.clone());
+            }
+            rollout.hand_over(&mut changes);
+        }
+        self.has_news = !self.lessons.is_empty();
+        let cx = Context { now, fleet, around: &mut self.around };
+        let is_needed = |at: usize| {
+            let header = &self.live[at].header;
+            header.is_live()
+                || self.lessons.contains(&header.id)
+                || following::is_current(at, &self.live, &cx)
+        };
+        let mut needed = Vec::from_iter((0..self.live.len()).map(is_needed)).into_iter();
+        self.live.retain(|_| needed.next().unwrap_or(true));
+        Some(changes)
     }
 
-    fn follow(&mut self, now: Moment) {
-        let Some(target) = &self.target else { return };
-        let Surroundings { follows, effects, .. } = &mut self.around;
-        let before = effects.len();
-        self.follow_at = follows.iter_mut().filter_map(|it| it.offer(target, now, effects)).min();
-        self.follow_asked |= effects.len() > before;
+    fn event<'a>(
+        &'a mut self,
+        fleet: &'a dyn Fleet,
+        now: Moment,
+    ) -> (&'a mut Vec<Rollout>, Context<'a>) {
+        self.has_news = true;
+        (&mut self.live, Context { now, fleet, around: &mut self.around })
     }
 
-    fn advance(&mut self, fleet: &dyn Fleet, now: Moment) {
-        if self.follow_at.is_some_and(|opens| opens <= now) {
-            self.follow(now);
+    /// Takes in what time has ended, and what bears on every host.
+    fn catch_up(&mut self, fleet: &dyn Fleet, now: Moment) {
+        while let Some(id) = self.around.freezes.over(now).map(|it| it.id.clone()) {
+            let thawed = self.thaw(&id).map(Box::new);
+            self.around.effects.extend(thawed.map(Effect::Thawed));
         }
-        // A commit that is about to take hosts over goes first, or they would switch twice.
-        if self.follow_asked {
-            for rollout in &mut self.live {
-                rollout.recount();
-                rollout.wake = Some(now);
+        self.has_news_for_all |= self.around.grace.take_if(|it| it.until <= now).is_some();
+        if std::mem::take(&mut self.has_news_for_all) {
+            fleet.names().iter().for_each(|name| self.host_changed(name, fleet, now));
+        }
+    }
+
+    /// Following comes first, or a host would get one commit just before the next takes it over. For
+    /// the same reason rollbacks come after the rollouts that go forward.
+    fn advance(&mut self, fleet: &dyn Fleet, now: Moment, new_id: &mut dyn FnMut() -> RolloutId) {
+        let mut cx = Context { now, fleet, around: &mut self.around };
+        let lessons = std::mem::take(&mut self.lessons);
+        for rollout in self.live.iter().filter(|it| lessons.contains(&it.header.id)) {
+            self.following.learn_from(rollout, &cx);
+        }
+        self.following.review(&mut self.live, new_id, &mut cx);
+        let mut order = Vec::from_iter(0..self.live.len());
+        order.sort_by_key(|&at| self.live[at].header.is_undone());
+        for at in order {
+            if let (older, [rollout, newer @ ..]) = self.live.split_at_mut(at) {
+                rollout.advance(Others([older, newer]), &mut cx);
             }
+        }
+        self.trials.review(&self.live, &mut cx);
+    }
+}
+
+/// A followed rollout that is moving goes on, since hosts may yet join it.
+fn take_over(live: &mut [Rollout], newer: &str, hosts: &[HostName], cx: &mut Context) {
+    for older in live {
+        let ends = older.header.followed.is_none() || older.header.is_stopped();
+        older.yield_to(newer, hosts, ends, cx);
+    }
+}
+
+impl Rollout {
+    fn hand_over(&mut self, changes: &mut Changes) {
+        let Self { header, roster, taken, .. } = self;
+        let members = roster.take_changed();
+        if members.is_empty() && taken.as_ref() == Some(header) {
             return;
         }
-        let mut cx = self.around.context(fleet, now);
-        let mut traffic = self.live.iter().fold(Traffic::default(), Traffic::with);
-        for rollout in &mut self.live {
-            rollout.advance(traffic, &mut cx);
-            traffic = traffic.with(rollout);
+        let holds_all = |it: &Header| {
+            let window = it.waiting.as_ref().filter(|it| it.wait == Wait::Window);
+            (it.is_stopped().then_some(it.state), window.map(|it| it.until))
+        };
+        if taken.as_ref().is_some_and(|it| holds_all(it) != holds_all(header)) {
+            changes.hosts.extend(
+                roster.members().iter().filter(|it| it.is_open()).map(|it| it.host.clone()),
+            );
         }
+        header.revision += 1;
+        *taken = Some(header.clone());
+        changes.headers.push(header.clone());
+        changes.hosts.extend(members.iter().map(|it| it.host.clone()));
+        changes.members.extend(members.into_iter().map(|it| (header.id.clone(), it)));
     }
 }

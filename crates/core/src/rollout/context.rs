@@ -1,16 +1,26 @@
 //! What a rollout can see of the fleet.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use super::{Effect, Follow};
+use super::{Effect, Follow, groups::Groups};
 use crate::{
     command::{
+        lifecycle::{Host, Setback},
         log::{Level, LogEntry},
         state::Code,
     },
-    host::{identity::AgentIdentity, report::HostReport, status, status::Health},
+    host::{
+        freeze::{Freeze, Freezes},
+        health::{Fitness, fitness},
+        identity::AgentIdentity,
+        outcomes::Outcomes,
+        report::{HostReport, failed_tests},
+        status::{self, Health},
+        wanted::Wanted,
+    },
     model::{
-        names::{CommitId, HostName},
+        branches::Branches,
+        names::{Branch, CommitId, HostName, Tag},
         store_path::StorePath,
         time::Moment,
     },
@@ -19,20 +29,84 @@ use crate::{
 pub trait Fleet {
     /// `None` for a host that has been removed.
     fn host(&self, name: &HostName) -> Option<HostState<'_>>;
+
+    fn names(&self) -> Vec<HostName>;
+}
+
+impl Fleet for BTreeMap<HostName, Host> {
+    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
+        self.get(name).map(HostState::from)
+    }
+
+    fn names(&self) -> Vec<HostName> {
+        self.keys().cloned().collect()
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct HostState<'a> {
+    pub name: &'a HostName,
+    pub tags: &'a [Tag],
     pub online: bool,
     /// It has a job, if only one whose command was ignored.
     pub busy: bool,
+    /// That job may take it out of service.
+    pub switching: bool,
     pub report: &'a HostReport,
     pub identity: &'a AgentIdentity,
+    pub outcomes: &'a Outcomes,
     /// A commit that the guard had to undo there.
     pub blamed: Option<&'a CommitId>,
+    pub wanted: Option<&'a Wanted>,
+    /// How often a person has decided for this host alone.
+    pub decisions: u32,
+    pub setback: Option<&'a Setback>,
 }
 
-impl HostState<'_> {
+impl<'a> From<&'a Host> for HostState<'a> {
+    fn from(host: &'a Host) -> Self {
+        Self {
+            name: &host.name,
+            tags: &host.facts.tags,
+            online: host.online(),
+            busy: host.has_job(),
+            switching: host.is_switching(),
+            report: &host.facts.report,
+            identity: &host.facts.identity,
+            outcomes: &host.outcomes,
+            blamed: host.blamed_commit.as_ref(),
+            wanted: host.decisions.wanted(),
+            decisions: host.decisions.count(),
+            setback: host.decisions.setback(),
+        }
+    }
+}
+
+impl<'a> HostState<'a> {
+    /// What is wrong with the system that it runs now.
+    pub fn trouble(&self) -> Option<String> {
+        let report = self.report;
+        let tests = report.tests.as_ref().filter(|it| it.system == report.running_system);
+        let failed = tests.map(|it| failed_tests(&it.results)).unwrap_or_default();
+        if let Fitness::Sick(why) = fitness(report) {
+            Some(why)
+        } else if !failed.is_empty() {
+            Some(format!("its tests fail: {}", failed.join(", ")))
+        } else {
+            self.setback.filter(|it| it.left.is_some()).map(|it| it.message.clone())
+        }
+    }
+
+    /// `None` for the dashboard's own.
+    pub fn branch(&self, branches: &Branches) -> Option<&'a Branch> {
+        self.report.branch.as_ref().filter(|&it| Some(it) != branches.main())
+    }
+
+    /// Whether its health checks have yet to give their first results.
+    pub(super) fn is_unproven(&self) -> bool {
+        fitness(self.report) == Fitness::Unproven
+    }
+
     /// Whether the system that it runs or would boot is that of `commit`.
     pub(super) fn is_at(&self, commit: &CommitId) -> bool {
         let systems = [self.report.whole_system(), self.report.boot_system.as_ref()];
@@ -42,6 +116,11 @@ impl HostState<'_> {
     pub(super) fn is_current(&self, commit: &CommitId) -> bool {
         self.report.has_deployed(commit)
             && status::agent(self.report, self.identity).status != Health::Outdated
+    }
+
+    /// Whether `commit` would give it another system, if it has told what that gives.
+    pub(super) fn changes_with(&self, commit: &CommitId) -> Option<bool> {
+        self.report.system_of(commit).map(|it| !self.report.runs(it))
     }
 
     pub(super) fn system(&self) -> Option<StorePath> {
@@ -62,23 +141,52 @@ pub(super) struct Grace {
     pub known: HashSet<HostName>,
 }
 
+/// The parts of a [`Context`] that last from one event to the next.
+#[derive(Debug, Clone)]
+pub(super) struct Surroundings {
+    pub own_host: Option<HostName>,
+    pub grace: Option<Grace>,
+    pub follows: Vec<Follow>,
+    pub freezes: Freezes,
+    pub groups: Groups,
+    pub branches: Branches,
+    /// The database was restored, and no branch has been seen to move since.
+    pub restored: bool,
+    pub effects: Vec<Effect>,
+}
+
 /// The surroundings of one event.
 pub(super) struct Context<'a> {
     pub now: Moment,
     pub fleet: &'a dyn Fleet,
-    pub grace: Option<&'a Grace>,
-    pub follows: &'a [Follow],
-    pub effects: &'a mut Vec<Effect>,
+    pub around: &'a mut Surroundings,
 }
 
 impl Context<'_> {
     /// Until when this host's being offline says nothing about it.
     pub fn excused_until(&self, host: &HostName) -> Option<Moment> {
-        self.grace.filter(|it| it.until > self.now && !it.known.contains(host)).map(|it| it.until)
+        let grace = self.around.grace.as_ref();
+        grace.filter(|it| it.until > self.now && !it.known.contains(host)).map(|it| it.until)
+    }
+
+    pub fn freeze_of(&self, host: &HostState) -> Option<&Freeze> {
+        self.around.freezes.of(host.name, host.tags)
+    }
+
+    pub fn follow_of(&self, tag: &Tag) -> Option<&Follow> {
+        self.around.follows.iter().find(|it| it.tag == *tag)
+    }
+
+    pub fn ask(&mut self, effect: Effect) {
+        self.around.effects.push(effect);
     }
 
     pub fn log(&mut self, level: Level, host: Option<&HostName>, message: String) {
-        let entry = LogEntry::new(self.now, level, "ROLLOUT", Code::Rollout, message);
-        self.effects.push(Effect::Log(LogEntry { host_id: host.cloned(), ..entry }));
+        self.log_as("ROLLOUT", level, host, message);
+    }
+
+    pub fn log_as(&mut self, topic: &str, level: Level, host: Option<&HostName>, message: String) {
+        let entry = LogEntry::new(self.now, level, topic, Code::Rollout, message);
+        self.ask(Effect::Log(LogEntry { host_id: host.cloned(), ..entry }));
     }
 }

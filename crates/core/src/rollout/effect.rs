@@ -1,19 +1,28 @@
-//! What a rollout can ask for.
+//! What rollouts can ask for, and why they may say no.
 
-use super::Plan;
+use super::{FollowRecord, Header};
 use crate::{
-    command::{log::LogEntry, request::Request},
-    model::names::{CommitId, HostName, RolloutId, Tag},
+    command::{lifecycle::Origin, log::LogEntry, request::Request},
+    host::{freeze::Freeze, wanted::Wanted},
+    model::{
+        branches::Commit,
+        names::{CommitId, HostName, RolloutId, Tag},
+    },
 };
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Effect {
-    /// Make this command, and report it to [`super::Rollouts::command_changed`] even if it is refused.
+    /// Make this command. Report a rollout's to [`super::Rollouts::command_changed`] even if it is refused.
     Run {
-        rollout: RolloutId,
         host: HostName,
         request: Request,
         requested_by: String,
+        origin: Origin,
+    },
+    /// The host has what a rollout wants without a command, and is to remember who wanted it.
+    Settle {
+        host: HostName,
+        wanted: Box<Wanted>,
     },
     Log(LogEntry),
     Halted {
@@ -21,10 +30,46 @@ pub enum Effect {
         commit: CommitId,
         message: String,
     },
-    /// Store `commit` as the tag's [`super::Follow::last`], and start a rollout to the hosts with that tag.
-    Follow {
+    Completed(Box<Header>),
+    /// Following has started a rollout of this commit.
+    Followed {
         tag: Tag,
         commit: CommitId,
-        plan: Plan,
     },
+    /// Store this for the tag, to be given to [`super::Rollouts::remember`] after a restart.
+    Remember {
+        tag: Tag,
+        record: FollowRecord,
+    },
+    ApprovalWanted {
+        tag: Tag,
+        commit: Commit,
+        hosts: u32,
+    },
+    /// Its time is up.
+    Thawed(Box<Freeze>),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    BadPlan(String),
+    #[error("no host matches; give names, globs or tags of hosts that the dashboard knows")]
+    NoHosts,
+    /// It may be an old one, which the caller can [`super::Rollouts::insert`].
+    #[error("there is no such rollout")]
+    NotLoaded,
+    #[error("{0}")]
+    NotAllowed(String),
+}
+
+impl Refusal {
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::BadPlan(_) => "bad_request",
+            Self::NoHosts => "no_hosts",
+            Self::NotLoaded => "not_found",
+            Self::NotAllowed(_) => "not_allowed",
+        }
+    }
 }

@@ -1,13 +1,13 @@
-//! Following the branch: each new commit starts one rollout to the hosts with a tag.
+//! A tag that follows the branch: its settings, and where it stands.
 
-use super::{Effect, Plan, Window};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{OnFailure, Plan, Window};
 use crate::{
-    command::{
-        log::{Level, LogEntry},
-        state::Code,
-    },
+    host::waiting::Wait,
     model::{
-        names::{CommitId, Tag},
+        names::{Branch, CommitId, RolloutId, Tag},
         time::Moment,
     },
 };
@@ -16,44 +16,51 @@ use crate::{
 pub struct Follow {
     pub tag: Tag,
     pub plan: Plan,
+    pub on_failure: OnFailure,
     pub window: Option<Window>,
-    /// The commit of this tag's latest [`Effect::Follow`].
-    pub last: Option<CommitId>,
+    /// It takes only a commit that this tag has passed.
+    pub after: Option<Tag>,
+    /// It takes only a commit that a person has approved.
+    pub approval: bool,
 }
 
 impl Follow {
+    pub fn new(tag: Tag) -> Self {
+        let (plan, on_failure) = Default::default();
+        Self { tag, plan, on_failure, window: None, after: None, approval: false }
+    }
+
     /// When the window opens, if it is closed now.
     pub(super) fn closed_until(&self, now: Moment) -> Option<Moment> {
         self.window.as_ref().map(|it| it.next_open(now)).filter(|&opens| opens > now)
     }
+}
 
-    /// Asks for a rollout of `target` if it is new, or says when the window lets it.
-    pub(super) fn offer(
-        &mut self,
-        target: &CommitId,
-        now: Moment,
-        effects: &mut Vec<Effect>,
-    ) -> Option<Moment> {
-        if self.last.as_ref() == Some(target) {
-            return None;
-        }
-        let opens = self.closed_until(now);
-        if opens.is_none() {
-            self.last = Some(target.clone());
-            let (tag, plan) = (self.tag.clone(), self.plan.clone());
-            effects.push(Effect::Follow { tag, commit: target.clone(), plan });
-        }
-        opens
-    }
-
-    /// Says that `target` has to wait, if it does.
-    pub(super) fn explain_wait(&self, target: &CommitId, now: Moment) -> Option<LogEntry> {
-        let opens = self.closed_until(now).filter(|_| self.last.as_ref() != Some(target))?;
-        let message = format!(
-            "{} waits for the maintenance window of the tag {}, which opens at {opens}",
-            target.short(),
-            self.tag
-        );
-        Some(LogEntry::new(now, Level::Info, "FOLLOW", Code::Rollout, message))
-    }
+/// A tag whose hosts are on several branches has one of these for each.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FollowView {
+    pub tag: Tag,
+    /// Absent for the dashboard's own `repo.branch`.
+    pub branch: Option<Branch>,
+    pub hosts: u32,
+    /// How many of those are frozen.
+    pub frozen: u32,
+    /// The commit that goes next. Absent if the branch has nothing new.
+    pub commit: Option<CommitId>,
+    pub subject: Option<String>,
+    /// When that was first there for the tag: pushed, or approved.
+    pub since: Option<Moment>,
+    /// `after`, `approval`, `freeze` or `window`.
+    pub waiting_for: Option<Wait>,
+    /// When the window opens, or the freeze ends.
+    pub until: Option<Moment>,
+    /// Where it stands, as a sentence that names no time.
+    pub message: String,
+    /// The commit of its latest rollout, which a host that joins the tag gets.
+    pub current_commit: Option<CommitId>,
+    pub current_since: Option<Moment>,
+    pub rollout: Option<RolloutId>,
+    pub after: Option<Tag>,
+    pub approval: bool,
+    pub warnings: Vec<String>,
 }

@@ -1,18 +1,23 @@
-//! What happens to one host in a rollout: its switch, its tests, its reboot and its way back.
+//! What happens to one host on the way forward: its wait, its switch, its tests and its reboot.
 
 use super::{
-    Effect, HostState, MemberState, Rollout, RolloutState,
+    Effect, HostState, MemberFailure, MemberState, Others, Rollout, RolloutState,
     context::Context,
-    record::{CommandStage, Task, WayBack},
+    record::{CommandStage, Task},
     roster::Queue,
 };
 use crate::{
     command::{
+        lifecycle::Origin,
         log::Level,
         request::{CommandKind, Request},
         state::{Code, State},
     },
-    model::{names::CommandId, store_path::StorePath},
+    host::{
+        waiting::Wait,
+        wanted::{self, Offer},
+    },
+    model::names::CommandId,
 };
 
 /// Where a command that a rollout asked for now stands.
@@ -27,53 +32,116 @@ pub struct Outcome<'a> {
 impl Rollout {
     /// Puts a member in the queue that fits its host as it is now.
     pub(super) fn place(&mut self, at: usize, cx: &mut Context) {
+        let host = cx.fleet.host(&self.roster[at].host);
+        if let Some(host) = &host {
+            self.defer_to_people(at, host, cx);
+        }
         let member = &self.roster[at];
-        let Some(task) = member.owed.filter(|_| member.state != MemberState::Withdrawn) else {
-            return self.roster.enqueue(at, Queue::Done);
+        let Some(task) = member.owed.filter(|_| member.is_open()) else {
+            self.roster.enqueue(at, Queue::Done);
+            return self.watch(at, cx);
         };
-        let Some(host) = cx.fleet.host(&member.host) else {
+        let Some(host) = host else {
             return self.end(at, MemberState::Withdrawn, "the host was removed", cx);
         };
-        if member.has_command() {
-            return self.roster.enqueue(at, Queue::Running);
-        } else if task == Task::Reboot {
-            return self.watch_reboot(at, &host, cx);
-        }
-
-        let excused = cx.excused_until(&member.host).is_some();
-        let (queue, message) = if !host.online && !excused {
-            if self.header.state == RolloutState::Halted {
-                // The task stays owed, for a resume to offer it again.
-                self.show(at, MemberState::Withdrawn, "offline while the rollout is halted", cx);
-                return self.roster.enqueue(at, Queue::Done);
+        self.note_unfinished(at, &host, cx);
+        match task {
+            _ if self.roster[at].has_command() => self.roster.enqueue(at, Queue::Running),
+            Task::Reboot => self.watch_reboot(at, &host, cx),
+            Task::Checks if host.online && !host.is_unproven() => {
+                self.pass(at, "passed its checks", cx)
             }
-            (Queue::Away, "offline; it will catch up when it returns")
-        } else if task != Task::Rollback && member.wave > self.header.wave {
-            (Queue::Later, if member.own { "the dashboard's own host goes last" } else { "" })
+            Task::Checks => self.roster.enqueue(at, Queue::Held),
+            Task::Evaluate | Task::Switch => match self.objection(&host, cx) {
+                Some(why) => self.end(at, MemberState::Withdrawn, &why, cx),
+                None => self.queue_up(at, task, &host, cx),
+            },
+            _ => self.queue_up(at, task, &host, cx),
+        }
+    }
+
+    fn queue_up(&mut self, at: usize, task: Task, host: &HostState, cx: &mut Context) {
+        let is_forward = matches!(task, Task::Evaluate | Task::Switch);
+        if let Some(changes) = host.changes_with(&self.header.commit).filter(|_| is_forward)
+            && self.roster[at].way_back.is_none()
+        {
+            self.roster.edit(at, |it| it.changes = Some(changes));
+        }
+        let (member, header) = (&self.roster[at], &self.header);
+        let freeze = cx.freeze_of(host).filter(|_| is_forward && self.needs_switch(host));
+        // A host that does not change has no need of a canary.
+        let has_wave = task == Task::Switch && (member.own || !member.is_unchanged());
+        let freeze = freeze.map(|it| (it.created_at, it.in_words()));
+        let (queue, wait, message) = if let Some((since, words)) = &freeze {
+            let is_newer = *since > header.created_at && !header.has_completed;
+            (if is_newer { Queue::Frozen } else { Queue::Away }, Wait::Freeze, words.as_str())
+        } else if !host.online && cx.excused_until(host.name).is_none() {
+            (Queue::Away, Wait::Offline, "offline; it will catch up when it returns")
+        } else if has_wave && member.wave > header.wave {
+            (
+                Queue::Later,
+                Wait::Turn,
+                if member.own { "the dashboard's own host goes last" } else { "" },
+            )
         } else if !host.online {
-            (Queue::Parked, "has yet to reconnect after the dashboard's restart")
+            (Queue::Parked, Wait::Offline, "has yet to reconnect after the dashboard's restart")
         } else if host.busy {
-            (Queue::Parked, "busy with another command")
+            (Queue::Parked, Wait::Command, "busy with another command")
         } else {
-            (Queue::Ready, "next in line")
+            (Queue::Ready, Wait::Turn, "next in line")
         };
-        let state = if queue == Queue::Away { MemberState::Waiting } else { MemberState::Pending };
-        self.show(at, state, message, cx);
-        self.roster.enqueue(at, queue);
+        if matches!(queue, Queue::Away | Queue::Frozen) && header.state == RolloutState::Halted {
+            // The task stays owed, for a resume to offer it again.
+            let away = if wait == Wait::Freeze { "frozen" } else { "offline" };
+            self.show(
+                at,
+                MemberState::Withdrawn,
+                &format!("{away} while the rollout is halted"),
+                cx,
+            );
+            return self.roster.enqueue(at, Queue::Done);
+        }
+        self.wait(at, queue, wait, message, cx);
+    }
+
+    /// Why following is to leave this host alone.
+    fn objection(&self, host: &HostState, cx: &Context) -> Option<String> {
+        let (header, branches) = (&self.header, &cx.around.branches);
+        let tag = header.followed.as_ref()?;
+        // Until the dashboard has seen its own branch, it cannot tell that from another.
+        let has_moved =
+            branches.main().is_some() && host.branch(branches) != header.branch.as_ref();
+        if !host.tags.contains(tag) || has_moved {
+            return Some(format!("it no longer has the tag {tag} on this branch"));
+        }
+        let offer = Offer { commit: &header.commit, since: header.offered_at() };
+        offer.objection(host.wanted, host.report, branches).map(|it| it.message)
+    }
+
+    fn needs_switch(&self, host: &HostState) -> bool {
+        let commit = &self.header.commit;
+        // Tests are taken from the clone.
+        let has_tests = !self.header.plan.test || host.report.commit.as_ref() == Some(commit);
+        !(host.is_current(commit) && has_tests)
     }
 
     /// Starts the task of a member that is ready, which always takes it out of that queue.
-    pub(super) fn launch(&mut self, at: usize, cx: &mut Context) {
+    pub(super) fn launch(&mut self, at: usize, others: Others, cx: &mut Context) {
         let member = &self.roster[at];
         let Some(host) = cx.fleet.host(&member.host).filter(|it| it.online && !it.busy) else {
             return self.place(at, cx);
         };
+        let is_taken = others.with(host.name).any(|(it, at)| it.roster[at].has_command());
         match member.owed {
-            Some(Task::Switch) => self.switch(at, &host, cx),
+            _ if is_taken => {
+                self.wait(at, Queue::Parked, Wait::Command, "busy with another command", cx)
+            }
+            Some(Task::Evaluate) => self.evaluate(at, cx),
+            Some(Task::Switch) => self.switch(at, &host, others, cx),
             Some(Task::Test) => self.test(at, cx),
-            Some(Task::Rollback) => self.go_back(at, &host, cx),
+            Some(Task::Rollback) => self.go_back(at, &host, others, cx),
             Some(Task::Unknown) => self.give_up(at, cx),
-            Some(Task::Reboot) | None => self.place(at, cx),
+            Some(Task::Reboot | Task::Checks) | None => self.place(at, cx),
         }
     }
 
@@ -88,13 +156,13 @@ impl Rollout {
         };
         let Some(task) = member.owed.filter(|_| awaited) else { return };
         let over = outcome.state.is_final() || outcome.state.needs_person();
-        let refused = outcome.state == State::Blocked;
+        let is_untouched = outcome.state == State::Blocked || outcome.code == Code::Frozen;
         let left = cx.fleet.host(&member.host).and_then(|it| it.system_from(&self.header.commit));
         self.roster.edit(at, |it| {
             it.command = Some(outcome.id.clone());
             it.command_stage = if over { CommandStage::None } else { CommandStage::Running };
             match &mut it.way_back {
-                way_back if task == Task::Switch && refused => *way_back = None,
+                way_back if task == Task::Switch && is_untouched => *way_back = None,
                 Some(way_back) if task == Task::Switch && over => way_back.left = left,
                 _ => {}
             }
@@ -105,64 +173,88 @@ impl Rollout {
     }
 
     fn judge(&mut self, at: usize, task: Task, outcome: Outcome, cx: &mut Context) {
-        let Outcome { state, code, message, .. } = outcome;
-        if task != Task::Rollback && self.header.undone_by.is_some() {
+        let Outcome { id, state, code, message } = outcome;
+        let passed = state == State::Success || code == Code::AlreadyCurrent;
+        let failure = || format!("{}: {message}", state.label().to_lowercase());
+        if task != Task::Rollback && self.header.is_undone() {
+            if !passed && !matches!(state, State::Killed | State::Blocked) {
+                let failure = MemberFailure { message: failure(), command: Some(id.clone()) };
+                self.roster.edit(at, |it| it.failure = Some(failure));
+            }
             return self.turn_back(at, cx);
         }
-        let passed = state == State::Success || code == Code::AlreadyCurrent;
         let untimely =
             state == State::Blocked && matches!(code, Code::HostOffline | Code::CommandPending);
-        // A backup does not know how the command ended, which is no fault of the host's.
-        let restored = code == Code::Restored;
+        // Neither is the host's fault: a backup does not know how the command ended.
+        let is_put_off = matches!(code, Code::Restored | Code::Frozen);
+        let is_unfinished = untimely || is_put_off || (passed && task == Task::Evaluate);
         match task {
-            _ if (untimely || restored) && self.is_dropped(at) => self.drop_member(at, cx),
-            _ if restored => self.place(at, cx),
-            _ if untimely => {
-                // Not placed by the facts: if they disagreed with the refusal, it would loop.
-                self.show(at, MemberState::Pending, message, cx);
-                self.roster.enqueue(at, Queue::Parked);
+            _ if is_unfinished && self.is_dropped(at) => self.drop_member(at, cx),
+            _ if is_put_off => self.place(at, cx),
+            // Not placed by the facts: if they disagreed with the refusal, it would loop.
+            _ if untimely => self.wait(at, Queue::Parked, Wait::Command, message, cx),
+            Task::Evaluate if passed => {
+                // A commit that does not evaluate counts as a change, and fails in its turn.
+                self.roster.edit(at, |it| (it.owed, it.changes) = (Some(Task::Switch), Some(true)));
+                self.place(at, cx);
             }
             Task::Rollback if passed => self.back(at, message, cx),
             Task::Switch if passed => self.switched(at, message, cx),
-            _ if passed => self.end(at, MemberState::Passed, message, cx),
+            _ if passed => self.pass(at, message, cx),
             Task::Switch if code == Code::RebootRequired && self.is_dropped(at) => {
                 self.end(at, MemberState::Withdrawn, message, cx);
             }
             Task::Switch if code == Code::RebootRequired => {
-                self.roster.edit(at, |it| it.owed = Some(Task::Reboot));
-                self.show(at, MemberState::Held, "installed; reboot it to go on", cx);
-                self.roster.enqueue(at, Queue::Held);
+                self.hold(at, Task::Reboot, "installed; reboot it to go on", cx);
             }
-            _ => self.fail(at, &format!("{}: {message}", state.label().to_lowercase()), cx),
+            _ => self.fail(at, &failure(), Some(id.clone()), cx),
         }
     }
 
-    fn switch(&mut self, at: usize, host: &HostState, cx: &mut Context) {
+    /// It is forced, as the clone may be at the commit without having evaluated it.
+    fn evaluate(&mut self, at: usize, cx: &mut Context) {
+        let commit = Some(self.header.commit.clone());
+        self.show(at, MemberState::Pending, "finding out what the commit gives it", cx);
+        let request = Request { commit, force: true, ..Request::new(CommandKind::Pull) };
+        self.ask(at, Task::Evaluate, request, cx);
+    }
+
+    fn switch(&mut self, at: usize, host: &HostState, others: Others, cx: &mut Context) {
         let commit = self.header.commit.clone();
-        // Tests are taken from the clone.
-        let has_tests = !self.header.plan.test || host.report.commit.as_ref() == Some(&commit);
-        if host.is_current(&commit) && has_tests {
-            return self.switched(at, "already current", cx);
-        } else if self.header.followed.is_some() && host.blamed == Some(&commit) {
-            let why =
-                "the guard has undone this commit here before; only a person can try it again";
-            return self.fail(at, why, cx);
+        let is_followed = self.header.followed.is_some();
+        let is_undone =
+            host.blamed == Some(&commit) || wanted::was_undone(&commit, host.report, host.outcomes);
+        let may_be_undone =
+            self.roster[at].changes.is_none() && host.outcomes.undone().next().is_some();
+        if self.roster[at].way_back.is_none() {
+            self.roster.edit(at, |it| it.system = host.system());
         }
-        let way_back = WayBack {
-            ran: host.system(),
-            booted: host.report.boot_system.clone(),
-            boot_id: host.report.boot_id.clone(),
-            left: None,
-        };
-        self.roster.edit(at, |it| it.way_back = Some(way_back));
-        self.show(at, MemberState::Switching, &format!("switching to {}", commit.short()), cx);
-        let request = Request { commit: Some(commit), ..Request::new(CommandKind::PullSwitch) };
-        self.ask(at, Task::Switch, request, cx);
+        if !self.needs_switch(host) {
+            if !is_followed || host.wanted.is_none_or(|it| it.commit.as_ref() != Some(&commit)) {
+                let wanted = Box::new(self.header.wanted());
+                cx.ask(Effect::Settle { host: host.name.clone(), wanted });
+            }
+            self.switched(at, "already current", cx);
+        } else if is_followed && is_undone {
+            let why =
+                "this commit gives a system that was undone here; only a person can try it again";
+            self.fail(at, why, None, cx);
+        } else if is_followed && may_be_undone {
+            self.evaluate(at, cx);
+        } else if !self.hold_back(at, host, cx) {
+            self.note_way_back(at, host, others);
+            self.show(at, MemberState::Switching, &format!("switching to {}", commit.short()), cx);
+            cx.around.groups.take(host);
+            let request = Request { commit: Some(commit), ..Request::new(CommandKind::PullSwitch) };
+            self.ask(at, Task::Switch, request, cx);
+        }
     }
 
     fn switched(&mut self, at: usize, message: &str, cx: &mut Context) {
+        let system = cx.fleet.host(&self.roster[at].host).and_then(|it| it.system());
+        self.roster.edit(at, |it| (it.changes, it.system) = (Some(it.system != system), system));
         if !self.header.plan.test {
-            self.end(at, MemberState::Passed, message, cx);
+            self.pass(at, message, cx);
         } else if self.roster[at].superseded {
             self.drop_member(at, cx);
         } else {
@@ -175,10 +267,34 @@ impl Rollout {
         self.ask(at, Task::Test, Request::new(CommandKind::Test), cx);
     }
 
+    /// The only way to `passed`, so that no host gets there sick, whatever its command said.
+    fn pass(&mut self, at: usize, message: &str, cx: &mut Context) {
+        let host = cx.fleet.host(&self.roster[at].host);
+        if let Some(trouble) = host.and_then(|it| it.trouble()) {
+            self.fail(at, &format!("it runs the commit, but {trouble}"), None, cx);
+        } else if !host.is_some_and(|it| it.is_unproven()) {
+            self.end(at, MemberState::Passed, message, cx);
+        } else if self.is_dropped(at) {
+            self.drop_member(at, cx);
+        } else {
+            self.hold(at, Task::Checks, "waiting for its health checks", cx);
+        }
+    }
+
+    fn hold(&mut self, at: usize, task: Task, message: &str, cx: &mut Context) {
+        let (state, wait) = match task {
+            Task::Reboot => (MemberState::Held, Wait::Reboot),
+            _ => (MemberState::Testing, Wait::Checks),
+        };
+        self.show(at, state, message, cx);
+        self.roster.edit(at, |it| (it.owed, it.waiting_for) = (Some(task), Some(wait)));
+        self.roster.enqueue(at, Queue::Held);
+    }
+
     /// A held host that is offline keeps holding: it may be the new kernel that does not boot.
     fn watch_reboot(&mut self, at: usize, host: &HostState, cx: &mut Context) {
-        let commit = &self.header.commit;
-        let way_back = self.roster[at].way_back.as_ref();
+        let (commit, member) = (&self.header.commit, &self.roster[at]);
+        let way_back = member.way_back.as_ref();
         let has_rebooted = way_back.is_none_or(|it| it.boot_id != host.report.boot_id);
         let fell_back = has_rebooted && way_back.is_some_and(|it| it.ran == host.system());
         if !host.online || host.busy {
@@ -188,83 +304,42 @@ impl Rollout {
                 .edit(at, |it| it.way_back.iter_mut().for_each(|it| it.left = host.system()));
             self.switched(at, "runs the new system now", cx);
         } else if !host.is_at(commit) && !fell_back {
-            self.end(at, MemberState::Withdrawn, "it was moved to another commit", cx);
+            self.give_up_to(at, "it was moved to another commit", cx);
         } else if has_rebooted {
-            self.fail(at, "it rebooted, but is not current", cx);
+            self.fail(at, "it rebooted, but is not current", None, cx);
         } else {
             self.roster.enqueue(at, Queue::Held);
         }
     }
 
-    /// Changes the direction of a member that has no command under way.
-    pub(super) fn turn_back(&mut self, at: usize, cx: &mut Context) {
-        if self.roster[at].way_back.is_some() {
-            self.roster.edit(at, |it| {
-                (it.owed, it.state, it.superseded) =
-                    (Some(Task::Rollback), MemberState::Pending, false);
-            });
-            if self.is_dropped(at) { self.drop_member(at, cx) } else { self.place(at, cx) }
-        } else if self.roster[at].owed.is_some() {
-            self.end(at, MemberState::Withdrawn, "the rollout was rolled back", cx);
-        }
-    }
-
-    fn go_back(&mut self, at: usize, host: &HostState, cx: &mut Context) {
-        let Some(WayBack { ran: Some(ran), booted, left, .. }) = self.roster[at].way_back.clone()
-        else {
-            return self.fail(at, "it ran no system before, so there is none to go back to", cx);
-        };
-        let boots_as_before = host.report.boots(&ran) || host.report.boot_system == booted;
-        let is_ours = |system: &StorePath| {
-            left.as_ref() == Some(system)
-                || host.report.commit_of(system) == Some(&self.header.commit)
-        };
-        let runs_other = host.system().is_some_and(|it| it != ran && !is_ours(&it));
-        let boots_other = !boots_as_before && !host.report.boot_system.as_ref().is_none_or(is_ours);
-        if host.report.runs(&ran) && boots_as_before {
-            self.back(at, "it already runs the system that it ran before", cx);
-        } else if runs_other || boots_other {
-            let why = "it has been given another system since, and keeps that";
-            self.end(at, MemberState::Withdrawn, why, cx);
-        } else {
-            self.show(at, MemberState::RollingBack, &format!("going back to {}", ran.short()), cx);
-            let request = Request { system: Some(ran), ..Request::new(CommandKind::Rollback) };
-            self.ask(at, Task::Rollback, request, cx);
-        }
-    }
-
-    fn back(&mut self, at: usize, message: &str, cx: &mut Context) {
-        self.roster.edit(at, |it| it.way_back = None);
-        self.end(at, MemberState::RolledBack, message, cx);
-    }
-
-    fn ask(&mut self, at: usize, task: Task, request: Request, cx: &mut Context) {
+    pub(super) fn ask(&mut self, at: usize, task: Task, request: Request, cx: &mut Context) {
         self.roster.edit(at, |it| (it.owed, it.command_stage) = (Some(task), CommandStage::Asked));
         self.roster.enqueue(at, Queue::Running);
-        let header = &self.header;
-        cx.effects.push(Effect::Run {
-            rollout: header.id.clone(),
+        let wanted = self.wanted_for(at);
+        cx.ask(Effect::Run {
             host: self.roster[at].host.clone(),
             request,
-            requested_by: header.undone_by.as_ref().unwrap_or(&header.requested_by).clone(),
+            requested_by: wanted.by.clone(),
+            origin: Origin::Rollout(Box::new(wanted)),
         });
     }
 
-    pub(super) fn fail(&mut self, at: usize, message: &str, cx: &mut Context) {
+    pub(super) fn fail(
+        &mut self,
+        at: usize,
+        message: &str,
+        command: Option<CommandId>,
+        cx: &mut Context,
+    ) {
+        let failure = MemberFailure { message: message.to_owned(), command };
+        self.roster.edit(at, |it| it.failure = it.failure.take().or(Some(failure)));
         self.end(at, MemberState::Failed, message, cx);
         self.header.failures += 1;
         let (header, member) = (&self.header, &self.roster[at]);
-        // A rollback carries on: every host that it reaches is one fewer on the bad system.
-        let haltable = header.undone_by.is_none()
-            && !matches!(header.state, RolloutState::Halted | RolloutState::Cancelled);
-        let who = match header.failures {
-            _ if !haltable => return,
-            _ if member.wave == 0 => format!("the canary {} failed", member.host),
-            failures if failures < header.plan.max_failures => return,
-            1 => format!("{} failed", member.host),
-            failures => format!("{failures} hosts failed, the last being {}", member.host),
-        };
-        self.halt(&format!("{who} ({message})"), cx);
+        let who = if member.wave == 0 { "the canary " } else { "" };
+        if self.may_halt() && (member.wave == 0 || header.failures >= header.plan.max_failures) {
+            self.halt(&format!("{who}{} failed ({message})", member.host), cx);
+        }
     }
 
     /// Takes up a stored member where it was left, if this version can.
@@ -285,28 +360,41 @@ impl Rollout {
     fn give_up(&mut self, at: usize, cx: &mut Context) {
         let why = "a newer dashboard left it at a step that this one does not know; check the \
                    host, and roll out to it again";
-        self.fail(at, why, cx);
+        self.fail(at, why, None, cx);
     }
 
-    /// Whether this rollout may start nothing more on the host.
-    pub(super) fn is_dropped(&self, at: usize) -> bool {
-        self.roster[at].superseded || self.header.state == RolloutState::Cancelled
+    pub(super) fn wait(
+        &mut self,
+        at: usize,
+        queue: Queue,
+        wait: Wait,
+        message: &str,
+        cx: &mut Context,
+    ) {
+        let is_away = matches!(queue, Queue::Away | Queue::Frozen);
+        let state = if is_away { MemberState::Waiting } else { MemberState::Pending };
+        self.record(at, state, Some(wait), message, cx);
+        self.roster.enqueue(at, queue);
     }
 
-    pub(super) fn drop_member(&mut self, at: usize, cx: &mut Context) {
-        let superseded = self.roster[at].superseded;
-        let why =
-            if superseded { "a newer rollout took over" } else { "the rollout was cancelled" };
-        self.end(at, MemberState::Withdrawn, why, cx);
-    }
-
-    fn end(&mut self, at: usize, state: MemberState, message: &str, cx: &mut Context) {
+    pub(super) fn end(&mut self, at: usize, state: MemberState, message: &str, cx: &mut Context) {
         self.roster.edit(at, |it| (it.owed, it.command_stage) = (None, CommandStage::None));
         self.show(at, state, message, cx);
         self.roster.enqueue(at, Queue::Done);
     }
 
-    fn show(&mut self, at: usize, state: MemberState, message: &str, cx: &mut Context) {
+    pub(super) fn show(&mut self, at: usize, state: MemberState, message: &str, cx: &mut Context) {
+        self.record(at, state, None, message, cx);
+    }
+
+    fn record(
+        &mut self,
+        at: usize,
+        state: MemberState,
+        wait: Option<Wait>,
+        message: &str,
+        cx: &mut Context,
+    ) {
         let member = &self.roster[at];
         if member.state != state && state != MemberState::Pending {
             let level = match state {
@@ -320,6 +408,8 @@ impl Rollout {
                 cx.fleet.host(&member.host).and_then(|it| it.report.running_commit().cloned());
             self.roster.edit(at, |it| it.running_commit = running);
         }
-        self.roster.edit(at, |it| (it.state, it.message) = (state, message.to_owned()));
+        self.roster.edit(at, |it| {
+            (it.state, it.waiting_for, it.message) = (state, wait, message.to_owned())
+        });
     }
 }

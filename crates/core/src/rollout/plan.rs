@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::model::{names::HostName, selection::Choice};
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Plan {
@@ -58,13 +60,33 @@ impl Plan {
         }
     }
 
-    /// The wave of each host in turn, without end. The plan must have no flaw.
-    pub(super) fn waves(&self) -> impl Iterator<Item = u32> {
+    /// The size of each wave in turn, without end. The plan must have no flaw.
+    pub(super) fn sizes(&self) -> impl Iterator<Item = u32> {
         let after = |size: u32| self.wave_size.unwrap_or(size.max(1).saturating_mul(4));
         std::iter::successors(Some(self.canaries), move |&size| Some(after(size)))
-            .zip(0..)
-            .flat_map(|(size, wave)| std::iter::repeat_n(wave, size as usize))
     }
+
+    /// The entries of `canary_hosts` that match none of these hosts.
+    pub(super) fn stray_canaries<'a>(
+        &self,
+        hosts: impl Iterator<Item = &'a HostName> + Clone,
+    ) -> impl Iterator<Item = &String> {
+        self.canary_hosts.iter().filter(move |&pattern| {
+            let matcher = Choice::of_hosts(vec![pattern.clone()]).matcher();
+            !hosts.clone().any(|it| matcher.matches(it, &[]))
+        })
+    }
+}
+
+words! {
+    /// What a rollout does once failures have stopped it.
+    #[derive(Default)]
+    pub enum OnFailure {
+        /// It waits for a person.
+        #[default]
+        Halt = "halt",
+        Rollback = "rollback",
+    } else Unknown
 }
 
 words! {
@@ -86,7 +108,7 @@ words! {
     pub enum MemberState {
         /// Its wave has not come yet.
         Pending = "pending",
-        /// Offline. It gets the commit when it returns.
+        /// Offline or frozen. It gets the commit when it returns or is thawed.
         Waiting = "waiting",
         Switching = "switching",
         Testing = "testing",

@@ -3,12 +3,17 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use super::{MemberState, Plan, RolloutAction, RolloutState};
+use super::{MemberState, OnFailure, Plan, RolloutAction, RolloutState};
 use crate::{
-    command::{lifecycle::Backing, state::Tone},
+    command::lifecycle::Backing,
+    host::{
+        waiting::{Wait, Waiting},
+        wanted::{Reason, Wanted},
+    },
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId, Tag},
+        names::{Branch, CommandId, CommitId, HostName, RolloutId, Tag},
         store_path::StorePath,
         time::Moment,
     },
@@ -38,6 +43,39 @@ pub struct Header {
     pub(super) touched: u32,
     /// Who asked for a rollback. From then on it never goes forward again.
     pub(super) undone_by: Option<String>,
+    pub(super) undone_at: Option<Moment>,
+    pub subject: Option<String>,
+    /// Absent for the dashboard's own.
+    pub branch: Option<Branch>,
+    /// Its hosts as they were chosen, in words.
+    #[serde(default)]
+    pub scope: String,
+    #[serde(default)]
+    pub on_failure: OnFailure,
+    pub waiting: Option<Waiting>,
+    /// What last halted it.
+    pub failure: Option<String>,
+    pub fix: Option<Fix>,
+    /// How many hosts a newer decision has taken from it.
+    #[serde(default)]
+    pub superseded: u32,
+    /// How many of the waiting hosts are frozen.
+    #[serde(default)]
+    pub frozen: u32,
+    /// If it follows the branch: when its commit was first there for the tag.
+    pub(super) offered_at: Option<Moment>,
+    /// The wave whose soak is over.
+    pub(super) soaked: Option<u32>,
+    /// It may be moving again, for hosts that have returned since.
+    #[serde(default)]
+    pub(super) has_completed: bool,
+}
+
+/// A commit that was pushed after the one that a rollout has halted on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Fix {
+    pub commit: CommitId,
+    pub subject: String,
 }
 
 impl Header {
@@ -60,15 +98,34 @@ impl Header {
 
     /// Whether hosts may be started. An ended rollout still serves those that were offline.
     pub(super) fn is_moving(&self) -> bool {
-        use RolloutState::{Cancelled, Halted, Paused};
-        self.is_live() && !matches!(self.state, Paused | Halted | Cancelled)
+        self.is_live() && !self.is_stopped()
+    }
+
+    /// Whether it may start no host, whatever its members are owed.
+    pub(super) fn is_stopped(&self) -> bool {
+        use RolloutState::{Cancelled, Halted, Paused, Unknown};
+        matches!(self.state, Paused | Halted | Cancelled | Unknown)
+    }
+
+    pub(super) fn is_undone(&self) -> bool {
+        self.undone_by.is_some()
+    }
+
+    pub(super) fn offered_at(&self) -> Moment {
+        self.offered_at.unwrap_or(self.created_at)
+    }
+
+    /// What it wants for a host on the way forward.
+    pub(super) fn wanted(&self) -> Wanted {
+        let reason = if self.followed.is_some() { Reason::Follow } else { Reason::Rollout };
+        let commit = Some(self.commit.clone());
+        let wanted = Wanted::new(reason, &self.requested_by, self.created_at, commit);
+        Wanted { rollout: Some(self.id.clone()), ..wanted }
     }
 
     /// For a job of its own that is about to activate.
     pub fn backing(&self) -> Backing {
-        use RolloutState::{Cancelled, Halted, Paused, Unknown};
-        let is_stopped = matches!(self.state, Paused | Halted | Cancelled | Unknown);
-        Backing { is_stopped, is_undone: self.undone_by.is_some() }
+        Backing { is_stopped: self.is_stopped(), is_undone: self.is_undone() }
     }
 
     pub fn actions(&self) -> Vec<RolloutAction> {
@@ -83,36 +140,6 @@ impl Header {
         .into_iter()
         .filter_map(|(action, allowed)| allowed.then_some(action))
         .collect()
-    }
-
-    pub fn label(&self) -> &'static str {
-        match self.state {
-            RolloutState::Running if self.count(MemberState::Held) > 0 => "Needs a reboot",
-            RolloutState::Running => "Running",
-            RolloutState::Soaking => "Soaking",
-            RolloutState::Paused => "Paused",
-            RolloutState::Halted => "Halted",
-            RolloutState::Completed => "Completed",
-            RolloutState::Cancelled => "Cancelled",
-            RolloutState::RollingBack => "Rolling back",
-            RolloutState::RolledBack => "Rolled back",
-            RolloutState::Unknown => "Unknown",
-        }
-    }
-
-    pub fn tone(&self) -> Tone {
-        let failed = self.count(MemberState::Failed) > 0;
-        match self.state {
-            RolloutState::Running if self.count(MemberState::Held) > 0 => Tone::Warning,
-            RolloutState::Running | RolloutState::Soaking | RolloutState::RollingBack => Tone::Busy,
-            RolloutState::Completed | RolloutState::RolledBack if failed => Tone::Warning,
-            RolloutState::Completed => Tone::Good,
-            RolloutState::Paused => Tone::Warning,
-            RolloutState::Halted => Tone::Bad,
-            RolloutState::Cancelled | RolloutState::RolledBack | RolloutState::Unknown => {
-                Tone::Neutral
-            }
-        }
     }
 }
 
@@ -136,11 +163,28 @@ pub struct Member {
     pub(super) owed: Option<Task>,
     #[serde(rename = "flight")]
     pub(super) command_stage: CommandStage,
-    /// A newer rollout has taken the host over.
+    /// A newer decision has taken the host over.
     pub(super) superseded: bool,
     /// Set once the rollout has asked the host to switch, and until that is undone.
     #[serde(rename = "trail")]
     pub(super) way_back: Option<WayBack>,
+    pub waiting_for: Option<Wait>,
+    /// Why it failed. A rollback leaves this.
+    pub failure: Option<MemberFailure>,
+    /// Whether the commit gives it another system than it ran, once that is known.
+    pub(super) changes: Option<bool>,
+    /// What it ran when its switch began, and after that the system that it passed on.
+    pub(super) system: Option<StorePath>,
+    /// How many decisions people had made for the host when this rollout last looked.
+    #[serde(default)]
+    pub(super) decisions: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct MemberFailure {
+    pub message: String,
+    /// The rollout's command that failed, if one did.
+    pub command: Option<CommandId>,
 }
 
 impl Member {
@@ -158,7 +202,22 @@ impl Member {
             command_stage: CommandStage::None,
             superseded: false,
             way_back: None,
+            waiting_for: None,
+            failure: None,
+            changes: None,
+            system: None,
+            decisions: 0,
         }
+    }
+
+    /// The commit gives the system that the host ran already, so it proves nothing.
+    pub fn is_unchanged(&self) -> bool {
+        self.changes == Some(false)
+    }
+
+    /// Whether the rollout has something left to do there.
+    pub(super) fn is_open(&self) -> bool {
+        self.owed.is_some() && self.state != MemberState::Withdrawn
     }
 
     /// Whether a later version left it at a step that this one cannot carry on from.
@@ -175,10 +234,14 @@ impl Member {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Task {
+    /// A `pull`, to learn what system the commit gives it. The switch is owed after it.
+    Evaluate,
     Switch,
     /// Up to a person: the rollout only watches for it.
     Reboot,
     Test,
+    /// The first results of its health checks, which the rollout only watches for.
+    Checks,
     Rollback,
     #[serde(other)]
     Unknown,
@@ -203,4 +266,6 @@ pub(super) struct WayBack {
     pub booted: Option<StorePath>,
     pub boot_id: Option<String>,
     pub left: Option<StorePath>,
+    /// The commit of `ran`.
+    pub commit: Option<CommitId>,
 }

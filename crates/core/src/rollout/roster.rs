@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::{Member, MemberState};
-use crate::model::names::HostName;
+use crate::{host::waiting::Wait, model::names::HostName};
 
 /// What a member is waiting on. It is worked out again after a restart, and so is not stored.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -14,11 +14,17 @@ pub(super) enum Queue {
     Ready,
     /// Another command on the host, or its return after a dashboard restart.
     Parked,
-    /// Its return. Nothing else waits for it.
+    /// Its group's budget, or the hosts that go before it.
+    Grouped,
+    /// Another rollout, whose switch would make its rollback needless.
+    Deferred,
+    /// Its return, or the end of a freeze that is older than the rollout. Nothing else waits for it.
     Away,
+    /// The end of a freeze that came during the rollout, which cannot complete before that.
+    Frozen,
     /// The rollout's own command.
     Running,
-    /// A reboot.
+    /// A reboot, or its health checks.
     Held,
     Done,
 }
@@ -28,21 +34,67 @@ pub(super) struct Roster {
     members: Vec<Member>,
     by_name: HashMap<HostName, usize>,
     queues: [BTreeSet<usize>; Queue::Done as usize + 1],
-    /// By wave.
-    passed: BTreeSet<(u32, usize)>,
+    /// Those in [`Queue::Later`] that could be canaries, by whether they are known to change.
+    candidates: [BTreeSet<usize>; 2],
+    /// Those that have passed on a new system, by wave.
+    proven: BTreeSet<(u32, usize)>,
+    own: Option<usize>,
     counts: BTreeMap<MemberState, u32>,
-    touched: u32,
+    totals: Totals,
     changed: BTreeSet<usize>,
+}
+
+/// How many members there are of each kind.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Totals {
+    pub open: u32,
+    pub touched: u32,
+    pub superseded: u32,
+    pub frozen: u32,
+    pub unchanged_canaries: u32,
+}
+
+impl Totals {
+    fn of(&mut self, member: &Member) -> impl Iterator<Item = &mut u32> {
+        let is_in = |state| member.state == state;
+        let is_canary = member.wave == 0 && is_in(MemberState::Passed);
+        [
+            (&mut self.open, member.is_open()),
+            (&mut self.touched, member.way_back.is_some()),
+            (&mut self.superseded, member.superseded && is_in(MemberState::Withdrawn)),
+            (&mut self.frozen, member.waiting_for == Some(Wait::Freeze)),
+            (&mut self.unchanged_canaries, is_canary && member.is_unchanged()),
+        ]
+        .into_iter()
+        .filter_map(|(total, counts)| counts.then_some(total))
+    }
 }
 
 impl Roster {
     /// Members start out in no queue.
     pub fn new(mut members: Vec<Member>) -> Self {
         members.sort_by_key(|it| it.position);
-        let by_name = members.iter().map(|it| it.host.clone()).zip(0..).collect();
-        let mut roster = Self { members, by_name, ..Self::default() };
-        roster.all().for_each(|at| roster.tally(at));
+        let mut roster = Self::default();
+        for member in members {
+            roster.push(member);
+        }
+        roster.changed.clear();
         roster
+    }
+
+    pub fn push(&mut self, member: Member) -> usize {
+        let at = self.members.len();
+        self.by_name.insert(member.host.clone(), at);
+        self.own = self.own.or(member.own.then_some(at));
+        self.members.push(member);
+        self.tally(at);
+        self.changed.insert(at);
+        at
+    }
+
+    /// The dashboard's own host.
+    pub fn own(&self) -> Option<&Member> {
+        self.own.map(|at| &self.members[at])
     }
 
     pub fn members(&self) -> &[Member] {
@@ -61,35 +113,58 @@ impl Roster {
         self.queues[queue as usize].first().copied()
     }
 
+    /// The dashboard's own host comes last, also after hosts that have joined later.
+    pub fn next_ready(&self) -> Option<usize> {
+        let first_two = self.queues[Queue::Ready as usize].iter().copied().take(2);
+        first_two.min_by_key(|&at| self.members[at].own)
+    }
+
+    pub fn is_in(&self, queue: Queue, at: usize) -> bool {
+        self.queues[queue as usize].contains(&at)
+    }
+
+    /// Hosts of later waves that could be canaries.
+    pub fn candidates(&self, known_to_change: bool) -> impl Iterator<Item = usize> {
+        self.candidates[usize::from(known_to_change)].iter().copied()
+    }
+
     pub fn len(&self, queue: Queue) -> usize {
         self.queues[queue as usize].len()
     }
 
     /// How many members the current wave is waiting for.
     pub fn holding(&self) -> usize {
-        [Queue::Ready, Queue::Parked, Queue::Running, Queue::Held]
-            .map(|it| self.len(it))
-            .iter()
-            .sum()
+        use Queue::{Deferred, Grouped, Held, Parked, Ready, Running};
+        [Ready, Parked, Grouped, Deferred, Running, Held].map(|it| self.len(it)).iter().sum()
     }
 
-    pub fn passed_in(&self, wave: u32) -> impl Iterator<Item = usize> {
-        self.passed.range((wave, 0)..=(wave, usize::MAX)).map(|&(_, at)| at)
+    /// How many have yet to be reached, other than in the current wave.
+    pub fn left(&self) -> usize {
+        [Queue::Later, Queue::Away, Queue::Frozen].map(|it| self.len(it)).iter().sum()
+    }
+
+    /// The members of a wave that have passed on a new system.
+    pub fn proven_in(&self, wave: u32) -> impl Iterator<Item = usize> {
+        self.proven.range((wave, 0)..=(wave, usize::MAX)).map(|&(_, at)| at)
     }
 
     pub fn counts(&self) -> &BTreeMap<MemberState, u32> {
         &self.counts
     }
 
-    pub fn touched(&self) -> u32 {
-        self.touched
+    pub fn totals(&self) -> Totals {
+        self.totals
     }
 
     pub fn enqueue(&mut self, at: usize, queue: Queue) {
-        for queue in &mut self.queues {
-            queue.remove(&at);
+        for set in self.queues.iter_mut().chain(&mut self.candidates) {
+            set.remove(&at);
         }
         self.queues[queue as usize].insert(at);
+        let member = &self.members[at];
+        if queue == Queue::Later && !member.own {
+            self.candidates[usize::from(member.changes == Some(true))].insert(at);
+        }
     }
 
     /// The only way to change a member, which keeps the tallies right.
@@ -115,9 +190,9 @@ impl Roster {
     fn tally(&mut self, at: usize) {
         let member = &self.members[at];
         *self.counts.entry(member.state).or_default() += 1;
-        self.touched += u32::from(member.way_back.is_some());
-        if member.state == MemberState::Passed {
-            self.passed.insert((member.wave, at));
+        self.totals.of(member).for_each(|total| *total += 1);
+        if member.state == MemberState::Passed && !member.is_unchanged() {
+            self.proven.insert((member.wave, at));
         }
     }
 
@@ -125,8 +200,8 @@ impl Roster {
         let member = &self.members[at];
         self.counts.entry(member.state).and_modify(|count| *count -= 1);
         self.counts.retain(|_, count| *count > 0);
-        self.touched -= u32::from(member.way_back.is_some());
-        self.passed.remove(&(member.wave, at));
+        self.totals.of(member).for_each(|total| *total -= 1);
+        self.proven.remove(&(member.wave, at));
     }
 }
 

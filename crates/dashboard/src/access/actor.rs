@@ -18,6 +18,11 @@ impl Actor {
         Self { name: "shell".to_owned(), address: None }
     }
 
+    /// For what happens because its time has come.
+    pub fn dashboard() -> Self {
+        Self { name: "dashboard".to_owned(), address: None }
+    }
+
     pub fn host(name: &HostName, address: IpAddr) -> Self {
         Self::remote(format!("host:{name}"), address)
     }

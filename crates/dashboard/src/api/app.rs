@@ -1,15 +1,18 @@
 //! What every handler has to work with.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::extract::FromRef;
+use nixfleet_core::model::names::{CommitId, CommitPrefix};
 use nixfleet_support::secret::Secret;
 use tokio::sync::{Semaphore, watch};
 
 use crate::{
     access::Throttle, config::Config, engine::Handle, gateway::Gateway, metrics::Metrics,
-    reads::Reads, repository::Repository,
+    problem::Result, reads::Reads, repository::Repository,
 };
+
+const BRIEF_LOOK: Duration = Duration::from_secs(2);
 
 pub type App = Arc<Services>;
 
@@ -29,6 +32,21 @@ pub struct Services {
 
 impl Services {
     pub const MAX_LIVE_CLIENTS: usize = 256;
+
+    /// Before a request for `commit`, or for the branch's tip, so that a push of a moment ago counts.
+    ///
+    /// A whole id needs no repository, which may be just what is out of order. It waits only briefly,
+    /// for the sake of the commit's subject and ancestry.
+    pub async fn look_at_repository(&self, commit: Option<&CommitPrefix>) -> Result<()> {
+        let Some(repository) = &self.repository else { return Ok(()) };
+        let Some(whole) = commit.and_then(|it| it.as_str().parse::<CommitId>().ok()) else {
+            return repository.refresh().await;
+        };
+        if !self.reads.knows(whole).await {
+            drop(tokio::time::timeout(BRIEF_LOOK, repository.refresh()).await);
+        }
+        Ok(())
+    }
 }
 
 impl FromRef<App> for Gateway {

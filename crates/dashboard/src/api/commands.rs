@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use axum::{Extension, extract::State, http::StatusCode};
 use nixfleet_core::{
-    command::{log::LogEntry, request::Request},
+    command::log::LogEntry,
     model::names::{CommandId, HostName},
 };
-use nixfleet_protocol::api::{ActionRequest, ApiError, BulkRequest, CommandView, Liveness, Page};
+use nixfleet_protocol::api::{
+    ActionRequest, ApiError, BulkOrder, CommandOrder, CommandView, Liveness, Page,
+};
 use serde::Deserialize;
 use tokio::time::{Instant, timeout, timeout_at};
 use utoipa::IntoParams;
@@ -29,17 +31,17 @@ const LIVENESS_TIME: Duration = Duration::from_secs(5);
 
 /// Asks one host for a command.
 #[utoipa::path(
-    post, path = "/api/v1/hosts/{name}/commands", params(("name" = String, Path)), request_body = Request,
+    post, path = "/api/v1/hosts/{name}/commands", params(("name" = String, Path)), request_body = CommandOrder,
     responses((status = 202, body = CommandView), (status = 409, body = ApiError))
 )]
 pub async fn run_command(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<HostName>,
-    Json(request): Json<Request>,
+    Json(order): Json<CommandOrder>,
 ) -> Result<(StatusCode, Json<CommandView>)> {
-    prepare(&app, &request).await?;
-    let command = app.engine.ask(RunCommand { host: name, request, actor: caller.actor }).await?;
+    prepare(&app, &order).await?;
+    let command = app.engine.ask(RunCommand { host: name, order, actor: caller.actor }).await?;
     if command.pre_check.valid {
         Ok((StatusCode::ACCEPTED, Json(command)))
     } else {
@@ -49,27 +51,26 @@ pub async fn run_command(
 
 /// Asks many hosts for a command at once. A refusal comes back in the state `blocked`.
 #[utoipa::path(
-    post, path = "/api/v1/commands", request_body = BulkRequest,
+    post, path = "/api/v1/commands", request_body = BulkOrder,
     responses((status = 202, body = Vec<CommandView>), (status = 404, body = ApiError))
 )]
 pub async fn run_commands(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
-    Json(BulkRequest { selection, request }): Json<BulkRequest>,
+    Json(BulkOrder { choice, order }): Json<BulkOrder>,
 ) -> Result<(StatusCode, Json<Vec<CommandView>>)> {
-    prepare(&app, &request).await?;
-    let commands = app.engine.ask(RunCommands { selection, request, actor: caller.actor }).await?;
+    prepare(&app, &order).await?;
+    let commands = app.engine.ask(RunCommands { choice, order, actor: caller.actor }).await?;
     Ok((StatusCode::ACCEPTED, Json(commands)))
 }
 
 /// Refuses a request that makes no sense, and looks at the repository if it will pin the target.
-async fn prepare(app: &App, request: &Request) -> Result<()> {
-    match (request.flaw(), &app.repository) {
-        (Some(flaw), _) => Err(Problem::bad_request(flaw)),
-        (None, Some(repository)) if request.command.takes_commit() && request.commit.is_none() => {
-            repository.refresh().await
-        }
-        (None, _) => Ok(()),
+async fn prepare(app: &App, order: &CommandOrder) -> Result<()> {
+    match (order.flaw(), &order.branch, &app.repository) {
+        (Some(flaw), ..) => Err(Problem::bad_request(flaw)),
+        (None, Some(branch), Some(repository)) => repository.refresh_with(branch.clone()).await,
+        _ if order.command.takes_commit() => app.look_at_repository(order.commit.as_ref()).await,
+        _ => Ok(()),
     }
 }
 

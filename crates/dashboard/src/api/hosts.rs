@@ -10,7 +10,10 @@ use super::{
 };
 use crate::{
     access::Caller,
-    engine::requests::hosts::{IssueHostToken, ReEnrolHost, RemoveHost, RevokeHost},
+    engine::requests::{
+        commands::EndTrial,
+        hosts::{IssueHostToken, ReEnrolHost, RemoveHost, RevokeHost},
+    },
     problem::Result,
 };
 
@@ -36,6 +39,20 @@ pub async fn show_host(
     Path(name): Path<HostName>,
 ) -> Result<Json<HostDetail>> {
     app.reads.host(name).await.map(Json)
+}
+
+/// Ends a host's trial. It goes back to its earlier system now, or when it is next online and idle.
+#[utoipa::path(
+    delete, path = "/api/v1/hosts/{name}/trial", params(("name" = String, Path)),
+    responses((status = 200, body = HostDetail), (status = 409, body = ApiError))
+)]
+pub async fn end_trial(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<HostName>,
+) -> Result<Json<HostDetail>> {
+    app.engine.ask(EndTrial { host: name.clone(), actor: caller.actor }).await?;
+    show_host(State(app), Path(name)).await
 }
 
 /// Forgets a host and frees its name. Its history stays.

@@ -6,6 +6,8 @@ mod commands;
 mod commits;
 mod edge;
 mod extract;
+mod follows;
+mod freezes;
 mod guard;
 mod hosts;
 mod live;
@@ -65,12 +67,19 @@ pub fn router(app: &App) -> Router {
         .routes(routes!(commands::transition_log))
         .routes(routes!(output::output))
         .routes(routes!(output::lines))
+        .routes(routes!(freezes::list_freezes))
+        .routes(routes!(follows::list_follows))
         .routes(routes!(rollouts::list_rollouts))
         .routes(routes!(rollouts::show_rollout));
     let operator = OpenApiRouter::new()
         .routes(routes!(commands::run_command))
         .routes(routes!(commands::run_commands))
         .routes(routes!(commands::act_on_command))
+        .routes(routes!(hosts::end_trial))
+        .routes(routes!(freezes::add_freeze))
+        .routes(routes!(freezes::thaw))
+        .routes(routes!(follows::approve))
+        .routes(routes!(rollouts::preview_rollout))
         .routes(routes!(rollouts::start_rollout))
         .routes(routes!(rollouts::act_on_rollout));
     let admin = OpenApiRouter::new()

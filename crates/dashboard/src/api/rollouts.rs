@@ -3,7 +3,7 @@
 use axum::{Extension, extract::State, http::StatusCode};
 use nixfleet_core::model::names::RolloutId;
 use nixfleet_protocol::api::{
-    ApiError, Page, RolloutActionRequest, RolloutRequest, RolloutSummary, RolloutView,
+    ApiError, Page, Preview, RolloutActionRequest, RolloutOrder, RolloutSummary, RolloutView,
 };
 
 use super::{
@@ -12,29 +12,45 @@ use super::{
 };
 use crate::{
     access::Caller,
-    engine::requests::rollouts::{ActOnRollout, StartRollout},
+    engine::requests::rollouts::{ActOnRollout, PreviewRollout, StartRollout},
     problem::{Problem, Result},
     store::PageRequest,
 };
 
 /// Starts a rollout.
 #[utoipa::path(
-    post, path = "/api/v1/rollouts", request_body = RolloutRequest,
+    post, path = "/api/v1/rollouts", request_body = RolloutOrder,
     responses((status = 201, body = RolloutView), (status = 409, body = ApiError))
 )]
 pub async fn start_rollout(
     State(app): State<App>,
     Extension(caller): Extension<Caller>,
-    Json(request): Json<RolloutRequest>,
+    Json(order): Json<RolloutOrder>,
 ) -> Result<(StatusCode, Json<RolloutView>)> {
-    if let Some(flaw) = request.plan.flaw() {
-        return Err(Problem::bad_request(flaw));
-    }
-    if let (Some(repository), None) = (&app.repository, &request.commit) {
-        repository.refresh().await?;
-    }
-    let id = app.engine.ask(StartRollout { request, actor: caller.actor }).await?;
+    prepare(&app, &order).await?;
+    let id = app.engine.ask(StartRollout { order, actor: caller.actor }).await?;
     Ok((StatusCode::CREATED, show_rollout(State(app), Path(id)).await?))
+}
+
+/// A dry run: the waves that a rollout would have, and what to know before starting it.
+#[utoipa::path(
+    post, path = "/api/v1/rollouts/preview", request_body = RolloutOrder,
+    responses((status = 200, body = Preview), (status = 409, body = ApiError))
+)]
+pub async fn preview_rollout(
+    State(app): State<App>,
+    Extension(caller): Extension<Caller>,
+    Json(order): Json<RolloutOrder>,
+) -> Result<Json<Preview>> {
+    prepare(&app, &order).await?;
+    app.engine.ask(PreviewRollout { order, actor: caller.actor }).await.map(Json)
+}
+
+async fn prepare(app: &App, order: &RolloutOrder) -> Result<()> {
+    match order.plan.flaw() {
+        Some(flaw) => Err(Problem::bad_request(flaw)),
+        None => app.look_at_repository(order.commit.as_ref()).await,
+    }
 }
 
 /// The history of rollouts, newest first.

@@ -2,11 +2,13 @@
 
 use jiff::{civil::Time, tz::TimeZone};
 use nixfleet_core::{
-    model::names::{CommitId, Tag},
-    rollout::{Day, Follow, Plan, Window},
+    model::names::Tag,
+    rollout::{Day, Follow, Group, OnFailure, Plan, Window},
 };
 use nixfleet_support::config::Span;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de::Error as _};
+
+use super::group;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -15,6 +17,9 @@ pub struct FollowConfig {
     #[serde(default)]
     plan: PlanConfig,
     window: Option<WindowConfig>,
+    after: Option<Tag>,
+    #[serde(default)]
+    approval: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -27,6 +32,13 @@ struct PlanConfig {
     soak: Option<Span>,
     test: bool,
     max_failures: Option<u32>,
+    #[serde(deserialize_with = "known_word")]
+    on_failure: OnFailure,
+}
+
+/// On the wire a word of a later version is `unknown`. Here it is a slip.
+fn known_word<'de, D: Deserializer<'de>>(from: D) -> Result<OnFailure, D::Error> {
+    String::deserialize(from)?.parse().map_err(D::Error::custom)
 }
 
 #[derive(Deserialize)]
@@ -71,17 +83,19 @@ impl TryFrom<String> for Zone {
 }
 
 impl FollowConfig {
-    /// `last` is the commit that was last rolled out for this tag.
-    pub fn follow(&self, last: Option<CommitId>) -> Follow {
+    pub fn follow(&self) -> Follow {
         let window = self
             .window
             .as_ref()
             .map(|it| Window::new(it.days.clone(), it.from.0, it.to.0, it.time_zone.0.clone()));
-        Follow { tag: self.tag.clone(), plan: self.plan(), window, last }
-    }
-
-    pub(super) fn flaw(&self) -> Option<String> {
-        self.plan().flaw()
+        Follow {
+            tag: self.tag.clone(),
+            plan: self.plan(),
+            on_failure: self.plan.on_failure,
+            window,
+            after: self.after.clone(),
+            approval: self.approval,
+        }
     }
 
     fn plan(&self) -> Plan {
@@ -96,4 +110,27 @@ impl FollowConfig {
             max_failures: given.max_failures.unwrap_or(default.max_failures),
         }
     }
+}
+
+/// The first key that cannot work, with the reason.
+pub(super) fn flaw(follows: &[Follow]) -> Option<(&'static str, String)> {
+    let alone = follows.iter().enumerate().find_map(|(at, Follow { tag, plan, after, .. })| {
+        if follows[..at].iter().any(|it| it.tag == *tag) {
+            Some(("follow", "names a tag twice; keep one table for each tag".to_owned()))
+        } else if let Some(after) =
+            after.as_ref().filter(|&it| follows.iter().all(|other| other.tag != *it))
+        {
+            let problem =
+                format!("names {after}, which does not follow the branch; add a [[follow]] for it");
+            Some(("follow.after", problem))
+        } else {
+            Some(("follow.plan", plan.flaw()?))
+        }
+    });
+    let order = follows.iter().map(|it| Group {
+        tag: it.tag.clone(),
+        max_unavailable: None,
+        after: it.after.iter().cloned().collect(),
+    });
+    alone.or_else(|| Some(("follow.after", group::cycle(&Vec::from_iter(order))?)))
 }

@@ -1,6 +1,7 @@
 //! The dashboard's settings. Loading them reads no secret and touches no state.
 
 mod follow;
+mod group;
 mod timeouts;
 
 use std::{
@@ -10,8 +11,12 @@ use std::{
 };
 
 pub use follow::FollowConfig;
+use group::GroupConfig;
 use ipnet::IpNet;
-use nixfleet_core::model::names::{Branch, HostName};
+use nixfleet_core::{
+    model::names::{Branch, HostName},
+    rollout::Policy,
+};
 use nixfleet_support::{
     config::{self, ConfigError, Span},
     git::{GitAccess, RepoUrl},
@@ -41,6 +46,7 @@ pub struct Config {
     pub timeouts: TimeoutTable,
     pub retention: Retention,
     pub follow: Vec<FollowConfig>,
+    pub group: Vec<GroupConfig>,
     pub notify: Vec<NotifyConfig>,
     pub host_tokens: Vec<HostToken>,
 }
@@ -60,6 +66,7 @@ impl Default for Config {
             timeouts: TimeoutTable::default(),
             retention: Retention::default(),
             follow: Vec::new(),
+            group: Vec::new(),
             notify: Vec::new(),
             host_tokens: Vec::new(),
         }
@@ -135,6 +142,14 @@ impl Config {
         }
     }
 
+    pub fn policy(&self) -> Policy {
+        Policy {
+            own_host: self.own_host.clone(),
+            follows: self.follow.iter().map(FollowConfig::follow).collect(),
+            groups: self.group.iter().map(GroupConfig::group).collect(),
+        }
+    }
+
     pub fn trusts(&self, address: IpAddr) -> bool {
         self.trusted_proxies.iter().any(|Network(network)| network.contains(&address))
     }
@@ -162,9 +177,7 @@ impl Config {
     /// The first key whose value parses and still cannot work, with the reason.
     fn flaw(&self) -> Option<(String, String)> {
         let instant = |span: Span| span.0 < Duration::from_secs(1);
-        let follows = &self.follow;
-        let follows_twice =
-            (0..follows.len()).any(|i| follows[..i].iter().any(|it| it.tag == follows[i].tag));
+        let Policy { follows, groups, .. } = self.policy();
         let too_short = "must be at least \"1s\"";
         let simple = [
             (self.data_dir.as_os_str().is_empty(), "data_dir", "is empty; name a directory"),
@@ -182,14 +195,14 @@ impl Config {
                 "follow",
                 "needs a branch to follow; add a [repo] table",
             ),
-            (follows_twice, "follow", "names a tag twice; keep one table for each tag"),
         ];
         let found = simple.into_iter().find(|&(flawed, ..)| flawed);
         found
             .map(|(_, key, problem)| (key.to_owned(), problem.to_owned()))
             .or_else(|| self.timeouts.flaw())
             .or_else(|| {
-                Some(("follow.plan".to_owned(), follows.iter().find_map(FollowConfig::flaw)?))
+                let (key, problem) = follow::flaw(&follows).or_else(|| group::flaw(&groups))?;
+                Some((key.to_owned(), problem))
             })
             .or_else(|| {
                 Some(("notify".to_owned(), self.notify.iter().find_map(NotifyConfig::flaw)?))

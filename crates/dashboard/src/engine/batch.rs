@@ -46,8 +46,8 @@ pub struct Held {
 #[derive(Default)]
 pub struct Changes {
     pub fleet: bool,
-    /// Every host is judged against the target, so a new one changes the view of each.
-    pub target: bool,
+    /// A new target or freeze may change the view of each.
+    pub every_host: bool,
     pub hosts: BTreeSet<HostName>,
     pub commands: BTreeMap<CommandId, Arc<Command>>,
     pub rollouts: BTreeMap<RolloutId, Header>,
@@ -103,9 +103,9 @@ impl<'a> Batch<'a> {
 
     /// Drops what has been held back, and names the hosts that memory may now be wrong about.
     pub fn roll_back(&mut self) -> Result<BTreeSet<HostName>> {
-        let Changes { fleet, target, hosts, .. } = std::mem::take(&mut self.held).changes;
+        let Changes { fleet, every_host, hosts, .. } = std::mem::take(&mut self.held).changes;
         // These two are not stored, so they stand.
-        self.held.changes = Changes { fleet, target, ..Changes::default() };
+        self.held.changes = Changes { fleet, every_host, ..Changes::default() };
         self.store.roll_back().map(|()| hosts)
     }
 
@@ -138,8 +138,8 @@ impl<'a> Batch<'a> {
         self.held.changes.fleet = true;
     }
 
-    pub fn target_changed(&mut self) {
-        self.held.changes.target = true;
+    pub fn every_host_changed(&mut self) {
+        self.held.changes.every_host = true;
         self.fleet_changed();
     }
 
@@ -171,9 +171,9 @@ impl<'a> Batch<'a> {
 
 impl Changes {
     pub fn is_empty(&self) -> bool {
-        let Self { fleet, target, hosts, commands, rollouts, log } = self;
+        let Self { fleet, every_host, hosts, commands, rollouts, log } = self;
         !fleet
-            && !target
+            && !every_host
             && hosts.is_empty()
             && commands.is_empty()
             && rollouts.is_empty()
@@ -181,9 +181,9 @@ impl Changes {
     }
 
     pub fn add(&mut self, later: Self) {
-        let Self { fleet, target, hosts, commands, rollouts, log } = later;
+        let Self { fleet, every_host, hosts, commands, rollouts, log } = later;
         self.fleet |= fleet;
-        self.target |= target;
+        self.every_host |= every_host;
         self.hosts.extend(hosts);
         self.commands.extend(commands);
         self.rollouts.extend(rollouts);

@@ -70,7 +70,7 @@ impl Feed {
     }
 
     fn delta(&self, changes: Changes) -> Delta {
-        let Changes { fleet, target, mut hosts, commands, rollouts, log } = changes;
+        let Changes { fleet, every_host, mut hosts, commands, rollouts, log } = changes;
         let committed = self.published.read();
         let host = |name| committed.hosts.get(name).map(|it| &it.host);
         let mut delta = Delta {
@@ -80,13 +80,13 @@ impl Feed {
             state_machine_log: log,
             ..Delta::default()
         };
-        if target {
+        if every_host {
             hosts.extend(committed.hosts.keys().cloned());
         }
         for name in hosts {
             let vitals = self.published.vitals.of(&name);
             match committed.hosts.get(&name) {
-                Some(record) => delta.hosts.push(views::host(record, &committed.branches, vitals)),
+                Some(record) => delta.hosts.push(views::host(record, &committed.state, vitals)),
                 None => delta.removed_hosts.push(name),
             }
         }

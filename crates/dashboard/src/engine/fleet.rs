@@ -4,14 +4,15 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use nixfleet_core::{
     command::{
-        lifecycle::{Backing, Event, Order, Wishes},
+        lifecycle::{Backing, Event, Order, Origin, Wishes},
         request::Request,
     },
+    host::freeze::Freeze,
     model::{
-        names::{Branch, CommandId, HostName, RolloutId},
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName},
+        selection::some_of,
         time::Moment,
     },
-    rollout::Effect,
 };
 use nixfleet_protocol::api::FleetView;
 use nixfleet_support::secret;
@@ -29,7 +30,14 @@ use super::{
         target::FleetTarget,
     },
 };
-use crate::{config::Config, store::Result, views};
+use crate::{
+    access::Actor,
+    config::Config,
+    problem::{self, Problem},
+    state::FleetState,
+    store::Result,
+    views,
+};
 
 pub struct Fleet {
     config: Arc<Config>,
@@ -58,9 +66,43 @@ impl Fleet {
         }
     }
 
+    pub fn state(&self) -> FleetState {
+        FleetState {
+            branches: self.target.branches().clone(),
+            freezes: self.rollouts.freezes().clone(),
+            follows: self.rollouts.follows().to_vec(),
+        }
+    }
+
     pub fn view(&self) -> FleetView {
-        let (repo, branches) = (self.config.repo.as_ref(), self.target.views());
-        views::fleet(repo, branches, self.enrolment.conflicts(), self.refusals.all())
+        FleetView {
+            conflicts: self.enrolment.conflicts(),
+            refused_agents: self.refusals.all(),
+            freezes: self.rollouts.freezes().all().rev().cloned().collect(),
+            follows: self.rollouts.follows().to_vec(),
+            ..views::fleet(self.config.repo.as_ref(), self.target.views())
+        }
+    }
+
+    /// The whole id of a commit that the repository has, or that some host knows.
+    pub fn resolve(&self, prefix: &CommitPrefix) -> problem::Result<CommitId> {
+        if let Ok(whole) = prefix.as_str().parse() {
+            return Ok(whole);
+        }
+        let mut found: BTreeSet<_> =
+            self.target.branches().starting_with(prefix.as_str()).collect();
+        if found.is_empty() {
+            found
+                .extend(self.hosts.commits().filter(|it| it.as_str().starts_with(prefix.as_str())));
+        }
+        match Vec::from_iter(found)[..] {
+            [commit] => Ok(commit.clone()),
+            [] => Err(Problem::no_such_commit(prefix)),
+            ref several => Err(Problem::bad_request(format!(
+                "several commits begin with {prefix} ({}); give more of its digits",
+                some_of(several)
+            ))),
+        }
     }
 
     pub fn tell(&mut self, name: &HostName, event: Event, batch: &mut Batch) -> Result<()> {
@@ -82,7 +124,8 @@ impl Fleet {
             job.rollout.map_or(Ok(Backing::default()), |id| self.rollouts.backing(&id, batch))?;
         let tip = self.target.branches().tip(self.branch_of(name)).map(|it| it.id.clone());
         let is_claimed = self.rollouts.has_claimed(name, job.asked_at);
-        self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed }), batch)
+        let frozen_at = self.freeze_of(name).map(|it| it.created_at);
+        self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed, frozen_at }), batch)
     }
 
     /// The one way in which a command is made, for a person or for a rollout.
@@ -91,15 +134,16 @@ impl Fleet {
         name: &HostName,
         request: Request,
         requested_by: String,
-        rollout: Option<RolloutId>,
+        origin: Origin,
         batch: &mut Batch,
     ) -> Result<CommandId> {
         let id = CommandId::from(secret::random());
         let tags = self.hosts.get(name).map_or(&[][..], |host| &host.facts.tags);
         let timeouts = self.config.timeouts.resolve(request.command, name, tags);
-        let order = Order { id: id.clone(), request, requested_by, rollout, timeouts };
+        let order = Order { id: id.clone(), request, requested_by, origin, timeouts };
         let target = self.target.branches().target(self.branch_of(name));
-        let consequences = self.hosts.order(name, order, &target, batch)?;
+        let freeze = self.rollouts.freezes().of(name, tags);
+        let consequences = self.hosts.order(name, order, &target, freeze, batch)?;
         self.pass_on(name, consequences, batch)?;
         Ok(id)
     }
@@ -134,23 +178,30 @@ impl Fleet {
         Ok(())
     }
 
-    /// Carries out what the rollouts have decided, and what they decide on hearing of that.
-    pub fn drive_rollouts(&mut self, batch: &mut Batch) -> Result<()> {
-        while let Some(effects) = self.rollouts.store_changes(batch)? {
-            for effect in effects {
-                match effect {
-                    Effect::Run { rollout, host, request, requested_by } => {
-                        self.order(&host, request, requested_by, Some(rollout), batch)?;
-                    }
-                    Effect::Log(entry) => batch.log(entry)?,
-                    Effect::Halted { rollout, commit, message } => {
-                        self.alerts.about_halt(rollout, &commit, message, batch)?;
-                    }
-                    Effect::Follow { tag, commit, plan } => {
-                        self.rollouts.follow(tag, commit, plan, &self.hosts, batch)?;
-                    }
-                }
-            }
+    pub fn freeze(&mut self, freeze: Freeze, batch: &mut Batch) -> Result<()> {
+        batch.store().add_freeze(&freeze)?;
+        batch.every_host_changed();
+        self.rollouts.freeze(freeze);
+        Ok(())
+    }
+
+    /// Records that a freeze has ended.
+    pub fn thawed(&self, freeze: &Freeze, by: &Actor, batch: &mut Batch) -> Result<()> {
+        if !freeze.after_rollback {
+            batch.store().remove_freeze(&freeze.id)?;
+            batch.every_host_changed();
+        }
+        batch.audit(
+            by,
+            "freeze.thaw",
+            format!("{}: {}: {}", freeze.id, freeze.scope, freeze.reason),
+        )
+    }
+
+    pub fn load_rollouts(&mut self, batch: &mut Batch) -> Result<()> {
+        self.rollouts.load(&self.hosts, self.target.branches(), batch)?;
+        for name in self.hosts.names(|_| true) {
+            self.hosts.set_claim(&name, self.rollouts.claim(&name), batch);
         }
         Ok(())
     }
@@ -165,7 +216,11 @@ impl Fleet {
                 self.links.forget(name);
             }
         }
-        self.rollouts.load(&self.hosts, self.target.branches().target(None).commit(), batch)
+        self.load_rollouts(batch)
+    }
+
+    fn freeze_of(&self, name: &HostName) -> Option<&Freeze> {
+        self.rollouts.freezes().of(name, &self.hosts.get(name)?.facts.tags)
     }
 
     /// `None` is the main branch.

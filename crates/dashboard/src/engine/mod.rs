@@ -5,6 +5,7 @@
 //! they had touched, so memory is never ahead of the disk.
 
 mod batch;
+mod effects;
 mod feed;
 mod fleet;
 mod handle;

@@ -78,7 +78,7 @@ impl Outlets {
 
     fn publish(&self, changes: &Changes, fleet: &Fleet, committed: &mut Committed) {
         if changes.fleet {
-            (committed.fleet, committed.branches) = (fleet.view(), fleet.target.branches().clone());
+            (committed.fleet, committed.state) = (fleet.view(), Arc::new(fleet.state()));
         }
         for name in &changes.hosts {
             if let Some(record) = fleet.hosts.share(name) {

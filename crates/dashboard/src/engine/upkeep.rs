@@ -14,7 +14,7 @@ pub fn take_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     batch.fleet_changed();
     fleet.alerts.take_up(batch)?;
     fleet.hosts.load(last_alive, batch)?;
-    fleet.rollouts.load(&fleet.hosts, None, batch)?;
+    fleet.load_rollouts(batch)?;
     if batch.store().take_restored()? {
         fleet.rollouts.pause_all(&fleet.hosts, now);
         tell_busy_hosts(fleet, &Event::Restored, batch)?;
@@ -67,7 +67,6 @@ fn meet_deadlines(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     while let Some(name) = fleet.hosts.next_due(batch.now()) {
         fleet.tell(&name, Event::Tick, batch)?;
     }
-    fleet.rollouts.tick_if_due(&fleet.hosts, batch.now());
     Ok(())
 }
 

@@ -6,17 +6,18 @@ use std::{
 };
 
 use nixfleet_core::{
-    model::{
-        branches::Branches,
-        names::{Branch, HostName},
-    },
+    model::names::{Branch, HostName},
     rollout::Header,
 };
 use nixfleet_protocol::api::FleetView;
 use tokio::sync::watch;
 
 use super::{subscribers::Subscribers, vitals::VitalsTable, watchers::Watchers};
-use crate::{config::Config, state::HostRecord, views};
+use crate::{
+    config::Config,
+    state::{FleetState, HostRecord},
+    views,
+};
 
 pub struct Published {
     committed: RwLock<Committed>,
@@ -32,7 +33,7 @@ pub struct Published {
 /// The engine's memory as of its last commit.
 pub struct Committed {
     pub fleet: FleetView,
-    pub branches: Branches,
+    pub state: Arc<FleetState>,
     /// The engine's own records. It copies one before it changes it.
     pub hosts: BTreeMap<HostName, Arc<HostRecord>>,
     /// Those that can still act, oldest first.
@@ -41,9 +42,13 @@ pub struct Committed {
 
 impl Published {
     pub fn new(config: &Config) -> Self {
-        let branches = Branches::default();
-        let fleet = views::fleet(config.repo.as_ref(), Vec::new(), Vec::new(), Vec::new());
-        let committed = Committed { fleet, branches, hosts: BTreeMap::new(), rollouts: Vec::new() };
+        let fleet = views::fleet(config.repo.as_ref(), Vec::new());
+        let committed = Committed {
+            fleet,
+            state: Arc::default(),
+            hosts: BTreeMap::new(),
+            rollouts: Vec::new(),
+        };
         Self {
             committed: RwLock::new(committed),
             vitals: VitalsTable::default(),

@@ -1,18 +1,18 @@
 //! Each thing that a handler can look up.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use nixfleet_core::{
     command::{lifecycle::Command, log::LogEntry},
     host::status::Target,
     model::{
         branches::Branches,
-        names::{CommandId, HostName, RolloutId},
+        names::{CommandId, CommitId, HostName, RolloutId},
     },
 };
 use nixfleet_protocol::{
     api::{
-        AuditEntry, CommandView, FleetView, HostDetail, HostView, OutputLines, Page,
+        AuditEntry, CommandView, FleetView, Freeze, HostDetail, HostView, OutputLines, Page,
         RolloutSummary, RolloutView, Session, TokenView,
     },
     live::Snapshot,
@@ -31,7 +31,7 @@ use crate::{
     digest::Digest,
     metrics::Census,
     problem::{Problem, Result},
-    state::HostRecord,
+    state::{FleetState, HostRecord},
     store::{Account, Grant, HostCredential, LogFilter, PageRequest, Reader, Store},
     views,
 };
@@ -55,7 +55,24 @@ impl Reads {
     }
 
     pub async fn branches(&self) -> Branches {
-        self.in_memory(|published| published.read().branches.clone()).await
+        self.in_memory(|published| published.read().state.branches.clone()).await
+    }
+
+    pub async fn knows(&self, commit: CommitId) -> bool {
+        self.branches().await.commit(&commit).is_some()
+    }
+
+    /// Newest first, with those that rollbacks have brought.
+    pub async fn freezes(&self) -> Vec<Freeze> {
+        self.in_memory(|published| {
+            let AllHosts { state, records } = AllHosts::of(&published.read());
+            let after_rollbacks = records.iter().filter_map(|it| it.host.rollback_freeze());
+            let mut all: Vec<_> =
+                state.freezes.all().rev().cloned().chain(after_rollbacks).collect();
+            all.sort_by_key(|it| Reverse(it.created_at));
+            all
+        })
+        .await
     }
 
     pub async fn hosts(&self) -> Vec<HostView> {
@@ -71,7 +88,8 @@ impl Reads {
         let undelivered = self.database.read(Store::count_notifications).await.unwrap_or_default();
         let census = self.in_memory(|published| {
             let hosts = AllHosts::of(&published.read());
-            let repository_ok = !matches!(hosts.branches.target(None), Target::Unreachable(_));
+            let repository_ok =
+                !matches!(hosts.state.branches.target(None), Target::Unreachable(_));
             let mut census = Census { repository_ok, ..Census::default() };
             hosts.views(published).for_each(|host| census.count(&host));
             census
@@ -104,7 +122,7 @@ impl Reads {
                 let known = hosts.records.iter().map(|it| &it.host.name);
                 return Err(Problem::no_such_host(name.as_str(), known));
             };
-            Ok(views::host_detail(record, &committed.branches, published.vitals.of(&name), revoked))
+            Ok(views::host_detail(record, &committed.state, published.vitals.of(&name), revoked))
         })
         .await
     }
@@ -208,14 +226,14 @@ impl Reads {
 
 /// Every host at one moment. It is quick to take, and holds nothing up while it is used.
 struct AllHosts {
-    branches: Branches,
+    state: Arc<FleetState>,
     records: Vec<Arc<HostRecord>>,
 }
 
 impl AllHosts {
     fn of(committed: &Committed) -> Self {
         Self {
-            branches: committed.branches.clone(),
+            state: Arc::clone(&committed.state),
             records: committed.hosts.values().cloned().collect(),
         }
     }
@@ -223,7 +241,7 @@ impl AllHosts {
     fn views(&self, published: &Published) -> impl Iterator<Item = HostView> {
         self.records
             .iter()
-            .map(|it| views::host(it, &self.branches, published.vitals.of(&it.host.name)))
+            .map(|it| views::host(it, &self.state, published.vitals.of(&it.host.name)))
     }
 }
 

@@ -14,6 +14,7 @@ use utoipa::IntoParams;
 use super::{
     Result, Store,
     columns::{Columns, Json},
+    rollouts::LATEST_FOLLOWED,
 };
 
 /// How many rows of each table one call to [`Store::expire`] deletes, so that it is never slow.
@@ -107,7 +108,10 @@ impl Store {
             (history.millis(), EXPIRY_SLICE),
         )?;
         deleted += self.execute(
-            "DELETE FROM rollouts WHERE seq = (SELECT seq FROM rollouts WHERE settled_at < ?)",
+            &format!(
+                "DELETE FROM rollouts WHERE seq =
+                 (SELECT seq FROM rollouts WHERE settled_at < ? AND seq NOT IN ({LATEST_FOLLOWED}))"
+            ),
             [history.millis()],
         )?;
         deleted += self.execute("DELETE FROM sessions WHERE expires_at < ?", [now.millis()])?;

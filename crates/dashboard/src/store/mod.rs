@@ -7,6 +7,7 @@ mod accounts;
 mod backup;
 mod columns;
 mod commands;
+mod freezes;
 mod history;
 mod hosts;
 mod meta;

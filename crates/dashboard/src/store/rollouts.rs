@@ -5,7 +5,7 @@ use nixfleet_core::{
         names::{CommitId, RolloutId, Tag},
         time::Moment,
     },
-    rollout::{Header, Member},
+    rollout::{FollowRecord, Header, Member},
 };
 use nixfleet_protocol::api::Page;
 
@@ -13,6 +13,10 @@ use super::{
     PageRequest, Result, Store,
     columns::{Columns, Json},
 };
+
+/// Each followed tag's latest rollout. It says what the tag has had, so it never expires.
+pub(super) const LATEST_FOLLOWED: &str = "SELECT max(seq) FROM rollouts
+    WHERE record ->> 'followed' IS NOT NULL GROUP BY record ->> 'followed', record ->> 'branch'";
 
 impl Store {
     pub fn save_rollout(&self, header: &Header, now: Moment) -> Result<()> {
@@ -43,21 +47,28 @@ impl Store {
         self.all(sql, [rollout.as_str()], |row| row.json(0))
     }
 
-    /// Those that can still act, oldest first.
-    pub fn live_rollouts(&self) -> Result<Vec<Header>> {
-        let sql = "SELECT record FROM rollouts WHERE settled_at IS NULL ORDER BY seq";
-        self.all(sql, (), |row| row.json(0))
+    /// Those that can still act, and each followed tag's latest, oldest first.
+    pub fn current_rollouts(&self) -> Result<Vec<Header>> {
+        let sql = format!(
+            "SELECT record FROM rollouts WHERE settled_at IS NULL OR seq IN ({LATEST_FOLLOWED})
+             ORDER BY seq"
+        );
+        self.all(&sql, (), |row| row.json(0))
     }
 
     pub fn rollouts(&self, page: PageRequest) -> Result<Page<Header>> {
         self.page("rollouts", None, page)
     }
 
-    /// The commit that following the branch last rolled out to this tag.
-    pub fn followed(&self, tag: &Tag) -> Result<Option<CommitId>> {
-        self.meta(&format!("followed:{tag}"))
+    pub fn follow_record(&self, tag: &Tag) -> Result<FollowRecord> {
+        self.meta(&format!("follow_record:{tag}")).map(Option::unwrap_or_default)
     }
 
+    pub fn set_follow_record(&self, tag: &Tag, record: &FollowRecord) -> Result<()> {
+        self.set_meta(&format!("follow_record:{tag}"), record)
+    }
+
+    /// For a dashboard of version 0.1, which would otherwise roll the commit out again.
     pub fn set_followed(&self, tag: &Tag, commit: &CommitId) -> Result<()> {
         self.set_meta(&format!("followed:{tag}"), commit)
     }

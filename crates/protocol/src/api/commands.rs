@@ -1,6 +1,6 @@
 //! Commands, their output, and what an operator can do about them.
 //!
-//! `POST /hosts/{name}/commands` takes a [`Request`] and answers 202 with a [`CommandView`].
+//! `POST /hosts/{name}/commands` takes a [`CommandOrder`] and answers 202 with a [`CommandView`].
 //! `GET /commands?host=&before=&limit=` is a page of those, and
 //! `GET /log?host=&command=&before=&limit=` a page of log entries.
 
@@ -14,8 +14,8 @@ use nixfleet_core::{
     diagnosis::failure::Cause,
     host::{diff::SystemDiff, report::TestResult},
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId},
-        selection::Selection,
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId},
+        selection::{Choice, Selection},
         store_path::StorePath,
         time::Moment,
     },
@@ -56,6 +56,8 @@ pub struct CommandView {
     pub rollout: Option<RolloutId>,
     pub force: bool,
     pub boot: bool,
+    /// For `try`.
+    pub branch: Option<Branch>,
     /// The pinned commit.
     pub commit: Option<CommitId>,
     /// What the host ran when the command was made.
@@ -102,8 +104,64 @@ pub struct PhaseView {
     pub duration_ms: Option<u64>,
 }
 
+/// `POST /hosts/{name}/commands`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CommandOrder {
+    pub command: CommandKind,
+    /// Skip the pre-checks that can be skipped, a freeze included, and allow a system with no agent.
+    #[serde(default)]
+    pub force: bool,
+    /// Use this commit in place of the branch's tip. Its first digits are enough.
+    pub commit: Option<CommitPrefix>,
+    /// For `switch` and `pull-switch`: install for the next boot, and activate nothing.
+    #[serde(default)]
+    pub boot: bool,
+    /// For `rollback`: go to this system in place of the recorded previous one.
+    pub system: Option<StorePath>,
+    /// For `try`: the branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<Branch>,
+    /// For `try`: how long the trial lasts. Left out, until it is ended or merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds: Option<u64>,
+}
+
+impl CommandOrder {
+    /// Why this makes no sense for any host. An option is refused, never quietly dropped.
+    pub fn flaw(&self) -> Option<String> {
+        let (kind, is_trial) = (self.command, self.command == CommandKind::Try);
+        let misplaced = [
+            ("commit", self.commit.is_some() && !kind.takes_commit()),
+            ("branch", self.branch.is_some() && !is_trial),
+            ("seconds", self.seconds.is_some() && !is_trial),
+        ];
+        let rest = Request { boot: self.boot, system: self.system.clone(), ..Request::new(kind) };
+        rest.flaw().or_else(|| match misplaced.iter().find(|(_, is_misplaced)| *is_misplaced) {
+            Some((option, _)) => Some(format!("`{option}` does not apply to {kind}; leave it out")),
+            None if is_trial && self.branch.is_none() => Some("try needs a `branch`".to_owned()),
+            None => (self.seconds == Some(0)).then(|| "`seconds` must be at least 1".to_owned()),
+        })
+    }
+}
+
+impl From<Request> for CommandOrder {
+    fn from(Request { command, force, commit, boot, system }: Request) -> Self {
+        let commit = commit.map(Into::into);
+        Self { command, force, commit, boot, system, branch: None, seconds: None }
+    }
+}
+
 /// `POST /commands` asks many hosts at once. It answers 202 with a [`CommandView`] for each, in
 /// which a refusal has the state `blocked`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct BulkOrder {
+    #[serde(flatten)]
+    pub choice: Choice,
+    #[serde(flatten)]
+    pub order: CommandOrder,
+}
+
+/// The part of a [`BulkOrder`] that every dashboard knows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct BulkRequest {
     #[serde(flatten)]

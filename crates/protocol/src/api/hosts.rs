@@ -7,9 +7,11 @@ use nixfleet_core::{
         identity::{AgentIdentity, ExpectedAgent},
         report::{KnownSystem, Platform, Specialisation, TestRun, Vitals},
         status::{HostStatus, Standing},
+        waiting::Waiting,
+        wanted::Reason,
     },
     model::{
-        names::{Branch, CommitId, HostName, Tag},
+        names::{Branch, CommitId, HostName, RolloutId, Tag},
         store_path::StorePath,
         time::Moment,
     },
@@ -17,7 +19,7 @@ use nixfleet_core::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::CommandSummary;
+use super::{CommandSummary, FollowView, Freeze};
 
 /// `GET /fleet`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -36,6 +38,11 @@ pub struct FleetView {
     /// Agents that logged in and cannot be served, up to 100.
     #[serde(default)]
     pub refused_agents: Vec<RefusedAgent>,
+    /// Those that people have asked for, newest first. A rollback's shows on its host alone.
+    #[serde(default)]
+    pub freezes: Vec<Freeze>,
+    #[serde(default)]
+    pub follows: Vec<FollowView>,
     /// The dashboard's own branch, and then each other one that it watches for hosts.
     #[serde(default)]
     pub branches: Vec<BranchView>,
@@ -90,6 +97,16 @@ pub struct HostView {
     /// Of the running commit. Absent if that is not in the branch's recent history.
     pub commits_behind: Option<u32>,
     pub running_system: Option<StorePath>,
+    /// Absent if nobody has decided, and the dashboard does not know its branch's tip.
+    pub wanted: Option<WantedView>,
+    /// Absent if it runs what is wanted, and its branch has nothing newer.
+    pub waiting: Option<Waiting>,
+    /// The newest freeze that covers it. Its `choice` is left empty here; `scope` words it.
+    pub frozen: Option<Freeze>,
+    /// `DELETE /hosts/{name}/trial` ends it, and answers with the [`HostDetail`].
+    pub trial: Option<TrialView>,
+    /// Why its standing is `failing`, or would be if it were online.
+    pub trouble: Option<String>,
     #[serde(flatten)]
     pub status: HostStatus,
     pub reboot_needed: bool,
@@ -99,6 +116,29 @@ pub struct HostView {
     pub last_seen: Option<Moment>,
     /// Its active command, or else the latest one that was not refused.
     pub command: Option<CommandSummary>,
+}
+
+/// What a host should run, and who decided that.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct WantedView {
+    /// Absent for a system of no known commit.
+    pub commit: Option<CommitId>,
+    /// Set where the decision named a system.
+    pub system: Option<StorePath>,
+    pub reason: Reason,
+    /// Absent, like `since`, if the reason is `branch`.
+    pub by: Option<String>,
+    pub since: Option<Moment>,
+    pub rollout: Option<RolloutId>,
+    /// All of that as a sentence.
+    pub message: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct TrialView {
+    pub branch: Branch,
+    pub until: Option<Moment>,
+    pub returns_to: Option<StorePath>,
 }
 
 /// `GET /hosts/{name}`. `DELETE` removes the host and keeps its history.
@@ -123,6 +163,9 @@ pub struct HostDetail {
     /// A commit that the guard had to undo here. Only a person can ask for it again.
     pub blamed_commit: Option<CommitId>,
     pub revoked: bool,
+    /// The branches that it allows for `try`, as globs.
+    #[serde(default)]
+    pub try_branches: Vec<String>,
 }
 
 /// `POST /hosts/{name}/token` issues a host its own token, and works before the host first connects.

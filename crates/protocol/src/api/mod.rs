@@ -1,12 +1,17 @@
 //! The bodies of the HTTP API. Each type names the routes that use it, below `/api/v1`.
+//!
+//! A type whose name ends in `Order` has every field that its route takes, and will gain more: build
+//! it with `..Default::default()` or `from`. The `Request` types keep the fields of version 0.1.
 
 mod access;
 mod commands;
+mod freezes;
 mod hosts;
 mod rollouts;
 
 pub use access::*;
 pub use commands::*;
+pub use freezes::*;
 pub use hosts::*;
 use nixfleet_core::{command::state::Alternative, model::names::CommandId};
 pub use rollouts::*;

@@ -2,19 +2,36 @@
 
 use std::collections::BTreeMap;
 
+pub use nixfleet_core::rollout::Preview;
 use nixfleet_core::{
     command::state::Tone,
+    host::waiting::{Wait, Waiting},
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId},
-        selection::Selection,
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId, Tag},
+        selection::{Choice, Selection},
         time::Moment,
     },
-    rollout::{MemberState, Plan, RolloutAction, RolloutState},
+    rollout::{Fix, MemberFailure, MemberState, OnFailure, Plan, RolloutAction, RolloutState},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// `POST /rollouts`, one flat object. It answers 201 with the [`RolloutView`].
+///
+/// `POST /rollouts/preview` takes the same, starts nothing, and answers with a [`Preview`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RolloutOrder {
+    #[serde(flatten)]
+    pub choice: Choice,
+    /// The tip of the hosts' branch if left out. Its first digits are enough.
+    pub commit: Option<CommitPrefix>,
+    #[serde(flatten)]
+    pub plan: Plan,
+    #[serde(default)]
+    pub on_failure: OnFailure,
+}
+
+/// The part of a [`RolloutOrder`] that every dashboard knows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RolloutRequest {
     #[serde(flatten)]
@@ -50,6 +67,29 @@ pub struct RolloutSummary {
     /// How many hosts are in each state that has any.
     pub counts: BTreeMap<MemberState, u32>,
     pub actions: Vec<RolloutAction>,
+    /// The commit's, if the dashboard knew it.
+    pub subject: Option<String>,
+    /// Absent for the dashboard's own `repo.branch`.
+    pub branch: Option<Branch>,
+    /// Its hosts as they were chosen, in words.
+    #[serde(default)]
+    pub scope: String,
+    /// The tag whose following started it.
+    pub followed: Option<Tag>,
+    #[serde(default)]
+    pub on_failure: OnFailure,
+    /// What holds it up, if that is not its own commands or soak.
+    pub waiting: Option<Waiting>,
+    /// What last halted it. A rollback or a cancel leaves this.
+    pub failure: Option<String>,
+    /// While it is halted: a later commit on the branch, to roll out in place of resuming.
+    pub fix: Option<Fix>,
+    /// How many hosts a newer decision took from it before it had done with them.
+    #[serde(default)]
+    pub superseded: u32,
+    /// How many of the waiting hosts are frozen.
+    #[serde(default)]
+    pub frozen: u32,
 }
 
 /// `GET /rollouts/{id}`.
@@ -71,4 +111,10 @@ pub struct MemberView {
     pub command: Option<CommandId>,
     /// What the host ran when its state in the rollout last changed.
     pub running_commit: Option<CommitId>,
+    pub waiting_for: Option<Wait>,
+    /// The commit gives the system that the host ran already, so it proves nothing.
+    #[serde(default)]
+    pub unchanged: bool,
+    /// Why it failed, also after it has been rolled back.
+    pub failure: Option<MemberFailure>,
 }

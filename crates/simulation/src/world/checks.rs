@@ -34,9 +34,9 @@ impl Audit {
     }
 }
 
-type Checked = Result<(), String>;
+pub type Checked = Result<(), String>;
 
-fn require(holds: bool, otherwise: &str) -> Checked {
+pub fn require(holds: bool, otherwise: &str) -> Checked {
     if holds { Ok(()) } else { Err(otherwise.to_owned()) }
 }
 
@@ -122,7 +122,7 @@ pub fn conduct(deeds: &Deeds, undone_at: Option<Moment>, site: &Site) -> Checked
 impl World {
     /// A host that shows as current runs the target.
     pub(super) fn check_standing(&self, site: &Site) -> Checked {
-        let (target, truth) = (&self.dashboard.target, site.host.truth());
+        let (target, truth) = (&self.dashboard.target(), site.host.truth());
         let Some((host, commit)) =
             self.dashboard.host(&site.host.settings.name).zip(target.commit())
         else {
@@ -130,7 +130,7 @@ impl World {
         };
         let wanted = site.host.settings.release_of(commit).0.path;
         let is_current =
-            host.facts.standing(target, host.online(), site.last_failed) == Standing::Current;
+            host.facts.standing(target, host.online(), host.needs_attention()) == Standing::Current;
         let is_deployed = truth.applied.path == wanted && truth.is_whole && truth.boots == wanted;
         require(!is_current || is_deployed, "it shows as current, and is not")
     }

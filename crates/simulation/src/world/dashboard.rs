@@ -1,22 +1,30 @@
 //! The dashboard's machines, joined as its engine joins them. Its disk is never behind its memory.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use nixfleet_core::{
     command::{
         lifecycle::{
-            Backing, Command, Completion, Decision, Event, Host, Limits, Order, Reaction, Timeouts,
-            Wishes,
+            Backing, Command, Completion, Decision, Event, Host, Limits, Order, Origin, Reaction,
+            Timeouts, Wishes,
         },
         log::LogEntry,
         request::{CommandKind, Request},
+        state::Code,
     },
-    host::{facts::HostFacts, status::Target},
+    host::{facts::HostFacts, freeze::Freeze, status::Target},
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId},
+        branches::Branches,
+        names::{CommandId, CommitId, FreezeId, HostName, RolloutId, Tag},
         time::Moment,
     },
-    rollout::{self, Header, HostState, Member, Outcome, Plan, RolloutAction, Rollouts, Start},
+    rollout::{
+        Effect, FollowRecord, FollowView, Header, Member, MemberState, OnFailure, Outcome, Outlook,
+        Plan, Policy, RolloutAction, Rollouts, Start,
+    },
 };
 use nixfleet_protocol::agent::{FromAgent, GO_AHEAD, Register, ToAgent};
 
@@ -25,40 +33,86 @@ const TIMEOUTS: Timeouts = Timeouts {
     reconnect: Limits { warn: Duration::from_secs(30), hard: Duration::from_secs(90) },
 };
 
-#[derive(Default)]
-pub struct Hosts(BTreeMap<HostName, Host>);
+type Stored = (Header, BTreeMap<HostName, Member>);
 
 /// What the dashboard has done since the world last asked.
 #[derive(Default)]
 pub struct Output {
     pub messages: Vec<(HostName, ToAgent)>,
+    pub made: Vec<Made>,
     pub ended: Vec<Command>,
+    /// Hosts that a rollout has passed, as they were then.
+    pub passed: Vec<Host>,
     pub log: Vec<LogEntry>,
 }
 
+/// A command that activates, with all that the dashboard knew just before it.
+pub struct Made {
+    pub command: Command,
+    pub origin: Origin,
+    pub hosts: BTreeMap<HostName, Host>,
+    pub rollout: Option<Stored>,
+}
+
 pub struct Dashboard {
-    pub target: Target,
     pub output: Output,
-    hosts: Hosts,
+    policy: Policy,
+    branches: Branches,
+    hosts: BTreeMap<HostName, Host>,
     rollouts: Rollouts,
-    stored_rollouts: BTreeMap<RolloutId, (Header, BTreeMap<HostName, Member>)>,
-    ids: u64,
+    stored_rollouts: BTreeMap<RolloutId, Stored>,
+    stored_follows: BTreeMap<Tag, FollowRecord>,
+    ids: u32,
 }
 
 impl Dashboard {
-    pub fn new(now: Moment) -> Self {
+    pub fn new(policy: Policy, now: Moment) -> Self {
         Self {
-            target: Target::Unknown,
             output: Output::default(),
-            hosts: Hosts::default(),
-            rollouts: Rollouts::new(None, Vec::new(), now),
+            rollouts: Rollouts::new(policy.clone(), now),
+            policy,
+            branches: Branches::default(),
+            hosts: BTreeMap::new(),
             stored_rollouts: BTreeMap::new(),
+            stored_follows: BTreeMap::new(),
             ids: 0,
         }
     }
 
+    pub fn target(&self) -> Target {
+        self.branches.target(None)
+    }
+
     pub fn host(&self, name: &HostName) -> Option<&Host> {
-        self.hosts.0.get(name)
+        self.hosts.get(name)
+    }
+
+    /// For a host that no rollout has a claim on.
+    pub fn outlook(&self, name: &HostName) -> Option<(&Host, Outlook<'_>)> {
+        let (host, freezes) = (self.host(name)?, self.rollouts.freezes());
+        Some((host, Outlook::of(host, None, freezes, self.follows(), &self.branches)))
+    }
+
+    pub fn follows(&self) -> &[FollowView] {
+        self.rollouts.follows()
+    }
+
+    pub fn freezes(&self) -> impl Iterator<Item = &Freeze> {
+        self.rollouts.freezes().all()
+    }
+
+    pub fn member(&self, command: &Command) -> Option<&Member> {
+        self.stored_rollouts.get(command.rollout.as_ref()?)?.1.get(&command.host)
+    }
+
+    pub fn has_live_rollout(&self) -> bool {
+        self.stored_rollouts.values().any(|(header, _)| header.is_live())
+    }
+
+    /// Those that are live, and the last of the others.
+    pub fn recent_rollouts(&self) -> Vec<Header> {
+        let all = || self.stored_rollouts.values().map(|(header, _)| header);
+        all().filter(|it| it.is_live()).chain(all().rfind(|it| !it.is_live())).cloned().collect()
     }
 
     pub fn rollout(&self, id: &RolloutId) -> Option<&Header> {
@@ -66,14 +120,13 @@ impl Dashboard {
     }
 
     pub fn deadline(&self) -> Option<Moment> {
-        self.hosts.0.values().filter_map(Host::deadline).chain(self.rollouts.deadline()).min()
+        self.hosts.values().filter_map(Host::deadline).chain(self.rollouts.deadline()).min()
     }
 
     pub fn tick(&mut self, now: Moment) {
         let is_due = |host: &&Host| host.deadline().is_some_and(|at| at <= now);
-        let due: Vec<_> = self.hosts.0.values().filter(is_due).map(|it| it.name.clone()).collect();
+        let due: Vec<_> = self.hosts.values().filter(is_due).map(|it| it.name.clone()).collect();
         due.iter().for_each(|name| self.tell(name, Event::Tick, now));
-        self.rollouts.tick(&self.hosts, now);
         self.drive_rollouts(now);
     }
 
@@ -105,26 +158,65 @@ impl Dashboard {
 
     /// It comes back from what it had stored, through the same JSON.
     pub fn restart(&mut self, downtime: Duration, now: Moment) {
-        for host in self.hosts.0.values_mut() {
+        for host in self.hosts.values_mut() {
             let stored = serde_json::to_string(&(&*host, host.active())).expect("it can be stored");
             let (loaded, active): (Host, _) =
                 serde_json::from_str(&stored).expect("it can be read");
             *host = loaded.loaded(active, false);
         }
-        self.rollouts = Rollouts::new(None, Vec::new(), now);
-        for (header, members) in self.stored_rollouts.values().filter(|(it, _)| it.is_live()) {
+        let freezes: Vec<_> = self.freezes().cloned().collect();
+        self.rollouts = Rollouts::new(self.policy.clone(), now);
+        freezes.into_iter().for_each(|it| self.rollouts.freeze(it));
+        self.stored_follows
+            .iter()
+            .for_each(|(tag, it)| self.rollouts.remember(tag.clone(), it.clone()));
+        let mut tags = BTreeSet::new();
+        let is_current = |(it, _): &&Stored| {
+            it.followed.as_ref().is_some_and(|it| tags.insert(it.clone())) | it.is_live()
+        };
+        let current: Vec<_> = self.stored_rollouts.values().rev().filter(is_current).collect();
+        for (header, members) in current.into_iter().rev() {
             let members = members.values().cloned().collect();
             self.rollouts.insert(header.clone(), members, &self.hosts, now);
         }
         self.rollouts.shift(downtime);
-        for name in Vec::from_iter(self.hosts.0.keys().cloned()) {
+        for name in Vec::from_iter(self.hosts.keys().cloned()) {
             self.tell(&name, Event::Resumed { downtime }, now);
         }
         self.drive_rollouts(now);
+        self.see(self.branches.clone(), now);
     }
 
-    pub fn order(&mut self, name: &HostName, request: Request, now: Moment) {
-        self.make_command(name, request, None, now);
+    pub fn see(&mut self, branches: Branches, now: Moment) {
+        self.branches = branches.clone();
+        self.rollouts.branches_changed(branches);
+        self.drive_rollouts(now);
+    }
+
+    pub fn order(&mut self, name: &HostName, request: Request, origin: Origin, now: Moment) {
+        self.make_command(name, request, "operator".to_owned(), origin, now);
+        self.drive_rollouts(now);
+    }
+
+    pub fn freeze(&mut self, freeze: Freeze, now: Moment) {
+        self.rollouts.freeze(freeze);
+        self.drive_rollouts(now);
+    }
+
+    pub fn thaw(&mut self, id: &FreezeId, now: Moment) {
+        self.rollouts.thaw(id);
+        self.drive_rollouts(now);
+    }
+
+    /// Ends a host's trial, and the freeze of its rollback.
+    pub fn set_free(&mut self, name: &HostName, now: Moment) {
+        self.tell(name, Event::Thawed, now);
+        self.tell(name, Event::TrialEnded { by: "operator".to_owned() }, now);
+        self.drive_rollouts(now);
+    }
+
+    pub fn approve(&mut self, tag: &Tag, commit: &CommitId, now: Moment) {
+        self.rollouts.approve(tag, commit, &self.hosts, now).expect("it was waiting for approval");
         self.drive_rollouts(now);
     }
 
@@ -134,10 +226,24 @@ impl Dashboard {
         self.drive_rollouts(now);
     }
 
-    pub fn start_rollout(&mut self, commit: CommitId, plan: Plan, now: Moment) -> RolloutId {
-        let (id, hosts): (RolloutId, _) = (self.new_id(), self.hosts.0.keys().cloned().collect());
-        let requested_by = "operator".to_owned();
-        let start = Start { id: id.clone(), commit, plan, requested_by, followed: None, hosts };
+    pub fn start_rollout(
+        &mut self,
+        hosts: Vec<HostName>,
+        commit: CommitId,
+        plan: Plan,
+        on_failure: OnFailure,
+        now: Moment,
+    ) -> RolloutId {
+        let (id, requested_by): (RolloutId, _) = (self.new_id(), "operator".to_owned());
+        let start = Start {
+            id: id.clone(),
+            commit,
+            plan,
+            on_failure,
+            requested_by,
+            hosts,
+            scope: String::new(),
+        };
         self.rollouts.start(start, &self.hosts, now).expect("the plan is sound");
         self.drive_rollouts(now);
         id
@@ -166,7 +272,7 @@ impl Dashboard {
             identity: register.identity,
             report: register.report,
         };
-        self.hosts.0.entry(name.clone()).or_insert_with(|| Host::new(name.clone(), facts.clone()));
+        self.hosts.entry(name.clone()).or_insert_with(|| Host::new(name.clone(), facts.clone()));
         // Whatever this sends goes to the link that is being replaced.
         let sent = self.output.messages.len();
         self.reconsider(name, None, now);
@@ -177,25 +283,55 @@ impl Dashboard {
 
     fn reconsider(&mut self, name: &HostName, event: Option<&Event>, now: Moment) {
         if let Some(job) = self.host(name).and_then(|host| host.undecided(event)) {
-            let tip = self.target.commit().cloned();
+            let tip = self.target().commit().cloned();
+            let frozen_at = self.freeze_of(name).map(|it| it.created_at);
             let is_claimed = self.rollouts.has_claimed(name, job.asked_at);
             let header = job.rollout.and_then(|id| self.rollout(&id));
             let rollout = header.map_or(Backing::default(), Header::backing);
-            self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed }), now);
+            self.tell(name, Event::Reconsider(Wishes { tip, rollout, is_claimed, frozen_at }), now);
         }
+    }
+
+    fn freeze_of(&self, name: &HostName) -> Option<&Freeze> {
+        self.rollouts.freezes().of(name, &self.host(name)?.facts.tags)
     }
 
     fn make_command(
         &mut self,
         name: &HostName,
         request: Request,
-        rollout: Option<RolloutId>,
+        requested_by: String,
+        origin: Origin,
         now: Moment,
     ) {
-        let (id, target) = (self.new_id(), self.target.clone());
-        let order =
-            Order { id, request, requested_by: "operator".to_owned(), rollout, timeouts: TIMEOUTS };
-        self.change(name, now, |host| host.request(order, &target, now));
+        let (id, target, freeze) = (self.new_id(), self.target(), self.freeze_of(name).cloned());
+        let is_watched = request.command.activates() && !self.policy.follows.is_empty();
+        let hosts = is_watched.then(|| self.hosts.clone());
+        let order = Order {
+            id: CommandId::clone(&id),
+            request,
+            requested_by,
+            origin: origin.clone(),
+            timeouts: TIMEOUTS,
+        };
+        self.change(name, now, |host| host.request(order, &target, freeze.as_ref(), now));
+        let ended = self
+            .output
+            .ended
+            .last()
+            .filter(|it| it.code == Code::AlreadyCurrent && origin == Origin::Person);
+        let command = self
+            .hosts
+            .get(name)
+            .and_then(Host::active)
+            .into_iter()
+            .chain(ended)
+            .find(|it| it.id == id);
+        if let Some((command, hosts)) = command.cloned().zip(hosts) {
+            let rollout =
+                command.rollout.as_ref().and_then(|id| self.stored_rollouts.get(id)).cloned();
+            self.output.made.push(Made { command, origin, hosts, rollout });
+        }
     }
 
     fn tell(&mut self, name: &HostName, event: Event, now: Moment) {
@@ -203,13 +339,13 @@ impl Dashboard {
     }
 
     fn change(&mut self, name: &HostName, now: Moment, input: impl FnOnce(&mut Host) -> Reaction) {
-        let Some(host) = self.hosts.0.get_mut(name) else { return };
+        let Some(host) = self.hosts.get_mut(name) else { return };
         let before = host.active().map(|it| it.state);
         let Reaction { log, effects, ended, .. } = input(host);
         self.output.log.extend(log);
         self.output.messages.extend(effects.into_iter().map(|it| (name.clone(), it.into())));
 
-        let active = self.hosts.0[name].active().filter(|it| Some(it.state) != before);
+        let active = self.hosts[name].active().filter(|it| Some(it.state) != before);
         for command in ended.iter().chain(active) {
             let Command { id, state, code, message, rollout: Some(rollout), .. } = command else {
                 continue;
@@ -222,7 +358,9 @@ impl Dashboard {
     }
 
     fn drive_rollouts(&mut self, now: Moment) {
-        while let Some(changes) = self.rollouts.take() {
+        while let Some(changes) =
+            self.rollouts.take(&self.hosts, now, &mut || next_id(&mut self.ids))
+        {
             for header in changes.headers {
                 let members = self.stored_rollouts.remove(&header.id).map(|(_, it)| it);
                 self.stored_rollouts
@@ -230,38 +368,44 @@ impl Dashboard {
             }
             for (id, member) in changes.members {
                 if let Some((_, members)) = self.stored_rollouts.get_mut(&id) {
+                    let has_passed = |it: &Member| it.state == MemberState::Passed;
+                    if has_passed(&member) && !members.get(&member.host).is_some_and(has_passed) {
+                        self.output.passed.extend(self.hosts.get(&member.host).cloned());
+                    }
                     members.insert(member.host.clone(), member);
                 }
             }
             for effect in changes.effects {
                 match effect {
-                    rollout::Effect::Run { rollout, host, request, .. } => {
-                        self.make_command(&host, request, Some(rollout), now);
+                    Effect::Run { host, request, requested_by, origin } => {
+                        self.make_command(&host, request, requested_by, origin, now);
                     }
-                    rollout::Effect::Log(entry) => self.output.log.push(entry),
-                    rollout::Effect::Halted { .. } | rollout::Effect::Follow { .. } => {}
+                    Effect::Settle { host, wanted } => {
+                        self.tell(&host, Event::Settled(wanted), now)
+                    }
+                    Effect::Log(entry) => self.output.log.push(entry),
+                    Effect::Remember { tag, record } => {
+                        drop(self.stored_follows.insert(tag, record))
+                    }
+                    Effect::Halted { .. }
+                    | Effect::Completed(_)
+                    | Effect::Followed { .. }
+                    | Effect::ApprovalWanted { .. }
+                    | Effect::Thawed(_) => {}
                 }
             }
         }
     }
 
-    fn new_id<Id: From<[u8; 10]>>(&mut self) -> Id {
-        self.ids += 1;
-        let mut bytes = [0; 10];
-        bytes[..8].copy_from_slice(&self.ids.to_le_bytes());
-        bytes.into()
+    pub fn new_id<Id: From<[u8; 10]>>(&mut self) -> Id {
+        next_id(&mut self.ids)
     }
 }
 
-impl rollout::Fleet for Hosts {
-    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
-        let host = self.0.get(name)?;
-        Some(HostState {
-            online: host.online(),
-            busy: host.has_job(),
-            report: &host.facts.report,
-            identity: &host.facts.identity,
-            blamed: host.blamed_commit.as_ref(),
-        })
-    }
+/// They sort in the order in which they were made, and differ in their first digits.
+fn next_id<Id: From<[u8; 10]>>(count: &mut u32) -> Id {
+    *count += 1;
+    let mut bytes = [0; 10];
+    bytes[..4].copy_from_slice(&count.to_be_bytes());
+    bytes.into()
 }

@@ -111,6 +111,7 @@ impl World {
             Fault::Sleep => site.host.sleep(time),
             Fault::SwitchByHand => {
                 let system = site.host.settings.system(number, Flaw::None);
+                self.record.thawed(&site.host.settings.name);
                 site.host.switch_by_hand(system, time.min(Duration::from_secs(20)));
             }
         }

@@ -1,14 +1,18 @@
-//! Four hosts, a dashboard and an operator, joined on a clock that jumps to the next deadline.
+//! Hosts, a dashboard and people, joined on a clock that jumps to the next deadline.
 //!
-//! A seed is a series of rounds. In each the operator pushes a commit and asks for something, up to
-//! three faults strike each host, and time runs until all is quiet again.
+//! A seed is a series of rounds. In each, people ask for things, up to three faults strike each host,
+//! and time runs until all is quiet again. An odd seed has four hosts and one `operator`. An even one
+//! has a production fleet that follows its branch, and a `team`.
 
 mod checks;
 mod dashboard;
 mod faults;
 mod network;
 mod operator;
+mod record;
+mod repository;
 mod tally;
+mod team;
 
 pub use faults::Fault;
 pub use tally::Tally;
@@ -28,21 +32,26 @@ use nixfleet_core::{
         store_path::StorePath,
         time::Moment,
     },
+    rollout::{Header, Policy},
     switch::guard::Guard,
 };
-use nixfleet_protocol::agent::FromAgent;
+use nixfleet_protocol::agent::{FromAgent, ToAgent};
 
 use crate::{
-    host::{Flaw, Host, Out, Recipe, Recipes, Settings, Truth},
+    host::{Flaw, Host, Out, Recipes, Settings, Truth},
     names::{fold, valid},
 };
 use checks::Audit;
 use dashboard::Dashboard;
 use faults::{Happening, Planned};
 use network::{Arrival, Wire};
+use record::Record;
+use repository::Repository;
 
 const START_SECONDS: i64 = 1_800_000_000;
 const ROUNDS: u32 = 25;
+/// In production, every so many rounds have no fault and nobody in the way.
+const CALM_EVERY: u32 = 5;
 const BETWEEN_VISITS: Duration = Duration::from_secs(60);
 /// Far longer than the longest fault and all the deadlines after it.
 const LONGEST_ROUND: Duration = Duration::from_secs(3 * 3600);
@@ -67,8 +76,7 @@ pub fn run(seed: u64, is_traced: bool) -> Result<Tally, Miss> {
     let mut world = World::new(seed, is_traced);
     for round in 0..=ROUNDS {
         world.trace(|| format!("round {round}"));
-        // In the first, the hosts only enrol.
-        world.play_round(round > 0).map_err(|what| Miss { seed, round, what })?;
+        world.play_round(round).map_err(|what| Miss { seed, round, what })?;
     }
     Ok(world.tally)
 }
@@ -77,7 +85,9 @@ struct World {
     rng: Rng,
     now: Moment,
     is_traced: bool,
-    repository: Rc<RefCell<Vec<(CommitId, Recipe)>>>,
+    is_production: bool,
+    repository: Rc<RefCell<Repository>>,
+    record: Record,
     systems: u64,
     sites: Vec<Site>,
     dashboard: Dashboard,
@@ -103,7 +113,8 @@ struct Site {
     withdrawn: Vec<(CommandId, Moment)>,
     /// Systems that the guard or a rollback has left.
     given_up: Vec<StorePath>,
-    last_failed: bool,
+    /// Nobody waited to see what became of its last update.
+    was_abandoned: bool,
 }
 
 impl Site {
@@ -122,7 +133,7 @@ impl Site {
                     ended.before.running_system.clone().filter(|it| Some(it) != system.as_ref());
                 let has_left =
                     ended.request.command == CommandKind::Rollback && ended.state == State::Success;
-                self.given_up.extend(left.filter(|_| has_left));
+                self.given_up.extend(left.filter(|_| has_left && !ended.ends_trial));
             }
         }
     }
@@ -135,26 +146,30 @@ impl World {
             rng: Rng::with_seed(seed),
             now,
             is_traced,
+            is_production: seed.is_multiple_of(2),
             repository: Rc::default(),
+            record: Record::default(),
             systems: 0,
             sites: Vec::new(),
-            dashboard: Dashboard::new(now),
+            dashboard: Dashboard::new(Policy::default(), now),
             outage: None,
             rollout: None,
             tally: Tally::default(),
         };
+        let mut tags = &[&[][..]; 4][..];
+        if world.is_production {
+            (world.dashboard, tags) = (Dashboard::new(world.policy(), now), &team::TAGS);
+        }
         let first = world.push(true);
-        world.sites = Platform::ALL.iter().map(|&it| world.new_site(it, &first)).collect();
+        world.sites =
+            tags.iter().enumerate().map(|(at, tags)| world.new_site(at, tags, &first)).collect();
         world
     }
 
-    fn new_site(&mut self, platform: Platform, first: &CommitId) -> Site {
+    fn new_site(&mut self, at: usize, tags: &[&str], first: &CommitId) -> Site {
+        let platform = Platform::ALL[at % Platform::ALL.len()];
         let repository = Rc::clone(&self.repository);
-        let recipes: Recipes = Rc::new(move |commit| {
-            let found =
-                repository.borrow().iter().rev().find(|(it, _)| it == commit).map(|it| it.1);
-            found.expect("only commits that were pushed are asked for")
-        });
+        let recipes: Recipes = Rc::new(move |commit| repository.borrow().recipe(commit));
         let guard = Guard {
             enable: self.chance(92),
             deadline: Duration::from_secs(self.rng.u64(10..60)),
@@ -167,7 +182,9 @@ impl World {
         let settings = Settings {
             guard,
             awaits_go_ahead,
-            ..Settings::new(valid(platform.as_str()), platform, recipes)
+            tags: tags.iter().map(|it| valid(it)).collect(),
+            try_branches: vec!["try/*".to_owned()],
+            ..Settings::new(valid(&format!("{platform}{at}")), platform, recipes)
         };
         Site {
             host: Host::new(settings, std::slice::from_ref(first), self.rng.u64(..), self.now),
@@ -179,18 +196,51 @@ impl World {
             ignored: None,
             withdrawn: Vec::new(),
             given_up: Vec::new(),
-            last_failed: false,
+            was_abandoned: false,
         }
     }
 
-    fn play_round(&mut self, is_eventful: bool) -> Result<(), String> {
-        let ends_by = self.now + LONGEST_ROUND;
-        if is_eventful {
+    fn play_round(&mut self, round: u32) -> Result<(), String> {
+        if round == 0 {
+            // The hosts only enrol.
+            self.wait_for_quiet(false, |_| {})?;
+        } else if !self.is_production {
             self.plan_faults();
             self.ask_for_something();
             self.pass_on(None)?;
+            let is_impatient = self.chance(20);
+            self.wait_for_quiet(is_impatient, |_| {})?;
+        } else if round.is_multiple_of(CALM_EVERY) {
+            self.sites.iter_mut().for_each(|it| it.planned.clear());
+            self.wait_for_quiet(false, |it| it.tidy_up(true))?;
+            self.run_until(self.now + BETWEEN_VISITS)?;
+            self.push(true);
+            self.pass_on(None)?;
+            self.wait_for_quiet(false, Self::approve)?;
+            self.tally.count("a commit that reached every host");
+            self.check_each(Self::check_followed)?;
+        } else {
+            self.plan_faults();
+            self.have_a_busy_day()?;
+            let is_impatient = self.chance(20);
+            self.wait_for_quiet(is_impatient, |it| it.tidy_up(false))?;
         }
-        let mut is_impatient = is_eventful && self.chance(20);
+        self.check_each(Self::check_standing)?;
+        self.check_each(Self::check_wanted)
+    }
+
+    fn check_each(&self, check: fn(&Self, &Site) -> checks::Checked) -> checks::Checked {
+        let blame = |site: &Site, what| format!("{}: {what}", site.host.settings.name);
+        self.sites.iter().try_for_each(|it| check(self, it).map_err(|what| blame(it, what)))
+    }
+
+    /// `also` is what people do at each visit, besides answering the commands' questions.
+    fn wait_for_quiet(
+        &mut self,
+        mut is_impatient: bool,
+        also: fn(&mut Self),
+    ) -> Result<(), String> {
+        let ends_by = self.now + LONGEST_ROUND;
         while self.now < ends_by {
             let pause = if is_impatient {
                 Duration::from_millis(self.rng.u64(..6000))
@@ -201,18 +251,19 @@ impl World {
             if self.outage.is_none() {
                 self.look_in(mem::take(&mut is_impatient));
                 self.pass_on(None)?;
+                also(self);
+                self.pass_on(None)?;
             }
             self.rescue_the_excused();
             if self.is_quiet() {
-                let blame = |site: &Site, what| format!("{}: {what}", site.host.settings.name);
-                return self
-                    .sites
-                    .iter()
-                    .try_for_each(|it| self.check_standing(it).map_err(|what| blame(it, what)));
+                return Ok(());
             }
         }
         let lost = self.sites.iter().find(|site| !self.is_idle(site));
-        Err(lost.map_or("the rollout never ended".to_owned(), |site| {
+        let rollouts = self.dashboard.recent_rollouts().into_iter().filter(Header::is_live);
+        let rollouts: Vec<_> =
+            rollouts.map(|it| format!("{:.8}, {}: {}", it.id, it.state, it.message)).collect();
+        Err(lost.map_or(format!("a rollout never ended: {rollouts:?}"), |site| {
             let (name, flaw) = (&site.host.settings.name, site.host.truth().applied.flaw);
             format!("{name} has not come back, on a system that {flaw:?}, after {:?}", site.struck)
         }))
@@ -226,11 +277,10 @@ impl World {
     }
 
     fn is_quiet(&self) -> bool {
-        let rollout = self.rollout.as_ref().and_then(|id| self.dashboard.rollout(id));
         let is_at_rest = |site: &Site| self.is_idle(site) && self.deadline_of(site).is_none();
         self.outage.is_none()
             && self.sites.iter().all(is_at_rest)
-            && rollout.is_none_or(|it| !it.is_live())
+            && !self.dashboard.has_live_rollout()
     }
 
     fn rescue_the_excused(&mut self) {
@@ -243,6 +293,7 @@ impl World {
             *self.tally.rescues.entry(why).or_default() += 1;
             let number = self.new_system();
             let host = &mut self.sites[at].host;
+            self.record.thawed(&host.settings.name);
             host.advance(self.now);
             host.rescue(&host.settings.system(number, Flaw::None));
             self.collect(at);
@@ -368,8 +419,28 @@ impl World {
             let digest = fold(self.tally.digest, &self.now.millis().to_le_bytes());
             self.tally.digest = fold(digest, entry.message.as_bytes());
         }
+        for ended in output.ended.iter().filter(|it| it.pre_check.valid) {
+            self.record.learn_from(
+                ended,
+                self.dashboard.host(&ended.host),
+                self.dashboard.member(ended),
+            );
+        }
+        for made in &output.made {
+            self.check_command(made).map_err(|what| format!("{}: {what}", made.command.host))?;
+        }
+        for host in &output.passed {
+            self.tally.count("a pass");
+            checks::require(
+                !record::is_sick(host),
+                &format!("{}: it passed while it was sick", host.name),
+            )?;
+        }
         for (name, message) in output.messages {
             let active = self.dashboard.host(&name).and_then(|it| it.active());
+            if let (ToAgent::GoAhead { .. }, Some(host)) = (&message, self.dashboard.host(&name)) {
+                self.check_go_ahead(host).map_err(|what| format!("{name}: {what}"))?;
+            }
             let Some(site) = self.sites.iter_mut().find(|it| it.host.settings.name == name) else {
                 continue;
             };
@@ -385,7 +456,10 @@ impl World {
             else {
                 continue;
             };
-            site.last_failed = command.needs_attention();
+            if command.request.command.activates() {
+                site.was_abandoned = command.state == State::Ignored
+                    || (command.state == State::Killed && site.was_abandoned);
+            }
             if command.request.command.activates() && command.started_at.is_some() {
                 *self.tally.switches.entry(site.host.settings.platform).or_default() += 1;
                 *self.tally.verdicts.entry(command.state).or_default() += 1;

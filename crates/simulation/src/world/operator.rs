@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use nixfleet_core::{
     command::{
-        lifecycle::Decision,
+        lifecycle::{Decision, Origin},
         request::{CommandKind, Request},
         state::{Action, State},
     },
-    host::{report::Platform, status::Target},
+    host::report::Platform,
     model::names::CommitId,
-    rollout::{Plan, RolloutAction, RolloutState},
+    rollout::{OnFailure, Plan, RolloutAction, RolloutState},
 };
 
 use super::World;
@@ -20,8 +20,8 @@ use crate::{
 };
 
 impl World {
-    pub(super) fn push(&mut self, is_sound: bool) -> CommitId {
-        let last = self.repository.borrow().last().map(|&(_, recipe)| recipe);
+    pub(super) fn new_commit(&mut self, is_sound: bool) -> (CommitId, Recipe) {
+        let last = self.repository.borrow().last_recipe();
         let committed_at = last.map_or(0, |it| it.committed_at + 1);
         let flaw = if is_sound || self.chance(45) { Flaw::None } else { self.pick(&Flaw::ALL) };
         let recipe = match last.filter(|_| self.chance(10)) {
@@ -30,8 +30,18 @@ impl World {
         };
         let commit: CommitId = valid(&hex(self.rng.u64(..), 40));
         self.trace(|| format!("pushed {}: {recipe:?}", commit.short()));
-        self.repository.borrow_mut().push((commit.clone(), recipe));
-        self.dashboard.target = Target::At(commit.clone());
+        (commit, recipe)
+    }
+
+    pub(super) fn show_repository(&mut self) {
+        let branches = self.repository.borrow().branches();
+        self.dashboard.see(branches, self.now);
+    }
+
+    pub(super) fn push(&mut self, is_sound: bool) -> CommitId {
+        let (commit, recipe) = self.new_commit(is_sound);
+        self.repository.borrow_mut().push(commit.clone(), recipe, false, self.now);
+        self.show_repository();
         for site in &mut self.sites {
             site.withdrawn.extend(site.ignored.take().map(|id| (id, self.now)));
         }
@@ -43,7 +53,9 @@ impl World {
         if self.chance(30) {
             let (canaries, max_failures) = (self.rng.u32(..2), self.rng.u32(1..5));
             let plan = Plan { canaries, max_failures, test: self.chance(20), ..Plan::default() };
-            self.rollout = Some(self.dashboard.start_rollout(commit, plan, now));
+            let hosts = self.sites.iter().map(|it| it.host.settings.name.clone()).collect();
+            self.rollout =
+                Some(self.dashboard.start_rollout(hosts, commit, plan, OnFailure::Halt, now));
             return;
         }
         for at in 0..self.sites.len() {
@@ -56,7 +68,7 @@ impl World {
             let boot =
                 command == CommandKind::PullSwitch && can_stage && is_sound && self.chance(10);
             let request = Request { force: self.chance(15), boot, ..Request::new(command) };
-            self.dashboard.order(&name, request, now);
+            self.dashboard.order(&name, request, Origin::Person, now);
         }
     }
 

@@ -14,6 +14,8 @@ pub struct Tally {
     pub faults: BTreeMap<Fault, u64>,
     /// Hosts that needed someone at the console, by the reason that excuses it.
     pub rescues: BTreeMap<&'static str, u64>,
+    /// How often each of the checks on automation had something to check.
+    pub checked: BTreeMap<&'static str, u64>,
     /// Of all that the dashboard has logged, and when.
     pub digest: u64,
 }
@@ -21,6 +23,10 @@ pub struct Tally {
 impl Tally {
     pub fn total(&self) -> u64 {
         self.switches.values().sum()
+    }
+
+    pub(super) fn count(&mut self, checked: &'static str) {
+        *self.checked.entry(checked).or_default() += 1;
     }
 
     pub fn add(&mut self, other: Self) {
@@ -31,6 +37,7 @@ impl Tally {
         merge(&mut self.verdicts, other.verdicts);
         merge(&mut self.faults, other.faults);
         merge(&mut self.rescues, other.rescues);
+        merge(&mut self.checked, other.checked);
         self.digest = self.digest.wrapping_add(other.digest);
     }
 }
@@ -41,6 +48,7 @@ impl fmt::Display for Tally {
         writeln!(f, "verdicts: {:?}", self.verdicts)?;
         writeln!(f, "faults: {:?}", self.faults)?;
         writeln!(f, "rescues: {:?}", self.rescues)?;
+        writeln!(f, "checked: {:?}", self.checked)?;
         write!(f, "digest: {:016x}", self.digest)
     }
 }

@@ -8,10 +8,12 @@ use crate::{
     },
     host::{
         facts::HostFacts,
+        freeze::Freeze,
         report::SystemOutcome,
         status::{Health, HostStatus, Target},
+        wanted,
     },
-    model::store_path::StorePath,
+    model::{names::Branch, store_path::StorePath},
 };
 
 /// All that a pre-check looks at.
@@ -22,6 +24,9 @@ pub struct Situation<'a> {
     pub facts: &'a HostFacts,
     /// The request's own commit, if it names one, and else the fleet's.
     pub target: &'a Target,
+    pub freeze: Option<&'a Freeze>,
+    /// The branch of a `try`.
+    pub trial: Option<&'a Branch>,
     /// How the system that a rollback would go to has ended.
     pub destination: Option<SystemOutcome>,
 }
@@ -31,7 +36,9 @@ pub fn check(request: &Request, host: &Situation) -> Check {
     offline(host)
         .or_else(|| busy(host))
         .or_else(|| unsupported(request, host))
-        .or_else(|| forced(request))
+        .or_else(|| untried(host))
+        .or_else(|| frozen(request, host))
+        .or_else(|| forced(request, host))
         .unwrap_or_else(|| match request.command {
             CommandKind::Pull => pull(status),
             CommandKind::Switch => switch(host, status),
@@ -45,7 +52,9 @@ pub fn check(request: &Request, host: &Situation) -> Check {
 pub fn alternatives(refusal: Code) -> Vec<Alternative> {
     match refusal {
         Code::GitOutdated => vec![Alternative::PullFirst, Alternative::Force, Alternative::Cancel],
-        Code::AlreadyCurrent | Code::SystemFailed => vec![Alternative::Force, Alternative::Cancel],
+        Code::AlreadyCurrent | Code::SystemFailed | Code::Frozen => {
+            vec![Alternative::Force, Alternative::Cancel]
+        }
         _ => vec![Alternative::Cancel],
     }
 }
@@ -76,8 +85,25 @@ fn unsupported(request: &Request, host: &Situation) -> Option<Check> {
     }
 }
 
-fn forced(request: &Request) -> Option<Check> {
-    request.force.then(|| Check::pass(Code::Forced, "forced"))
+/// Nor does `force` skip this.
+fn untried(host: &Situation) -> Option<Check> {
+    let branch = host.trial.filter(|it| !host.facts.report.may_try(it))?;
+    let message = format!(
+        "the host does not allow trials of {branch}; add it to `repo.try_branches` in its agent's \
+         config"
+    );
+    Some(Check::fail(Code::TrialNotAllowed, message))
+}
+
+fn frozen(request: &Request, host: &Situation) -> Option<Check> {
+    let freeze =
+        host.freeze.filter(|it| wanted::is_stopped_by(it.created_at, request, it.created_at))?;
+    Some(Check::fail(Code::Frozen, format!("{}; thaw it, or force the command", freeze.in_words())))
+}
+
+fn forced(request: &Request, host: &Situation) -> Option<Check> {
+    let past = host.freeze.map(|it| format!(", although {}", it.in_words())).unwrap_or_default();
+    request.force.then(|| Check::pass(Code::Forced, format!("forced{past}")))
 }
 
 fn pull(status: &HostStatus) -> Check {

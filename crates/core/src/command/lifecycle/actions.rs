@@ -69,7 +69,7 @@ impl Command {
                 return Err(ActionRefused::NeedsForce);
             }
             Action::Kill | Action::Abort => {
-                self.kill = Some(Kill { force, abort: action == Action::Abort });
+                self.kill = Some(Kill { force, abort: action == Action::Abort, frozen: false });
                 let when =
                     if cx.online { "once the host confirms" } else { "when the host is back" };
                 let message = format!("{by} asked to {action} the job; it counts as killed {when}");
@@ -106,6 +106,9 @@ impl Command {
                 Some(previous) => format!("A rollback would return to {}.", previous.short()),
                 None => "No previous system is recorded; a rollback must name one.".to_owned(),
             });
+        } else if self.kill.is_some_and(|kill| kill.frozen) {
+            let message = format!("the host was frozen before it could activate; {message}");
+            self.enter(State::Killed, Code::Frozen, message, cx);
         } else {
             self.enter(State::Killed, Code::Killed, message, cx);
         }

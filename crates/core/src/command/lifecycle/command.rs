@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Effect, Timeouts, deadlines::Deadlines};
+use super::{Context, Effect, Origin, Timeouts, deadlines::Deadlines};
 use crate::{
     command::{
         check::Check,
@@ -15,7 +15,7 @@ use crate::{
     },
     host::facts::Snapshot,
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId, StateId},
+        names::{Branch, CommandId, CommitId, HostName, RolloutId, StateId},
         time::Moment,
     },
 };
@@ -24,10 +24,13 @@ use crate::{
 const MAX_LOG_ENTRIES: u32 = 2000;
 
 /// A kill that the host has yet to confirm.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Kill {
     pub force: bool,
     pub abort: bool,
+    /// A freeze came while the job was building.
+    #[serde(default)]
+    pub frozen: bool,
 }
 
 /// A request, with who made it.
@@ -36,7 +39,7 @@ pub struct Order {
     pub id: CommandId,
     pub request: Request,
     pub requested_by: String,
-    pub rollout: Option<RolloutId>,
+    pub origin: Origin,
     pub timeouts: Timeouts,
 }
 
@@ -49,6 +52,9 @@ pub struct Command {
     pub request: Request,
     pub requested_by: String,
     pub rollout: Option<RolloutId>,
+    /// For `try`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<Branch>,
     /// Grows with every change that a view would show, output aside.
     pub revision: u64,
     pub state: State,
@@ -84,6 +90,9 @@ pub struct Command {
     /// It has been in `timeout`, so its rollout has counted it as failed, and nobody has said to wait.
     #[serde(default)]
     pub(super) has_lost_contact: bool,
+    /// Going back from a trial says nothing against the trial's system.
+    #[serde(default)]
+    pub ends_trial: bool,
 }
 
 /// The job on the host, as far as its events have told.
@@ -127,7 +136,11 @@ impl Command {
             host,
             request: order.request,
             requested_by: order.requested_by,
-            rollout: order.rollout,
+            rollout: order.origin.rollout().cloned(),
+            branch: match &order.origin {
+                Origin::Trial { branch, .. } => Some(branch.clone()),
+                _ => None,
+            },
             revision: 0,
             state: State::Validating,
             code: check.code,
@@ -151,6 +164,7 @@ impl Command {
             target_then: None,
             is_on_first_link: true,
             has_lost_contact: false,
+            ends_trial: order.origin == Origin::EndOfTrial,
         };
         if check.valid {
             let allowed = format!("{kind} allowed: {}", check.message);
@@ -181,6 +195,7 @@ impl Command {
         let running = matches!(self.state, State::Running | State::RunningWarning);
         match self.code {
             Code::AlreadyCurrent => ("Already current", Tone::Neutral),
+            Code::Frozen => ("Frozen", Tone::Neutral),
             Code::RebootRequired => ("Reboot needed", Tone::Warning),
             Code::Orphaned if running => ("Orphaned", Tone::Warning),
             Code::Stuck if running => ("Stuck", Tone::Warning),
@@ -204,9 +219,11 @@ impl Command {
     }
 
     pub(super) fn send(&self, cx: &mut Context) {
-        cx.reaction
-            .effects
-            .push(Effect::Run { id: self.id.clone(), request: self.request.clone() });
+        let (id, request) = (self.id.clone(), self.request.clone());
+        cx.reaction.effects.push(match self.branch.clone() {
+            Some(branch) => Effect::Try { id, request, branch },
+            None => Effect::Run { id, request },
+        });
     }
 
     /// Moves to `state`, and logs the transition.

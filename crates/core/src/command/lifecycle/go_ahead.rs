@@ -3,11 +3,13 @@
 use super::{Command, Context, Effect, command::Kill};
 use crate::{
     command::{job::Phase, log::Level, state::Code},
-    model::names::CommitId,
+    host::wanted,
+    model::{names::CommitId, time::Moment},
 };
 
 pub(super) const ROLLED_BACK: &str = "its rollout was rolled back";
 pub(super) const STOPPED: &str = "its rollout has been stopped";
+pub(super) const FROZEN: &str = "the host has been frozen";
 
 /// What has become of the reasons for a job since it was asked for.
 #[derive(Debug, Clone)]
@@ -17,6 +19,8 @@ pub struct Wishes {
     pub rollout: Backing,
     /// A rollout that was started later has yet to switch the host.
     pub is_claimed: bool,
+    /// When the newest freeze that covers the host began.
+    pub frozen_at: Option<Moment>,
 }
 
 /// What has become of the rollout that asked for a job. For a person's command, nothing.
@@ -41,12 +45,14 @@ impl Command {
 
     /// A kill without force stops a job only if it has not begun to activate.
     pub(super) fn reconsider(&mut self, wishes: &Wishes, cx: &mut Context) {
+        let stops = |at| wanted::is_stopped_by(at, &self.request, self.created_at);
         let why = match wishes.rollout {
             Backing { is_undone: true, .. } if self.request.commit.is_some() => ROLLED_BACK,
             Backing { is_stopped: true, .. } if self.has_lost_contact => STOPPED,
+            _ if wishes.frozen_at.is_some_and(stops) => FROZEN,
             _ => return,
         };
-        self.kill.get_or_insert(Kill { force: false, abort: false });
+        self.kill.get_or_insert(Kill { frozen: why == FROZEN, ..Kill::default() });
         let message = format!("the job is not to activate: {why}");
         self.say(Level::Warning, "ACTION", Code::Withdrawn, message, cx);
         self.send_kill(cx);

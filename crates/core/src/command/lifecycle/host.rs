@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    ActionRefused, Command, Completion, Context, Decision, Effect, Event, Order, Reaction, Wishes,
-    unwatched::Unwatched,
+    ActionRefused, Command, Completion, Context, Decision, Decisions, Effect, Event, Order, Origin,
+    Reaction, Wishes, unwatched::Unwatched,
 };
 use crate::{
     command::{
@@ -16,6 +16,7 @@ use crate::{
     },
     host::{
         facts::HostFacts,
+        freeze::Freeze,
         outcomes::Outcomes,
         report::HostReport,
         status::{Target, named},
@@ -35,6 +36,8 @@ pub struct Host {
     pub blamed_commit: Option<CommitId>,
     #[serde(default)]
     pub outcomes: Outcomes,
+    #[serde(default)]
+    pub decisions: Decisions,
     unwatched: Option<Unwatched>,
     #[serde(skip)]
     online: bool,
@@ -57,6 +60,7 @@ impl Host {
             facts,
             blamed_commit: None,
             outcomes,
+            decisions: Decisions::default(),
             unwatched: None,
             online: false,
             active: None,
@@ -66,6 +70,16 @@ impl Host {
     /// Puts back what is stored separately, or not at all.
     pub fn loaded(self, active: Option<Command>, online: bool) -> Self {
         Self { active: active.map(Box::new), online, ..self }
+    }
+
+    /// For a host that version 0.1 stored, which kept its failures only in the last command.
+    pub fn recall(&mut self, last: &Command) {
+        self.decisions.recall(last, &self.facts.report);
+    }
+
+    /// The freeze that a rollback by hand has brought, until it is thawed.
+    pub fn rollback_freeze(&self) -> Option<Freeze> {
+        self.decisions.wanted()?.freeze_of(&self.name)
     }
 
     pub fn online(&self) -> bool {
@@ -79,6 +93,17 @@ impl Host {
     /// Its agent takes no other job while it has one, even one whose command was ignored.
     pub fn has_job(&self) -> bool {
         self.active.is_some() || self.unwatched.is_some()
+    }
+
+    /// Whether its job may take it out of service.
+    pub fn is_switching(&self) -> bool {
+        let disrupts = |kind: CommandKind| kind.activates() || kind == CommandKind::Reboot;
+        self.unwatched.is_some() || self.active().is_some_and(|it| disrupts(it.request.command))
+    }
+
+    /// Whether an update has gone wrong and is not made good, or a command is waiting for a person.
+    pub fn needs_attention(&self) -> bool {
+        self.decisions.setback().is_some() || self.active().is_some_and(Command::needs_attention)
     }
 
     /// The job to which `event`, or else a registration, could give the go-ahead.
@@ -110,12 +135,18 @@ impl Host {
     }
 
     /// Validates a request and pins its commit. A refusal comes back as [`Reaction::ended`].
-    pub fn request(&mut self, mut order: Order, target: &Target, now: Moment) -> Reaction {
+    pub fn request(
+        &mut self,
+        mut order: Order,
+        target: &Target,
+        freeze: Option<&Freeze>,
+        now: Moment,
+    ) -> Reaction {
+        let origin = order.origin.clone();
         let request = &mut order.request;
         let target_then = target.commit().cloned();
-        // A rollout goes back only to what ran before it, and nobody is there to confirm that.
-        let destination =
-            pre::destination(request, &self.facts).filter(|_| order.rollout.is_none());
+        // A rollout or a trial goes back to what ran before it, and nobody is there to confirm that.
+        let destination = pre::destination(request, &self.facts).filter(|_| origin.is_a_person());
         let target = request.commit.clone().map_or_else(|| target.clone(), Target::At);
         let check = pre::check(
             request,
@@ -124,6 +155,11 @@ impl Host {
                 busy_with: self.active().map(|active| active.request.command),
                 facts: &self.facts,
                 target: &target,
+                freeze,
+                trial: match &origin {
+                    Origin::Trial { branch, .. } => Some(branch),
+                    _ => None,
+                },
                 destination: destination.and_then(|it| self.outcomes.of(it, &self.facts.report)),
             },
         );
@@ -137,6 +173,7 @@ impl Host {
         let mut cx =
             Context { now, online: self.online, facts: &self.facts, reaction: &mut reaction };
         let command = Command::begin(order, self.name.clone(), check, &mut cx);
+        self.decisions.take(&command, origin, &self.facts);
         if command.state.is_final() {
             reaction.ended = Some(command);
         } else {
@@ -193,6 +230,9 @@ impl Host {
                 self.with_active(now, &mut reaction, |it, cx| it.resume(downtime, cx));
             }
             Event::Reconsider(wishes) => self.reconsider(&wishes, now, &mut reaction),
+            Event::Settled(wanted) => self.decisions.settle(*wanted),
+            Event::Thawed => self.decisions.thaw(),
+            Event::TrialEnded { by } => self.decisions.end_trial(by),
             Event::Restored => {
                 let message = "the database was restored from a backup; what became of this \
                                command is not known, and it is not sent again";
@@ -211,10 +251,9 @@ impl Host {
         now: Moment,
         reaction: &mut Reaction,
     ) {
-        self.notice_drift(&facts.report, now, reaction);
-        (self.facts, self.online) = (facts, true);
+        self.take_facts(facts, now, reaction);
+        self.online = true;
         self.unwatched.take_if(|it| !jobs.contains(&it.id));
-        self.outcomes.observe(&self.facts.report);
         // An agent that takes a stored `ready` for the go-ahead must get the kill before that news.
         let from = |next_seq, is_refused: bool| {
             if is_refused && !self.facts.awaits_go_ahead { 0 } else { next_seq }
@@ -251,9 +290,17 @@ impl Host {
     }
 
     fn observe(&mut self, report: HostReport, now: Moment, reaction: &mut Reaction) {
-        self.notice_drift(&report, now, reaction);
-        self.outcomes.observe(&report);
-        self.facts.report = report;
+        self.take_facts(HostFacts { report, ..self.facts.clone() }, now, reaction);
+    }
+
+    fn take_facts(&mut self, facts: HostFacts, now: Moment, reaction: &mut Reaction) {
+        self.notice_drift(&facts.report, now, reaction);
+        self.outcomes.observe(&facts.report);
+        self.decisions.observe(&self.facts, &facts);
+        if !self.is_switching() {
+            self.decisions.observe_idle(&self.name, (&self.facts, &facts), &mut self.outcomes, now);
+        }
+        self.facts = facts;
     }
 
     fn notice_drift(&self, report: &HostReport, now: Moment, reaction: &mut Reaction) {
@@ -298,6 +345,7 @@ impl Host {
         }
         if let Some(job) = self.unwatched.take_if(|it| it.id == id) {
             self.outcomes.learn(&result, job.leaves.as_ref());
+            self.decisions.learn_late(&result, &self.facts.report);
             let message = format!(
                 "the ignored job has ended with exit code {}; {} is running",
                 result.exit_code,
@@ -351,6 +399,7 @@ impl Host {
         if let Some(result) = &ended.result {
             self.outcomes.learn(result, ended.leaves());
         }
+        self.decisions.learn_from(ended, &self.facts.report);
         if let Some(commit) = ended.blamed_commit() {
             self.blamed_commit = Some(commit);
         } else if ended.state == State::Success && ended.request.command.activates() {

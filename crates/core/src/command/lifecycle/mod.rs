@@ -9,6 +9,7 @@ mod advice;
 mod clock;
 mod command;
 mod deadlines;
+mod decisions;
 mod go_ahead;
 mod host;
 mod job_events;
@@ -20,6 +21,7 @@ mod verdict;
 pub use actions::{ActionRefused, Decision};
 pub use advice::{host_commands, likely_causes};
 pub use command::{Command, JobView, Order, PhaseSpan};
+pub use decisions::{Decisions, Origin, Setback};
 pub use go_ahead::{Backing, Wishes};
 pub use host::{Host, Undecided};
 pub use timeouts::{Limits, Timeouts};
@@ -33,8 +35,11 @@ use crate::{
         request::Request,
     },
     diagnosis::failure::Failure,
-    host::{facts::HostFacts, report::HostReport},
-    model::{names::CommandId, time::Moment},
+    host::{facts::HostFacts, report::HostReport, wanted::Wanted},
+    model::{
+        names::{Branch, CommandId},
+        time::Moment,
+    },
 };
 
 #[derive(Debug, Clone)]
@@ -59,6 +64,14 @@ pub enum Event {
     Restored,
     /// It comes just before an event that could lead to a go-ahead, if [`Host::undecided`] says so.
     Reconsider(Wishes),
+    /// It has what a rollout wants, with no need of a command.
+    Settled(Box<Wanted>),
+    /// A person has lifted the freeze that a rollback brought.
+    Thawed,
+    /// A person wants its trial to end now.
+    TrialEnded {
+        by: String,
+    },
 }
 
 impl Event {
@@ -110,6 +123,11 @@ pub enum Effect {
     Run {
         id: CommandId,
         request: Request,
+    },
+    Try {
+        id: CommandId,
+        request: Request,
+        branch: Branch,
     },
     Stored {
         id: CommandId,

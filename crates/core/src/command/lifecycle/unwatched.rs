@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ActionRefused, Backing, Command, Effect, Wishes,
     command::Kill,
-    go_ahead::{ROLLED_BACK, STOPPED},
+    go_ahead::{FROZEN, ROLLED_BACK, STOPPED},
 };
 use crate::{
     command::job::{JobEvent, NumberedEvent, Phase},
@@ -103,10 +103,11 @@ impl Unwatched {
     /// If it is not wanted any more, it is to be killed, and this says why.
     pub fn reconsider(&mut self, wishes: &Wishes) -> Option<&'static str> {
         let why = match &self.reason {
+            _ if wishes.frozen_at.is_some() && self.leaves.is_none() => FROZEN,
             Some(reason) if !wishes.is_claimed => reason.lapse(wishes)?,
             _ => "a later command or rollout has overtaken it",
         };
-        self.kill.get_or_insert(Kill { force: false, abort: false });
+        self.kill.get_or_insert_default();
         Some(why)
     }
 
@@ -114,7 +115,7 @@ impl Unwatched {
         if self.cleared && !force {
             return Err(ActionRefused::NeedsForce);
         }
-        self.kill = Some(Kill { force, abort: false });
+        self.kill = Some(Kill { force, ..Kill::default() });
         Ok(())
     }
 

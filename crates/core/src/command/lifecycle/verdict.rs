@@ -67,7 +67,7 @@ impl Command {
     /// The system that it was to go back from, if it is a rollback.
     pub(super) fn leaves(&self) -> Option<&StorePath> {
         let ran = self.before.whole_system.as_ref().or(self.before.running_system.as_ref());
-        ran.filter(|_| self.request.command == CommandKind::Rollback)
+        ran.filter(|_| self.request.command == CommandKind::Rollback && !self.ends_trial)
     }
 
     /// The pinned commit, or else the one that the host chose.

@@ -66,7 +66,10 @@ impl Case {
         destination: Option<SystemOutcome>,
     ) -> Check {
         let Self { online, busy_with, .. } = *self;
-        pre::check(&self.request, &Situation { online, busy_with, facts, target, destination })
+        pre::check(
+            &self.request,
+            &Situation { online, busy_with, facts, target, destination, freeze: None, trial: None },
+        )
     }
 
     /// The host and the target, changed until Git, System and Agent show these.

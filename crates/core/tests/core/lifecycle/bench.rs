@@ -10,7 +10,7 @@ use nixfleet_core::{
         request::{CommandKind, Request},
         state::{Action, Code, State},
     },
-    host::{facts::HostFacts, report::HostReport, status::Target},
+    host::{facts::HostFacts, freeze::Freeze, report::HostReport, status::Target},
     model::{names::CommandId, time::Moment},
 };
 
@@ -20,6 +20,7 @@ pub struct Bench {
     pub host: Host,
     pub now: Moment,
     pub target: Target,
+    pub freeze: Option<Freeze>,
     pub log: Vec<LogEntry>,
     /// The effects of the latest input.
     pub effects: Vec<Effect>,
@@ -38,6 +39,7 @@ impl Bench {
             host: Host::new("web1".parse().unwrap(), facts(report(1, 1))),
             now: moment("2026-01-05T12:00:00Z"),
             target: Target::At(commit(2)),
+            freeze: None,
             log: Vec::new(),
             effects: Vec::new(),
             output: String::new(),
@@ -84,11 +86,15 @@ impl Bench {
     }
 
     pub fn request(&mut self, request: Request) {
+        self.order(request, Origin::Person);
+    }
+
+    pub fn order(&mut self, request: Request, origin: Origin) {
         self.requests += 1;
         let (id, timeouts) = (id(self.requests), Timeouts::default_for(request.command));
-        let order = Order { id, request, requested_by: "ada".to_owned(), rollout: None, timeouts };
+        let order = Order { id, request, requested_by: "ada".to_owned(), origin, timeouts };
         let before = self.host.active().cloned();
-        let reaction = self.host.request(order, &self.target, self.now);
+        let reaction = self.host.request(order, &self.target, self.freeze.as_ref(), self.now);
         assert!(
             before.is_none() || before.as_ref() == self.host.active(),
             "the first was disturbed"

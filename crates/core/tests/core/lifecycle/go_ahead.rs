@@ -26,7 +26,7 @@ fn ready(awaits_go_ahead: bool) -> Bench {
 }
 
 fn reconsider(tip: Option<u8>, rollout: Backing, is_claimed: bool) -> Event {
-    Event::Reconsider(Wishes { tip: tip.map(commit), rollout, is_claimed })
+    Event::Reconsider(Wishes { tip: tip.map(commit), rollout, is_claimed, frozen_at: None })
 }
 
 fn has_go_ahead(bench: &Bench) -> bool {

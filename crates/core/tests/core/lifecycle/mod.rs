@@ -1,4 +1,5 @@
 mod bench;
+mod decisions;
 mod go_ahead;
 mod links;
 mod operator;

@@ -157,7 +157,7 @@ fn a_newer_rollout_ends_an_older_one_that_has_nobody_left() {
 #[test]
 fn a_newer_rollout_takes_only_its_own_hosts() {
     let mut world = rolling("a b c", Plan::default());
-    world.start_on(vec![name("b")], commit(3), Plan::default(), None).unwrap();
+    world.start_on(vec![name("b")], commit(3), Plan::default()).unwrap();
     world.pass("a");
     assert_eq!(world.picture_of(1), "running: a=passed b=withdrawn c=switching");
     assert_eq!(world.picture_of(2), "running: b=switching");
@@ -166,11 +166,120 @@ fn a_newer_rollout_takes_only_its_own_hosts() {
 #[test]
 fn a_request_that_was_stored_but_never_made_is_made_after_a_restart() {
     let mut world = World::of("a");
-    world.try_start(commit(2), Plan::default(), None).unwrap();
-    let Changes { mut headers, members, .. } = world.rollouts.take().unwrap();
+    world.try_start(commit(2), Plan::default()).unwrap();
+    let Changes { mut headers, members, .. } = world.take().unwrap();
     let members = members.into_iter().map(|(_, it)| (it.host.clone(), it)).collect();
     world.stored.insert(rollout_id(1), (headers.remove(0), members));
     world.restart(seconds(1));
     world.set_online("a", true);
     assert_eq!(world.busy(), "a");
+}
+
+#[test]
+fn a_host_that_a_person_switches_is_given_up_unless_the_commit_is_the_same() {
+    let mut world = rolling("a b c", Plan { soak_seconds: 60, ..Plan::default() });
+    world.pass("a");
+    world.switch_alone("b", 3);
+    world.switch_alone("c", 2);
+    world.wait(seconds(60));
+    assert_eq!(world.picture(), "completed: a=passed b=withdrawn c=passed");
+    assert_eq!(world.member("b").message, "bob asked for 0303030");
+    assert_eq!((world.header().label(), world.header().superseded), ("Partly superseded", 1));
+    assert!(world.requests_to("b").is_empty());
+}
+
+#[test]
+fn a_plan_can_roll_itself_back_and_the_failure_stays_on_record() {
+    let mut world = World::of("a b c");
+    let order = world.order(commit(2), Plan::default());
+    world.begin(Start { on_failure: OnFailure::Rollback, ..order }).unwrap();
+    world.settle();
+    world.pass("a b");
+    world.finish("c", State::Partial, Code::UnitsFailed);
+    world.pass("a b c");
+    assert_eq!(world.picture(), "rolled_back: a=rolled_back b=rolled_back c=rolled_back");
+    assert_eq!(world.member("c").failure.as_ref().unwrap().message, "partial: units_failed");
+    assert_eq!(
+        world.header().message,
+        "c failed (partial: units_failed); 3 of the 3 hosts that it reached rolled back"
+    );
+    assert_eq!(world.halts, 1);
+}
+
+#[test]
+fn a_plan_does_not_undo_a_completed_rollout_for_a_host_that_returns() {
+    let mut world = World::of("a b");
+    world.set_online("b", false);
+    let order = world.order(commit(2), Plan::default());
+    world.begin(Start { on_failure: OnFailure::Rollback, ..order }).unwrap();
+    world.settle();
+    world.pass("a");
+    world.set_online("b", true);
+    world.fail("b");
+    assert_eq!((world.picture().as_str(), world.completions), ("halted: a=passed b=failed", 1));
+}
+
+#[test]
+fn a_rollback_is_worded_by_what_it_has_done() {
+    let mut world = rolling("a b", Plan::default());
+    world.pass("a b");
+    world.set_online("a b", false);
+    world.act(Rollback);
+    assert_eq!(world.header().label(), "Rollback is waiting");
+    world.set_online("a", true);
+    world.fail("a");
+    world.set_online("b", true);
+    world.pass("b");
+    assert_eq!(world.header().label(), "Partly rolled back");
+    world.act(Rollback);
+    world.pass("a");
+    assert_eq!(world.header().label(), "Rolled back");
+}
+
+#[test]
+fn a_host_that_is_owed_a_rollback_and_a_newer_commit_switches_once() {
+    let mut world = rolling("a b", Plan::default());
+    world.pass("a b");
+    world.set_online("b", false);
+    world.act(Rollback);
+    world.pass("a");
+    world.start(3, Plan::default());
+    world.pass("a");
+    world.set_online("b", true);
+    world.pass("b");
+    assert_eq!(world.requests_to("b").len(), 2);
+    assert_eq!(world.picture_of(1), "rolled_back: a=rolled_back b=withdrawn");
+
+    world.act(Rollback);
+    assert_eq!(
+        world.requests_to("b")[2].system,
+        Some(system(1)),
+        "not the system that was given up"
+    );
+}
+
+#[test]
+fn an_owed_rollback_does_not_wait_for_a_newer_rollout_that_has_stopped() {
+    let mut world = rolling("a b", Plan::default());
+    world.pass("a b");
+    world.set_online("b", false);
+    world.act(Rollback);
+    world.pass("a");
+    world.start(3, Plan::default());
+    world.fail("a");
+    world.set_online("b", true);
+    assert_eq!(world.requests_to("b")[1].system, Some(system(1)));
+}
+
+#[test]
+fn a_halt_keeps_up_with_its_counts_and_offers_a_fix() {
+    let mut world = World::of("a b c");
+    world.push(2);
+    world.start(2, Plan::default());
+    world.pass("a");
+    world.fail("b");
+    world.fail("c");
+    assert!(world.header().message.contains("1 of 3 hosts passed, 2 failed; resume"));
+    world.push(3);
+    assert_eq!(world.header().fix, Some(Fix { commit: commit(3), subject: "change 3".to_owned() }));
 }

@@ -1,7 +1,7 @@
 //! Following the branch, and maintenance windows.
 
 use jiff::tz::TimeZone;
-use nixfleet_core::rollout::*;
+use nixfleet_core::{command::request::CommandKind, host::waiting::Wait, rollout::*};
 use proptest::prelude::*;
 
 use super::world::*;
@@ -18,7 +18,7 @@ pub fn window(days: &[Day], from: &str, to: &str, zone: TimeZone) -> Window {
 }
 
 pub fn follow(window: Option<Window>) -> Follow {
-    Follow { tag: "prod".parse().unwrap(), plan: Plan::default(), window, last: Some(commit(1)) }
+    Follow { window, ..Follow::new(tag("prod")) }
 }
 
 /// Two hours before a daily window of one hour.
@@ -29,8 +29,6 @@ fn before_the_window() -> World {
 #[test]
 fn a_new_commit_starts_one_rollout_even_if_that_fails() {
     let mut world = World::following("a b", vec![follow(None)]);
-    world.push(1);
-    assert_eq!(world.started, 0);
     world.push(2);
     world.fail("a");
     world.push(2);
@@ -57,6 +55,12 @@ fn the_newest_commit_waits_for_the_window() {
     world.push(2);
     world.push(3);
     world.wait(seconds(2 * HOUR - 1));
+    let next = world.follow("prod");
+    assert_eq!((&next.commit, next.hosts), (&Some(commit(3)), 2));
+    assert_eq!(
+        (next.waiting_for, next.until),
+        (Some(Wait::Window), Some(moment("2026-01-05T14:00Z")))
+    );
     assert_eq!(world.started, 0);
     world.wait(seconds(1));
     assert_eq!((world.started, &world.header().commit), (1, &commit(3)));
@@ -69,7 +73,7 @@ fn no_host_starts_outside_the_window_but_a_rollback_does() {
     world.wait(seconds(3 * HOUR));
     world.pass("a");
     assert_eq!(world.picture(), "running: a=passed b=pending");
-    assert!(world.header().message.ends_with("opens at 2026-01-06T14:00:00Z"));
+    assert_eq!(world.header().waiting.as_ref().unwrap().until, Some(moment("2026-01-06T14:00Z")));
     world.wait(seconds(23 * HOUR));
     world.pass("b");
     world.wait(seconds(2 * HOUR));
@@ -98,6 +102,151 @@ fn a_person_is_bound_neither_by_the_window_nor_by_blame() {
     assert_eq!((world.picture().as_str(), world.ran.len()), ("halted: a=failed b=pending", 0));
     world.start(2, Plan::default());
     assert_eq!(world.busy(), "a");
+}
+
+/// Both hosts have followed to commit 2.
+fn followed() -> World {
+    let mut world = World::following("a b", vec![follow(None)]);
+    world.push(2);
+    world.pass("a b");
+    world
+}
+
+fn join(world: &mut World, host: &str) {
+    world.fleet.by_name.insert(name(host), Machine::new("prod"));
+    world.notice(host);
+}
+
+#[test]
+fn a_commit_waits_for_the_first_host_of_its_tag_and_later_ones_get_it_too() {
+    let mut world = World::following("x:other", vec![follow(None)]);
+    world.push(2);
+    assert!(world.follow("prod").warnings[0].starts_with("no host has the tag prod"));
+    world.restart(seconds(1));
+    for host in ["a", "b"] {
+        join(&mut world, host);
+        world.pass(host);
+    }
+    assert_eq!((world.started, world.picture().as_str()), (1, "completed: a=passed b=passed"));
+}
+
+#[test]
+fn a_host_that_joins_does_not_get_a_commit_that_has_gone_wrong() {
+    let mut world = followed();
+    world.set_sick("a", true);
+    join(&mut world, "c");
+    assert_eq!(world.picture(), "halted: a=failed b=passed c=pending");
+    world.act(RolloutAction::Rollback);
+    world.pass("a b");
+    join(&mut world, "d");
+    assert_eq!(world.busy(), "");
+}
+
+#[test]
+fn a_rollback_by_hand_outlasts_pushes_until_it_is_thawed() {
+    let mut world = followed();
+    world.roll_back_alone("b", 1);
+    world.push(3);
+    world.pass("a");
+    assert_eq!(world.picture(), "completed: a=passed b=withdrawn");
+    world.change("b", |it| it.wanted.as_mut().unwrap().thaw());
+    world.pass("b b");
+    let kinds: Vec<_> = world.requests_to("b").iter().map(|it| it.command).collect();
+    assert_eq!(kinds[1..], [CommandKind::Pull, CommandKind::PullSwitch]);
+    assert_eq!(world.picture(), "completed: a=passed b=passed");
+}
+
+#[test]
+fn a_new_commit_that_gives_an_undone_system_is_not_activated() {
+    let mut world = followed();
+    world.change("a", |it| it.outcomes.learn_of_rollback(&system(3), None));
+    world.push(3);
+    world.pass("a");
+    assert_eq!(world.picture(), "halted: a=failed b=pending");
+    assert_eq!(world.machine("a").report.running_system, Some(system(2)));
+}
+
+#[test]
+fn a_persons_choice_stands_until_the_next_push() {
+    let mut world = before_the_window();
+    world.push(3);
+    world.switch_alone("a", 2);
+    world.wait(seconds(2 * HOUR));
+    world.pass("b");
+    assert_eq!(world.picture(), "completed: a=withdrawn b=passed");
+    world.push(4);
+    assert_eq!(world.busy(), "a");
+}
+
+#[test]
+fn following_never_goes_back_to_an_ancestor() {
+    let mut world = followed();
+    world.push(3);
+    world.pass("a b");
+    world.push(2);
+    assert_eq!((world.started, world.busy().as_str()), (2, ""));
+}
+
+#[test]
+fn following_waits_for_a_persons_rollout_to_end() {
+    let mut world = followed();
+    world.start(1, Plan::default());
+    world.push(3);
+    world.pass("a b");
+    assert_eq!(world.picture_of(2), "completed: a=passed b=passed");
+    assert_eq!(world.picture_of(3), "running: a=switching b=pending");
+}
+
+fn staged(approval: bool) -> World {
+    let staging = Follow {
+        plan: Plan { soak_seconds: 60, ..Plan::default() },
+        ..Follow::new(tag("staging"))
+    };
+    let prod = Follow { after: Some(tag("staging")), approval, ..follow(None) };
+    let mut world = World::following("p s:staging", vec![prod, staging]);
+    world.push(2);
+    world.pass("s");
+    world
+}
+
+#[test]
+fn a_tag_takes_only_what_the_one_before_has_passed_soak_included() {
+    let mut world = staged(false);
+    assert_eq!(world.follow("prod").waiting_for, Some(Wait::After));
+    world.wait(seconds(60));
+    world.pass("p");
+    world.push(3);
+    world.fail("s");
+    world.wait(seconds(HOUR));
+    assert_eq!((world.busy().as_str(), world.follow("prod").waiting_for), ("", Some(Wait::After)));
+}
+
+#[test]
+fn an_approval_is_for_one_commit_and_is_asked_for_once() {
+    let mut world = staged(true);
+    assert!(world.approve("prod", 2).unwrap_err().to_string().contains("has not passed"));
+    world.wait(seconds(60));
+    world.restart(seconds(1));
+    world.set_online("p s", true);
+    assert_eq!(world.approvals_wanted, 1);
+    world.push(3);
+    world.pass("s");
+    world.wait(seconds(60));
+    world.approve("prod", 2).unwrap();
+    assert_eq!(world.requests_to("p")[0].commit, Some(commit(2)));
+    let next = world.follow("prod");
+    assert_eq!((&next.commit, next.waiting_for), (&Some(commit(3)), Some(Wait::Approval)));
+}
+
+#[test]
+fn a_commit_is_not_promoted_while_the_tag_before_is_sick_on_it() {
+    let mut world = staged(true);
+    world.wait(seconds(60));
+    world.set_sick("s", true);
+    world.approve("prod", 2).unwrap();
+    assert_eq!((world.busy().as_str(), world.follow("prod").waiting_for), ("", Some(Wait::After)));
+    world.set_sick("s", false);
+    assert_eq!(world.busy(), "p");
 }
 
 #[test]

@@ -75,7 +75,7 @@ fn apply(world: &mut World, input: Input, new_commit: u8) {
     match input {
         Input::Start(hosts, plan) => {
             let hosts = hosts.into_iter().map(name).collect();
-            world.start_on(hosts, commit(new_commit), plan, None).unwrap();
+            world.start_on(hosts, commit(new_commit), plan).unwrap();
             world.settle();
         }
         Input::Push => world.push(new_commit),
@@ -113,8 +113,9 @@ fn check_new_commands(world: &World, first: usize, stopped: &HashSet<String>) {
             assert!(!stopped.contains(job.rollout.as_str()), "a stopped rollout started {host}");
         }
         if job.request.command == CommandKind::PullSwitch {
-            let is_newer =
-                |(other, _): &&(Header, _)| header.id < other.id && other.id <= job.newest;
+            let is_newer = |(other, _): &&(Header, _)| {
+                header.id < other.id && other.id <= job.newest && other.followed.is_none()
+            };
             let overtaken =
                 world.stored.values().filter(is_newer).any(|(_, it)| it.contains_key(host));
             assert!(!overtaken, "{host} was given a superseded commit");
@@ -144,7 +145,9 @@ fn check_state(world: &World) {
         members.values().for_each(|it| *counts.entry(it.state).or_default() += 1);
         assert_eq!(counts, header.counts);
         assert!(!header.message.is_empty());
-        assert_eq!(world.rollouts.get(id).map(|(it, _)| it), header.is_live().then_some(header));
+        let loaded = world.rollouts.get(id).map(|(it, _)| it);
+        assert!(loaded == Some(header) || (loaded.is_none() && !header.is_live()));
+        assert!(loaded.is_none() || header.is_live() || header.followed.is_some());
     }
 }
 

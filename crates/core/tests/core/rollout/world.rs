@@ -4,12 +4,21 @@ use std::{cell::Cell, collections::BTreeMap, time::Duration};
 
 use nixfleet_core::{
     command::{
+        lifecycle::Origin,
         request::{CommandKind, Request},
         state::{Code, State},
     },
-    host::{identity::AgentIdentity, report::HostReport},
+    host::{
+        freeze::Freeze,
+        identity::AgentIdentity,
+        outcomes::Outcomes,
+        report::{HostReport, TestRun},
+        wanted::{Reason, Wanted},
+    },
     model::{
-        names::{CommandId, CommitId, HostName, RolloutId, Tag},
+        branches::{Branches, Commit},
+        names::{CommandId, CommitId, FreezeId, HostName, RolloutId, Tag},
+        selection::Choice,
         time::Moment,
     },
     rollout::*,
@@ -20,6 +29,9 @@ use crate::fixtures::*;
 /// The host with this name is the dashboard's own.
 pub const OWN: &str = "dash";
 
+/// What each of a person's decisions takes, so that no two are made at one time.
+const MOMENT: Duration = Duration::from_millis(1);
+
 pub struct Machine {
     pub online: bool,
     pub report: HostReport,
@@ -28,6 +40,12 @@ pub struct Machine {
     pub job: Option<Job>,
     /// Busy with a command that a person asked for.
     pub occupied: bool,
+    pub tags: Vec<Tag>,
+    pub outcomes: Outcomes,
+    pub wanted: Option<Wanted>,
+    pub decisions: u32,
+    /// Every commit gives it the system that it runs.
+    pub never_changes: bool,
 }
 
 #[derive(Clone)]
@@ -49,13 +67,24 @@ pub struct Machines {
 impl Fleet for Machines {
     fn host(&self, name: &HostName) -> Option<HostState<'_>> {
         self.look_ups.set(self.look_ups.get() + 1);
-        self.by_name.get(name).map(|it| HostState {
+        self.by_name.get_key_value(name).map(|(name, it)| HostState {
+            name,
+            tags: &it.tags,
             online: it.online,
             busy: it.occupied || it.job.is_some(),
+            switching: it.job.as_ref().is_some_and(|it| it.request.command.activates()),
             report: &it.report,
             identity: &it.identity,
+            outcomes: &it.outcomes,
             blamed: it.blamed.as_ref(),
+            wanted: it.wanted.as_ref(),
+            decisions: it.decisions,
+            setback: None,
         })
+    }
+
+    fn names(&self) -> Vec<HostName> {
+        self.by_name.keys().cloned().collect()
     }
 }
 
@@ -63,12 +92,17 @@ pub struct World {
     pub now: Moment,
     pub rollouts: Rollouts,
     pub fleet: Machines,
-    pub follows: Vec<Follow>,
+    policy: Policy,
+    /// The branch, oldest first.
+    pushed: Vec<u8>,
+    records: BTreeMap<Tag, FollowRecord>,
     pub stored: BTreeMap<RolloutId, (Header, BTreeMap<HostName, Member>)>,
     pub rows_written: usize,
     /// Every command that was started, oldest first.
     pub ran: Vec<(HostName, Job)>,
     pub halts: usize,
+    pub completions: usize,
+    pub approvals_wanted: usize,
     /// How many rollouts there have been. Each is known by its number, from 1.
     pub started: usize,
     commands: usize,
@@ -78,8 +112,30 @@ pub fn name(host: &str) -> HostName {
     host.parse().unwrap()
 }
 
+pub fn tag(tag: &str) -> Tag {
+    tag.parse().unwrap()
+}
+
 pub fn rollout_id(number: usize) -> RolloutId {
     id(number)
+}
+
+impl Machine {
+    pub fn new(tags: &str) -> Self {
+        Self {
+            online: true,
+            report: report(1, 1),
+            identity: agent(1),
+            blamed: None,
+            job: None,
+            occupied: false,
+            tags: tags.split(':').map(tag).collect(),
+            outcomes: Outcomes::default(),
+            wanted: None,
+            decisions: 0,
+            never_changes: false,
+        }
+    }
 }
 
 impl World {
@@ -88,27 +144,33 @@ impl World {
         Self::following(hosts, Vec::new())
     }
 
-    /// Every host has every tag. It is noon on a Monday, in UTC.
     pub fn following(hosts: &str, follows: Vec<Follow>) -> Self {
-        let now = moment("2026-01-05T12:00:00Z");
-        let machine = || Machine {
-            online: true,
-            report: report(1, 1),
-            identity: agent(1),
-            blamed: None,
-            job: None,
-            occupied: false,
+        Self::under(hosts, Policy { follows, ..Policy::default() })
+    }
+
+    /// A host is written `name:tag:tag`, and has the tag `prod` if it names none. It is noon on a
+    /// Monday, in UTC, and nothing has been pushed.
+    pub fn under(hosts: &str, policy: Policy) -> Self {
+        let (now, policy) =
+            (moment("2026-01-05T12:00:00Z"), Policy { own_host: Some(name(OWN)), ..policy });
+        let machine = |host: &str| {
+            let (host, tags) = host.split_once(':').unwrap_or((host, "prod"));
+            (name(host), Machine::new(tags))
         };
-        let by_name = hosts.split(' ').map(|host| (name(host), machine())).collect();
+        let by_name = hosts.split(' ').map(machine).collect();
         let mut world = Self {
             now,
-            rollouts: Rollouts::new(Some(name(OWN)), follows.clone(), now.minus(RECONNECT_GRACE)),
+            rollouts: Rollouts::new(policy.clone(), now.minus(RECONNECT_GRACE)),
             fleet: Machines { by_name, ..Machines::default() },
-            follows,
+            policy,
+            pushed: Vec::new(),
+            records: BTreeMap::new(),
             stored: BTreeMap::new(),
             rows_written: 0,
             ran: Vec::new(),
             halts: 0,
+            completions: 0,
+            approvals_wanted: 0,
             started: 0,
             commands: 0,
         };
@@ -117,18 +179,12 @@ impl World {
     }
 
     pub fn start(&mut self, number: u8, plan: Plan) {
-        self.try_start(commit(number), plan, None).unwrap();
+        self.try_start(commit(number), plan).unwrap();
         self.settle();
     }
 
-    pub fn try_start(
-        &mut self,
-        commit: CommitId,
-        plan: Plan,
-        followed: Option<Tag>,
-    ) -> Result<(), Refusal> {
-        let hosts = self.fleet.by_name.keys().cloned().collect();
-        self.start_on(hosts, commit, plan, followed)
+    pub fn try_start(&mut self, commit: CommitId, plan: Plan) -> Result<(), Refusal> {
+        self.start_on(self.fleet.names(), commit, plan)
     }
 
     pub fn start_on(
@@ -136,18 +192,123 @@ impl World {
         hosts: Vec<HostName>,
         commit: CommitId,
         plan: Plan,
-        followed: Option<Tag>,
     ) -> Result<(), Refusal> {
-        let (id, requested_by) = (id(self.started + 1), "ada".to_owned());
-        let start = Start { id, commit, plan, requested_by, followed, hosts };
+        self.begin(Start { hosts, ..self.order(commit, plan) })
+    }
+
+    /// For every host.
+    pub fn order(&self, commit: CommitId, plan: Plan) -> Start {
+        Start {
+            id: id(self.started + 1),
+            commit,
+            plan,
+            on_failure: OnFailure::Halt,
+            requested_by: "ada".to_owned(),
+            hosts: self.fleet.names(),
+            scope: String::new(),
+        }
+    }
+
+    pub fn begin(&mut self, start: Start) -> Result<(), Refusal> {
+        self.now = self.now + MOMENT;
         self.rollouts.start(start, &self.fleet, self.now)?;
         self.started += 1;
         Ok(())
     }
 
+    /// A commit that is on the branch already becomes its tip by force.
     pub fn push(&mut self, number: u8) {
-        self.rollouts.target_moved(&commit(number), self.now);
+        self.now = self.now + MOMENT;
+        self.pushed.retain(|&it| it != number);
+        self.pushed.push(number);
+        self.show_branch();
         self.settle();
+    }
+
+    /// Each commit's parent is the one with the next lower number.
+    fn show_branch(&mut self) {
+        let (Some(&tip), Some(&newest)) = (self.pushed.last(), self.pushed.iter().max()) else {
+            return;
+        };
+        let commit_of = |number| Commit {
+            id: commit(number),
+            parents: (number > 1).then(|| commit(number - 1)).into_iter().collect(),
+            subject: format!("change {number}"),
+            author: "ada".to_owned(),
+            committed_at: self.now,
+        };
+        let main = || "main".parse().unwrap();
+        let commits = (1..=newest).rev().map(commit_of).collect();
+        self.rollouts.branches_changed(Branches::new(
+            main(),
+            [(main(), commit(tip))].into(),
+            commits,
+        ));
+    }
+
+    pub fn approve(&mut self, followed: &str, number: u8) -> Result<(), Refusal> {
+        self.now = self.now + MOMENT;
+        let outcome = self.rollouts.approve(&tag(followed), &commit(number), &self.fleet, self.now);
+        self.settle();
+        outcome
+    }
+
+    pub fn follow(&self, followed: &str) -> &FollowView {
+        self.rollouts.follows().iter().find(|it| it.tag == tag(followed)).unwrap()
+    }
+
+    pub fn freeze(&mut self, hosts: &str, lasts: Option<Duration>) -> FreezeId {
+        self.now = self.now + MOMENT;
+        self.commands += 1;
+        self.rollouts.freeze(Freeze {
+            id: id(self.commands),
+            choice: Choice::of_hosts(hosts.split(' ').map(str::to_owned).collect()),
+            scope: hosts.to_owned(),
+            reason: "an incident".to_owned(),
+            by: "bob".to_owned(),
+            created_at: self.now,
+            until: lasts.map(|it| self.now + it),
+            after_rollback: false,
+        });
+        self.settle();
+        id(self.commands)
+    }
+
+    pub fn thaw(&mut self, freeze: &FreezeId) {
+        self.rollouts.thaw(freeze).unwrap();
+        self.settle();
+    }
+
+    /// A person switches one host, and that succeeds at once.
+    pub fn switch_alone(&mut self, host: &str, number: u8) {
+        let wanted = Wanted::new(Reason::Command, "bob", self.now, Some(commit(number)));
+        self.change(host, |it| {
+            (it.report, it.wanted) = (report(number, number), Some(wanted));
+            it.decisions += 1;
+        });
+    }
+
+    pub fn roll_back_alone(&mut self, host: &str, number: u8) {
+        let (now, back) = (self.now, report(number, number));
+        self.change(host, |it| {
+            it.outcomes.learn_of_rollback(
+                it.report.whole_system().unwrap(),
+                it.report.running_commit().cloned(),
+            );
+            it.wanted =
+                Some(Wanted::rollback(&name(host), Some(&system(number)), &back, "bob", now));
+            it.report = back;
+            it.decisions += 1;
+        });
+    }
+
+    /// By its tests, which is one of the ways.
+    pub fn set_sick(&mut self, host: &str, is_sick: bool) {
+        let finished_at = self.now;
+        self.change(host, |it| {
+            let (system, results) = (it.report.running_system.clone(), scripts(&[is_sick.into()]));
+            it.report.tests = Some(TestRun { system, finished_at, results });
+        });
     }
 
     /// Acts on the newest rollout.
@@ -200,8 +361,19 @@ impl World {
             machine.job = Some(Job { timed_out: true, ..job.clone() });
         } else if let Some(commit) = &job.request.commit {
             let number = u8::from_str_radix(&commit.as_str()[..2], 16).unwrap();
-            let (before, new) = (machine.report.clone(), report(number, number));
+            let (before, mut new) = (machine.report.clone(), report(number, number));
+            if machine.never_changes {
+                new.evaluation.iter_mut().for_each(|it| it.system = before.running_system.clone());
+                (new.running_system, new.boot_system) =
+                    (before.running_system.clone(), before.boot_system.clone());
+            }
             machine.report = match (state, code) {
+                _ if job.request.command == CommandKind::Pull => HostReport {
+                    running_commit: before.running_commit().cloned(),
+                    commit: new.commit,
+                    evaluation: new.evaluation,
+                    ..before
+                },
                 (_, Code::RebootRequired) => HostReport {
                     running_system: before.running_system,
                     boot_id: before.boot_id,
@@ -213,6 +385,7 @@ impl World {
                 _ => HostReport { commit: new.commit, evaluation: new.evaluation, ..before },
             };
         } else if job.request.command == CommandKind::Rollback && state == State::Success {
+            machine.report.running_commit = None;
             machine.report.running_system = job.request.system.clone();
             machine.report.boot_system = job.request.system.clone();
         }
@@ -230,7 +403,6 @@ impl World {
                 return;
             };
             self.now = self.now.max(deadline);
-            self.rollouts.tick(&self.fleet, self.now);
             self.settle();
         }
         panic!("a deadline keeps coming due");
@@ -240,10 +412,15 @@ impl World {
     pub fn restart(&mut self, downtime: Duration) {
         self.now = self.now + downtime;
         self.fleet.by_name.values_mut().for_each(|it| it.online = false);
-        self.rollouts = Rollouts::new(Some(name(OWN)), self.follows.clone(), self.now);
-        let live = self.stored.iter().filter(|(_, (header, _))| header.is_live());
+        let freezes = self.rollouts.freezes().clone();
+        self.rollouts = Rollouts::new(self.policy.clone(), self.now);
+        freezes.all().for_each(|it| self.rollouts.freeze(it.clone()));
+        self.records.iter().for_each(|(tag, it)| self.rollouts.remember(tag.clone(), it.clone()));
+        let live = self.stored.iter().filter(|(_, (it, _))| it.is_live() || it.followed.is_some());
         live.map(|(id, _)| id.clone()).collect::<Vec<_>>().iter().for_each(|id| self.load(id));
         self.rollouts.shift(downtime);
+        self.settle();
+        self.show_branch();
         self.settle();
     }
 
@@ -277,8 +454,15 @@ impl World {
         self.ran.iter().filter(|(it, _)| it.as_str() == host).map(|(_, job)| &job.request).collect()
     }
 
+    pub fn take(&mut self) -> Option<Changes> {
+        self.rollouts.take(&self.fleet, self.now, &mut || {
+            self.started += 1;
+            id(self.started)
+        })
+    }
+
     pub fn settle(&mut self) {
-        while let Some(Changes { headers, members, effects }) = self.rollouts.take() {
+        while let Some(Changes { headers, members, effects, .. }) = self.take() {
             self.rows_written += headers.len() + members.len();
             for header in headers {
                 let (old, members) = self.stored.remove(&header.id).unzip();
@@ -294,7 +478,8 @@ impl World {
 
     fn carry_out(&mut self, effect: Effect) {
         match effect {
-            Effect::Run { rollout, host, request, .. } => {
+            Effect::Run { host, request, origin: Origin::Rollout(wanted), .. } => {
+                let rollout = wanted.rollout.clone().unwrap();
                 self.commands += 1;
                 let newest = id(self.started);
                 let job = Job { id: id(self.commands), rollout, request, timed_out: false, newest };
@@ -305,24 +490,28 @@ impl World {
                     (State::Blocked, Code::CommandPending)
                 } else {
                     machine.job = Some(job.clone());
+                    if job.request.command.activates() {
+                        machine.wanted = Some(*wanted);
+                    }
                     self.ran.push((host.clone(), job.clone()));
                     (State::Queued, Code::Queued)
                 };
                 let outcome = Outcome { id: &job.id, state, code, message: code.as_str() };
                 self.rollouts.command_changed(&job.rollout, &host, outcome, &self.fleet, self.now);
+                self.rollouts.host_changed(&host, &self.fleet, self.now);
             }
-            Effect::Follow { tag, commit, plan } => {
-                let follow = self.follows.iter_mut().find(|it| it.tag == tag).unwrap();
-                follow.last = Some(commit.clone());
-                let started = self.try_start(commit, plan, Some(tag));
-                assert!(matches!(started, Ok(()) | Err(Refusal::NoHosts)));
-            }
+            Effect::Run { .. } => panic!("no host is on a trial"),
+            Effect::Settle { host, wanted } => self.machine(host.as_str()).wanted = Some(*wanted),
+            Effect::Remember { tag, record } => drop(self.records.insert(tag, record)),
+            Effect::Completed(_) => self.completions += 1,
+            Effect::ApprovalWanted { .. } => self.approvals_wanted += 1,
+            Effect::Followed { .. } | Effect::Thawed(_) => {}
             Effect::Halted { .. } => self.halts += 1,
             Effect::Log(entry) => assert!(!entry.message.is_empty()),
         }
     }
 
-    fn notice(&mut self, host: &str) {
+    pub fn notice(&mut self, host: &str) {
         self.rollouts.host_changed(&name(host), &self.fleet, self.now);
         self.settle();
     }

@@ -101,7 +101,6 @@ impl Alerts {
         self.raise(Notification { rollout: Some(rollout), ..alert }, batch)
     }
 
-    #[allow(dead_code)]
     pub fn about_completion(&self, header: &Header, batch: &mut Batch) -> Result<()> {
         let title = format!("the rollout of {} has completed", header.commit.short());
         let (message, route) = (header.message.clone(), format!("rollouts/{}", header.id));
@@ -110,7 +109,6 @@ impl Alerts {
     }
 
     /// Nothing but a person's approval keeps `commit` from the followed tag's `hosts`.
-    #[allow(dead_code)]
     pub fn about_approval(
         &self,
         tag: &Tag,

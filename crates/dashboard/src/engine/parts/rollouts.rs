@@ -1,15 +1,19 @@
-//! The rollouts that can still act: telling them what happens, and storing what they decide.
+//! The rollouts that can still act, with the freezes and followed tags that steer them: telling them
+//! what happens, and storing what they decide.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use nixfleet_core::{
     command::lifecycle::{Backing, Command},
+    host::freeze::{Freeze, Freezes},
     model::{
-        names::{CommitId, HostName, RolloutId, Tag},
+        branches::Branches,
+        names::{CommitId, FreezeId, HostName, RolloutId, Tag},
         time::Moment,
     },
     rollout::{
-        self, Effect, HostState, Outcome, Plan, Refusal, RolloutAction, RolloutState, Start,
+        self, Claim, Effect, FollowView, Outcome, Preview, Refusal, RolloutAction, RolloutState,
+        Start,
     },
 };
 use nixfleet_support::secret;
@@ -29,34 +33,38 @@ pub struct Rollouts {
     live: rollout::Rollouts,
 }
 
+/// What is left to do once the rollouts' own changes are stored.
+pub struct Decided {
+    pub effects: Vec<Effect>,
+    /// Hosts that may now want, or wait for, something else.
+    pub hosts: BTreeSet<HostName>,
+}
+
 impl Rollouts {
     pub fn new(config: Arc<Config>, now: Moment) -> Self {
-        Self { config, live: rollout::Rollouts::new(None, Vec::new(), now) }
+        Self { live: rollout::Rollouts::new(config.policy(), now), config }
     }
 
     /// Replaces what memory has with what is stored.
-    pub fn load(
-        &mut self,
-        hosts: &Hosts,
-        target: Option<&CommitId>,
-        batch: &mut Batch,
-    ) -> Result<()> {
+    pub fn load(&mut self, hosts: &Hosts, branches: &Branches, batch: &mut Batch) -> Result<()> {
         let (store, now) = (batch.store(), batch.now());
-        let follows = self.config.follow.iter().map(|it| Ok(it.follow(store.followed(&it.tag)?)));
-        self.live = rollout::Rollouts::new(
-            self.config.own_host.clone(),
-            follows.collect::<Result<_>>()?,
-            now,
-        );
-        for header in store.live_rollouts()? {
+        self.live = rollout::Rollouts::new(self.config.policy(), now);
+        self.live.branches_changed(branches.clone());
+        store.freezes()?.into_iter().for_each(|freeze| self.live.freeze(freeze));
+        for tag in self.config.follow.iter().map(|it| &it.tag) {
+            self.live.remember(tag.clone(), store.follow_record(tag)?);
+        }
+        for header in store.current_rollouts()? {
             let members = store.members(&header.id)?;
             batch.rollout_changed(header.clone());
             self.live.insert(header, members, hosts, now);
         }
-        if let Some(commit) = target {
-            self.live.target_moved(commit, now);
-        }
+        batch.fleet_changed();
         Ok(())
+    }
+
+    pub fn preview(&self, start: &Start, hosts: &Hosts) -> std::result::Result<Preview, Refusal> {
+        self.live.preview(start, hosts)
     }
 
     pub fn start(
@@ -66,30 +74,6 @@ impl Rollouts {
         now: Moment,
     ) -> std::result::Result<(), Refusal> {
         self.live.start(start, hosts, now)
-    }
-
-    /// Starts the rollout that an [`Effect::Follow`] asks for.
-    pub fn follow(
-        &mut self,
-        tag: Tag,
-        commit: CommitId,
-        plan: Plan,
-        hosts: &Hosts,
-        batch: &Batch,
-    ) -> Result<()> {
-        batch.store().set_followed(&tag, &commit)?;
-        let start = Start {
-            id: RolloutId::from(secret::random()),
-            commit,
-            plan,
-            requested_by: format!("follow:{tag}"),
-            hosts: hosts.names(|host| host.facts.tags.contains(&tag)),
-            followed: Some(tag.clone()),
-        };
-        if let Err(refusal) = self.start(start, hosts, batch.now()) {
-            tracing::warn!("the new commit is not rolled out to the tag {tag}: {refusal}");
-        }
-        Ok(())
     }
 
     /// One that has ended is read in again, since it can still be rolled back.
@@ -114,12 +98,45 @@ impl Rollouts {
         Ok(self.live.act(id, action, by, hosts, now)?)
     }
 
+    pub fn approve(
+        &mut self,
+        tag: &Tag,
+        commit: &CommitId,
+        hosts: &Hosts,
+        now: Moment,
+    ) -> problem::Result<()> {
+        self.live.approve(tag, commit, hosts, now).map_err(|refusal| match refusal {
+            Refusal::NotLoaded => Problem::no_such_follow(tag),
+            other => other.into(),
+        })
+    }
+
+    pub fn follows(&self) -> &[FollowView] {
+        self.live.follows()
+    }
+
+    pub fn freezes(&self) -> &Freezes {
+        self.live.freezes()
+    }
+
+    pub fn freeze(&mut self, freeze: Freeze) {
+        self.live.freeze(freeze);
+    }
+
+    pub fn thaw(&mut self, id: &FreezeId) -> Option<Freeze> {
+        self.live.thaw(id)
+    }
+
     /// One that the database no longer has cannot want anything.
     pub fn backing(&self, id: &RolloutId, batch: &Batch) -> Result<Backing> {
         Ok(match self.live.get(id) {
             Some((header, _)) => header.backing(),
             None => batch.store().rollout(id)?.map_or(GONE, |it| it.backing()),
         })
+    }
+
+    pub fn claim(&self, host: &HostName) -> Option<Claim> {
+        self.live.claim(host)
     }
 
     pub fn has_claimed(&self, host: &HostName, since: Moment) -> bool {
@@ -138,8 +155,8 @@ impl Rollouts {
         }
     }
 
-    pub fn target_moved(&mut self, commit: &CommitId, now: Moment) {
-        self.live.target_moved(commit, now);
+    pub fn branches_changed(&mut self, branches: &Branches) {
+        self.live.branches_changed(branches.clone());
     }
 
     pub fn pause_all(&mut self, hosts: &Hosts, now: Moment) {
@@ -154,15 +171,10 @@ impl Rollouts {
         self.live.deadline()
     }
 
-    pub fn tick_if_due(&mut self, hosts: &Hosts, now: Moment) {
-        if self.deadline().is_some_and(|at| at <= now) {
-            self.live.tick(hosts, now);
-        }
-    }
-
-    /// Stores what has changed, and returns what to do about it. `None` once nothing has.
-    pub fn store_changes(&mut self, batch: &mut Batch) -> Result<Option<Vec<Effect>>> {
-        let Some(changes) = self.live.take() else { return Ok(None) };
+    /// Lets them do what they can now, and stores what has changed. `None` once nothing has.
+    pub fn advance(&mut self, hosts: &Hosts, batch: &mut Batch) -> Result<Option<Decided>> {
+        let new_id = &mut || RolloutId::from(secret::random());
+        let Some(changes) = self.live.take(hosts, batch.now(), new_id) else { return Ok(None) };
         for header in changes.headers {
             batch.store().save_rollout(&header, batch.now())?;
             batch.rollout_changed(header);
@@ -171,19 +183,9 @@ impl Rollouts {
             .members
             .iter()
             .try_for_each(|(id, member)| batch.store().save_member(id, member))?;
-        Ok(Some(changes.effects))
-    }
-}
-
-impl rollout::Fleet for Hosts {
-    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
-        let host = self.get(name)?;
-        Some(HostState {
-            online: host.online(),
-            busy: host.has_job(),
-            report: &host.facts.report,
-            identity: &host.facts.identity,
-            blamed: host.blamed_commit.as_ref(),
-        })
+        if changes.follows_changed {
+            batch.fleet_changed();
+        }
+        Ok(Some(Decided { effects: changes.effects, hosts: changes.hosts }))
     }
 }

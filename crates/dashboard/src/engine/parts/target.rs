@@ -57,11 +57,14 @@ impl FleetTarget {
         &self.branches
     }
 
-    /// The main branch's target, for a request that names no commit and cannot do without one.
-    pub fn require(&self) -> Result<CommitId> {
-        let why = match self.branches.target(None) {
+    /// A branch's target, for a request that names no commit and cannot do without one.
+    pub fn require(&self, branch: Option<&Branch>) -> Result<CommitId> {
+        let why = match self.branches.target(branch) {
             Target::At(commit) => return Ok(commit),
             Target::Unreachable(why) => format!("the dashboard cannot read the repository ({why})"),
+            Target::Unknown if self.branches.main().is_some() => {
+                "the dashboard has yet to see that branch".to_owned()
+            }
             Target::Unknown => "the dashboard has no [repo], and so no target".to_owned(),
         };
         Err(Problem::conflict("no_target", format!("{why}; name a `commit`")))
@@ -83,7 +86,7 @@ impl FleetTarget {
             }
         }
         self.branches = seen;
-        batch.target_changed();
+        batch.every_host_changed();
         Ok(true)
     }
 

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use nixfleet_core::{
     command::{
-        lifecycle::{Command, Decision},
+        lifecycle::{Command, Decision, Event, Origin},
         request,
         state::State,
     },
     model::{
-        names::{CommandId, HostName},
-        selection::Selection,
+        names::{Branch, CommandId, CommitId, HostName},
+        selection::Choice,
     },
 };
-use nixfleet_protocol::api::{ActionRequest, CommandView, Liveness};
+use nixfleet_protocol::api::{ActionRequest, CommandOrder, CommandView, Liveness};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -29,7 +29,7 @@ const MAX_WAIT_MINUTES: u32 = 7 * 24 * 60;
 /// A refusal is stored too, so it comes back as a command in the state `blocked`.
 pub struct RunCommand {
     pub host: HostName,
-    pub request: request::Request,
+    pub order: CommandOrder,
     pub actor: Actor,
 }
 
@@ -37,22 +37,15 @@ impl Request for RunCommand {
     type Answer = CommandView;
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<CommandView> {
-        let Self { host, request, actor } = self;
-        fleet.hosts.require(host.as_str())?;
-        let kind = request.command;
-        let forced = if request.force { " (forced)" } else { "" };
-        let id = fleet.order(&host, request, actor.name.clone(), None, batch)?;
-        let command = stored(&id, batch)?;
-        if command.pre_check.valid {
-            batch.audit(&actor, "command.run", format!("{kind}{forced} on {host}: {id}"))?;
-        }
-        Ok(views::command(&command, fleet.hosts.get(&host)))
+        fleet.hosts.require(self.host.as_str())?;
+        let asked = Asked::of(self.order, std::slice::from_ref(&self.host), fleet)?;
+        asked.run_on(&self.host, &self.actor, fleet, batch)
     }
 }
 
 pub struct RunCommands {
-    pub selection: Selection,
-    pub request: request::Request,
+    pub choice: Choice,
+    pub order: CommandOrder,
     pub actor: Actor,
 }
 
@@ -60,10 +53,108 @@ impl Request for RunCommands {
     type Answer = Vec<CommandView>;
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<Vec<CommandView>> {
-        let on =
-            |host| RunCommand { host, request: self.request.clone(), actor: self.actor.clone() };
-        let hosts = fleet.hosts.select(&self.selection)?;
-        hosts.into_iter().map(|host| on(host).carry_out(fleet, batch)).collect()
+        let hosts = fleet.hosts.select(&self.choice)?;
+        let asked = Asked::of(self.order, &hosts, fleet)?;
+        hosts.iter().map(|host| asked.run_on(host, &self.actor, fleet, batch)).collect()
+    }
+}
+
+/// An order, with its commit looked up.
+struct Asked {
+    request: request::Request,
+    origin: Origin,
+}
+
+impl Asked {
+    fn of(order: CommandOrder, hosts: &[HostName], fleet: &Fleet) -> Result<Self> {
+        let CommandOrder { command, force, commit, boot, system, branch, seconds } = order;
+        let mut commit = commit.map(|it| fleet.resolve(&it)).transpose()?;
+        if let Some(branch) = &branch {
+            commit = commit_to_try(branch, commit, hosts, fleet)?;
+        }
+        let lasts = seconds.map(Duration::from_secs);
+        Ok(Self {
+            request: request::Request { command, force, commit, boot, system },
+            origin: branch.map_or(Origin::Person, |branch| Origin::Trial { branch, lasts }),
+        })
+    }
+
+    fn run_on(
+        &self,
+        host: &HostName,
+        actor: &Actor,
+        fleet: &mut Fleet,
+        batch: &mut Batch,
+    ) -> Result<CommandView> {
+        let Self { request, origin } = self;
+        let id = fleet.order(host, request.clone(), actor.name.clone(), origin.clone(), batch)?;
+        let command = stored(&id, batch)?;
+        if command.pre_check.valid {
+            let branch = command.branch.as_ref().map(|it| format!(" {it}")).unwrap_or_default();
+            let forced = if request.force { " (forced)" } else { "" };
+            let subject = format!("{}{branch}{forced} on {host}: {id}", request.command);
+            batch.audit(actor, "command.run", subject)?;
+        }
+        Ok(views::command(&command, fleet.hosts.get(host)))
+    }
+}
+
+/// Without a repository, the host takes the tip that it finds.
+fn commit_to_try(
+    branch: &Branch,
+    named: Option<CommitId>,
+    hosts: &[HostName],
+    fleet: &Fleet,
+) -> Result<Option<CommitId>> {
+    let branches = fleet.target.branches();
+    let mut hosts = hosts
+        .iter()
+        .filter_map(|it| fleet.hosts.state(it))
+        .filter(|it| it.report.may_try(branch))
+        .peekable();
+    if branches.main().is_none() || hosts.peek().is_none() {
+        return Ok(named);
+    } else if branches.is_gone(branch) {
+        return Err(Problem::not_found(format!(
+            "the repository has no branch {branch}; push it first"
+        )));
+    }
+    let commit = named.map_or_else(|| fleet.target.require(Some(branch)), Ok)?;
+    match hosts.find(|it| branches.behind(it.branch(branches), &commit).is_some()) {
+        // The trial would count as merged at once, and the commit would stay.
+        Some(host) => Err(Problem::conflict(
+            "already_merged",
+            format!(
+                "{} is on the branch of {} already, so there is nothing to try; push a commit to \
+                 {branch}, or use pull-switch",
+                commit.short(),
+                host.name
+            ),
+        )),
+        None => Ok(Some(commit)),
+    }
+}
+
+pub struct EndTrial {
+    pub host: HostName,
+    pub actor: Actor,
+}
+
+impl Request for EndTrial {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        let Self { host, actor } = self;
+        fleet.hosts.require(host.as_str())?;
+        let Some(trial) = fleet.hosts.get(&host).and_then(|it| it.decisions.trial()) else {
+            return Err(Problem::conflict(
+                "no_trial",
+                format!("{host} is not on a trial; it may have ended"),
+            ));
+        };
+        batch.audit(&actor, "trial.end", format!("{} on {host}", trial.branch))?;
+        fleet.tell(&host, Event::TrialEnded { by: actor.name }, batch)?;
+        Ok(fleet.drive_rollouts(batch)?)
     }
 }
 

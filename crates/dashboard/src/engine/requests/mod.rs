@@ -3,6 +3,7 @@
 pub mod accounts;
 pub mod agents;
 pub mod commands;
+pub mod freezes;
 pub mod hosts;
 pub mod notifications;
 pub mod rollouts;

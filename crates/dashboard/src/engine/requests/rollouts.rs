@@ -1,20 +1,40 @@
-//! Starting and steering rollouts.
+//! Previewing, starting and steering rollouts, and approving a followed tag's next one.
 
 use nixfleet_core::{
-    model::names::RolloutId,
-    rollout::{RolloutAction, Start},
+    model::{
+        names::{CommitPrefix, RolloutId, Tag},
+        selection::some_of,
+    },
+    rollout::{FollowView, Preview, RolloutAction, Start},
+    text,
 };
-use nixfleet_protocol::api::RolloutRequest;
+use nixfleet_protocol::api::RolloutOrder;
 use nixfleet_support::secret;
 
 use crate::{
     access::Actor,
     engine::{batch::Batch, fleet::Fleet, request::Request},
-    problem::Result,
+    problem::{Problem, Result},
 };
 
+const SCOPE_CHARS: usize = 300;
+
+pub struct PreviewRollout {
+    pub order: RolloutOrder,
+    pub actor: Actor,
+}
+
+impl Request for PreviewRollout {
+    type Answer = Preview;
+
+    fn carry_out(self, fleet: &mut Fleet, _: &mut Batch) -> Result<Preview> {
+        let start = start_of(self.order, &self.actor, fleet)?;
+        Ok(fleet.rollouts.preview(&start, &fleet.hosts)?)
+    }
+}
+
 pub struct StartRollout {
-    pub request: RolloutRequest,
+    pub order: RolloutOrder,
     pub actor: Actor,
 }
 
@@ -22,18 +42,49 @@ impl Request for StartRollout {
     type Answer = RolloutId;
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<RolloutId> {
-        let Self { request, actor } = self;
-        let hosts = fleet.hosts.select(&request.selection)?;
-        let commit = request.commit.map_or_else(|| fleet.target.require(), Ok)?;
-        let id = RolloutId::from(secret::random());
-        let subject = format!("{id}: {} to {} hosts", commit.short(), hosts.len());
-        let (plan, requested_by) = (request.plan, actor.name.clone());
-        let start = Start { id: id.clone(), commit, plan, requested_by, followed: None, hosts };
+        let start = start_of(self.order, &self.actor, fleet)?;
+        let id = start.id.clone();
+        let subject = format!("{id}: {} to {} hosts", start.commit.short(), start.hosts.len());
         fleet.rollouts.start(start, &fleet.hosts, batch.now())?;
         fleet.drive_rollouts(batch)?;
-        batch.audit(&actor, "rollout.start", subject)?;
+        batch.audit(&self.actor, "rollout.start", subject)?;
         Ok(id)
     }
+}
+
+fn start_of(order: RolloutOrder, actor: &Actor, fleet: &Fleet) -> Result<Start> {
+    let RolloutOrder { choice, commit, plan, on_failure } = order;
+    let hosts = fleet.hosts.select(&choice)?;
+    let commit = match commit {
+        Some(prefix) => fleet.resolve(&prefix)?,
+        None => {
+            let branches = fleet.target.branches();
+            let states = hosts.iter().filter_map(|it| fleet.hosts.state(it));
+            let mut used: Vec<_> =
+                states.map(|it| it.branch(branches).or(branches.main())).collect();
+            used.sort();
+            used.dedup();
+            let [branch] = used[..] else {
+                let names: Vec<_> = used.into_iter().flatten().collect();
+                let message = format!(
+                    "these hosts are on several branches ({}), and a rollout has one commit; choose \
+                     the hosts of one branch, or name a `commit`",
+                    some_of(&names)
+                );
+                return Err(Problem::conflict("several_branches", message));
+            };
+            fleet.target.require(branch)?
+        }
+    };
+    Ok(Start {
+        id: RolloutId::from(secret::random()),
+        commit,
+        plan,
+        on_failure,
+        requested_by: actor.name.clone(),
+        hosts,
+        scope: text::one_line(&choice.to_string(), SCOPE_CHARS),
+    })
 }
 
 pub struct ActOnRollout {
@@ -50,5 +101,28 @@ impl Request for ActOnRollout {
         fleet.rollouts.act(&id, action, &actor.name, &fleet.hosts, batch)?;
         fleet.drive_rollouts(batch)?;
         Ok(batch.audit(&actor, &format!("rollout.{action}"), id)?)
+    }
+}
+
+pub struct Approve {
+    pub tag: Tag,
+    pub commit: CommitPrefix,
+    pub actor: Actor,
+}
+
+impl Request for Approve {
+    type Answer = FollowView;
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<FollowView> {
+        let Self { tag, commit, actor } = self;
+        let commit = fleet.resolve(&commit)?;
+        fleet.drive_rollouts(batch)?;
+        fleet.rollouts.approve(&tag, &commit, &fleet.hosts, batch.now())?;
+        batch.audit(&actor, "follow.approve", format!("{} for {tag}", commit.short()))?;
+        fleet.drive_rollouts(batch)?;
+        let views = fleet.rollouts.follows().iter().filter(|it| it.tag == tag);
+        let has_it =
+            |it: &&FollowView| [&it.commit, &it.current_commit].contains(&&Some(commit.clone()));
+        views.max_by_key(has_it).cloned().ok_or_else(|| Problem::no_such_follow(&tag))
     }
 }

@@ -13,10 +13,8 @@ impl Request for BranchesSeen {
     type Answer = ();
 
     fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
-        if fleet.target.update(self.0, batch)?
-            && let Some(commit) = fleet.target.branches().target(None).commit()
-        {
-            fleet.rollouts.target_moved(commit, batch.now());
+        if fleet.target.update(self.0, batch)? {
+            fleet.rollouts.branches_changed(fleet.target.branches());
         }
         Ok(())
     }

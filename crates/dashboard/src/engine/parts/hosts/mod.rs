@@ -1,5 +1,7 @@
 //! The hosts in memory, and the one path by which a host's state changes.
 
+mod choosing;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     net::IpAddr,
@@ -13,19 +15,19 @@ use nixfleet_core::{
         log::{Level, LogEntry},
         state::Code,
     },
-    host::{facts::HostFacts, status::Target},
+    host::{facts::HostFacts, freeze::Freeze, status::Target},
     model::{
-        names::{CommandId, HostName},
-        selection::Selection,
+        names::{CommandId, FreezeId, HostName},
         time::Moment,
     },
+    rollout::{self, Claim, HostState},
 };
 
 use crate::{
     config::Retention,
     engine::batch::Batch,
-    problem::{self, Problem},
-    state::{HostRecord, LastCommand},
+    problem,
+    state::HostRecord,
     store::{Result, StoreError, StoredHost},
     views,
 };
@@ -84,24 +86,28 @@ impl Hosts {
         self.entries.get(name).map(|entry| Arc::clone(&entry.record))
     }
 
-    pub fn require(&self, name: &str) -> problem::Result<()> {
-        let unknown = || Problem::no_such_host(name, self.entries.keys());
-        self.entries.get(name).map(drop).ok_or_else(unknown)
+    pub fn state(&self, name: &HostName) -> Option<HostState<'_>> {
+        self.get(name).map(HostState::from)
     }
 
     pub fn names(&self, keep: impl Fn(&Host) -> bool) -> Vec<HostName> {
         self.names_by_record(|record| keep(&record.host))
     }
 
-    /// A plain name that matches nothing is a mistake, and so is choosing no host at all.
-    pub fn select(&self, selection: &Selection) -> problem::Result<Vec<HostName>> {
-        if selection.is_empty() {
-            return Err(Problem::bad_request("give `hosts` or `tags`; the whole fleet is [\"*\"]"));
+    /// The host whose rollback brought this freeze.
+    pub fn frozen_after_rollback(&self, id: &FreezeId) -> Option<(HostName, Freeze)> {
+        let frozen = |host: &Host| Some((host.name.clone(), host.rollback_freeze()?));
+        self.all().filter_map(frozen).find(|(_, freeze)| freeze.id == *id)
+    }
+
+    /// It is not stored, since it follows from the rollouts.
+    pub fn set_claim(&mut self, name: &HostName, claim: Option<Claim>, batch: &mut Batch) {
+        let differs = |it: &Entry| it.record.claim.as_deref() != claim.as_ref();
+        if self.entries.get(name).is_some_and(differs)
+            && let Some(record) = self.edit(name, batch)
+        {
+            record.claim = claim.map(Box::new);
         }
-        selection.names().try_for_each(|name| self.require(name))?;
-        let matches = selection.matcher();
-        let chosen = self.names(|host| matches(&host.name, &host.facts.tags));
-        if chosen.is_empty() { Err(Problem::not_found("no host matches")) } else { Ok(chosen) }
     }
 
     pub fn deadline(&self) -> Option<Moment> {
@@ -127,9 +133,10 @@ impl Hosts {
         name: &HostName,
         order: Order,
         target: &Target,
+        freeze: Option<&Freeze>,
         batch: &mut Batch,
     ) -> Result<Consequences> {
-        self.change(name, batch, |host, now| Ok(host.request(order, target, now)))
+        self.change(name, batch, |host, now| Ok(host.request(order, target, freeze, now)))
     }
 
     pub fn act(
@@ -162,7 +169,13 @@ impl Hosts {
         } else {
             let host = Host::new(name.clone(), facts);
             self.insert(
-                HostRecord { host, offline_since: None, absence_reported: false, last: None },
+                HostRecord {
+                    host,
+                    offline_since: None,
+                    absence_reported: false,
+                    last: None,
+                    claim: None,
+                },
                 batch,
             );
         }
@@ -252,7 +265,7 @@ impl Hosts {
             let diff = command.result.as_mut().and_then(|result| result.diff.take());
             batch.store().save_command(&command, diff.as_ref())?;
             if command.pre_check.valid {
-                record.last = Some(last_command(&command));
+                record.last = Some(views::command_summary(&command));
             }
             let command = Arc::new(command);
             batch.command_changed(&command);
@@ -307,6 +320,10 @@ impl Hosts {
         self.alarms.extend(entry.alarm.map(|at| (at, name.clone())));
     }
 
+    fn all(&self) -> impl Iterator<Item = &Host> {
+        self.entries.values().map(|entry| &entry.record.host)
+    }
+
     fn names_by_record(&self, keep: impl Fn(&HostRecord) -> bool) -> Vec<HostName> {
         self.entries
             .iter()
@@ -339,6 +356,16 @@ impl Hosts {
     }
 }
 
+impl rollout::Fleet for Hosts {
+    fn host(&self, name: &HostName) -> Option<HostState<'_>> {
+        self.state(name)
+    }
+
+    fn names(&self) -> Vec<HostName> {
+        self.entries.keys().cloned().collect()
+    }
+}
+
 impl Entry {
     fn may_log(&mut self, now: Moment) -> bool {
         let (since, count) = &mut self.logged;
@@ -352,9 +379,12 @@ impl Entry {
 
 /// `gone_by` is absent for a host that is online.
 fn record_of(stored: StoredHost, gone_by: Option<Moment>, batch: &Batch) -> Result<HostRecord> {
-    let StoredHost { host, offline_since, absence_reported } = stored;
+    let StoredHost { mut host, offline_since, absence_reported } = stored;
     let (last, active) = match batch.store().latest_command(&host.name)? {
-        Some(command) if command.state.is_final() => (Some(last_command(&command)), None),
+        Some(command) if command.state.is_final() => {
+            host.recall(&command);
+            (Some(views::command_summary(&command)), None)
+        }
         active => (None, active),
     };
     Ok(HostRecord {
@@ -362,16 +392,10 @@ fn record_of(stored: StoredHost, gone_by: Option<Moment>, batch: &Batch) -> Resu
         offline_since: gone_by.map(|latest| offline_since.unwrap_or(latest)),
         absence_reported,
         last,
+        claim: None,
     })
 }
 
 fn save(record: &HostRecord, batch: &Batch) -> Result<()> {
     batch.store().save_host(&record.host, record.offline_since, record.absence_reported)
-}
-
-fn last_command(command: &Command) -> LastCommand {
-    LastCommand {
-        summary: views::command_summary(command),
-        needs_attention: command.needs_attention(),
-    }
 }

@@ -1,0 +1,115 @@
+//! One host's answer to: what should I run, who decided that, and what am I waiting for?
+
+use super::{FollowView, HostState, Rollout, RolloutState};
+use crate::{
+    command::lifecycle::Host,
+    host::{
+        freeze::{Freeze, Freezes},
+        waiting::{Wait, Waiting},
+        wanted::{Offer, Wanted},
+    },
+    model::branches::Branches,
+};
+
+/// What a rollout has yet to do to a host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    pub wanted: Wanted,
+    /// Absent while the rollout's command is under way.
+    pub waiting: Option<Waiting>,
+}
+
+impl Rollout {
+    pub(super) fn claim(&self, at: usize) -> Option<Claim> {
+        let (header, member) = (&self.header, &self.roster[at]);
+        let window = header.waiting.as_ref().filter(|it| it.wait == Wait::Window);
+        let waiting = member.waiting_for.map(|wait| match wait {
+            _ if matches!(header.state, RolloutState::Paused | RolloutState::Halted) => {
+                Wait::Resume.because(format!("{} is {}", self.name(), header.state))
+            }
+            Wait::Turn => window
+                .cloned()
+                .unwrap_or_else(|| wait.because(format!("its turn in {}", self.name()))),
+            _ => wait.because(&member.message),
+        });
+        member.is_open().then(|| Claim { wanted: self.wanted_for(at), waiting })
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Outlook<'a> {
+    /// Absent if nobody has decided anything.
+    pub wanted: Option<&'a Wanted>,
+    pub waiting: Option<Waiting>,
+    pub freeze: Option<Freeze>,
+}
+
+impl<'a> Outlook<'a> {
+    pub fn of(
+        host: &'a Host,
+        claim: Option<&'a Claim>,
+        freezes: &Freezes,
+        follows: &[FollowView],
+        branches: &Branches,
+    ) -> Self {
+        let state = HostState::from(host);
+        let freeze = freezes.of(state.name, state.tags).map(Freeze::without_choice);
+        let freeze = freeze.or_else(|| host.rollback_freeze());
+        let waiting = match (host.active(), claim.and_then(|it| it.waiting.clone())) {
+            (Some(it), _) if it.state.needs_person() => {
+                Some(Wait::Person.because(format!("its {} has timed out", it.request.command)))
+            }
+            (Some(it), _) => {
+                Some(Wait::Command.because(format!("its {} is under way", it.request.command)))
+            }
+            (None, Some(it)) if it.wait == Wait::Freeze => {
+                Some(it.until(freeze.as_ref().and_then(|it| it.until)))
+            }
+            (None, Some(waiting)) => Some(waiting),
+            (None, None) => at_rest(&state, freeze.as_ref(), follows, branches),
+        };
+        Self { wanted: claim.map(|it| &it.wanted).or(state.wanted), waiting, freeze }
+    }
+}
+
+/// For a host that no command and no rollout has.
+fn at_rest(
+    host: &HostState,
+    freeze: Option<&Freeze>,
+    follows: &[FollowView],
+    branches: &Branches,
+) -> Option<Waiting> {
+    let (report, branch) = (host.report, host.branch(branches));
+    if let Some(trial) = host.wanted.and_then(|it| it.trial.as_ref()) {
+        let message = format!("the trial of {} to end, or its commit to be merged", trial.branch);
+        return Some(Wait::Trial.because(message).until(trial.until));
+    }
+    let wanted = host.wanted.and_then(|it| it.commit.as_ref());
+    if let Some(commit) = wanted.filter(|it| host.is_at(it) && report.running_commit() != Some(it))
+    {
+        return Some(
+            Wait::Reboot
+                .because(format!("{} is installed, and applies at the next boot", commit.short())),
+        );
+    }
+    let setback = host.setback.map(|it| Wait::Person.because(&it.message));
+    let Some(tip) = branches.tip(branch).filter(|it| !report.has_deployed(&it.id)) else {
+        return setback;
+    };
+    let follow =
+        follows.iter().find(|it| host.tags.contains(&it.tag) && it.branch.as_ref() == branch);
+    if let Some(freeze) = freeze.filter(|it| follow.is_some() || !it.after_rollback) {
+        return Some(Wait::Freeze.because(freeze.in_words()).until(freeze.until));
+    }
+    let Some(follow) = follow else {
+        let unasked =
+            format!("nobody has asked for {}; switch it, or start a rollout", tip.id.short());
+        return setback.or(Some(Wait::Person.because(unasked)));
+    };
+    let next = follow.commit.as_ref().zip(follow.since);
+    let (commit, since) = next.or(follow.current_commit.as_ref().zip(follow.current_since))?;
+    let objection = Offer { commit, since }.objection(host.wanted, report, branches);
+    let said = format!("for the tag {}, {}", follow.tag, follow.message);
+    let gate = follow.waiting_for.map(|wait| wait.because(&said).until(follow.until));
+    objection.or(gate).or(setback).or(Some(Wait::Person.because(said)))
+}

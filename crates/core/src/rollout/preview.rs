@@ -1,0 +1,151 @@
+//! A dry run: the waves that a rollout would have, and what a person should know before starting it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Fleet, HostState, Rollout, Start, context::Surroundings};
+use crate::{
+    host::wanted::{self, Reason},
+    model::{
+        names::{CommitId, HostName},
+        selection::some_of,
+    },
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Preview {
+    /// Start the rollout with this, so that a push in between changes nothing.
+    pub commit: CommitId,
+    pub subject: Option<String>,
+    pub waves: Vec<PreviewWave>,
+    /// The gravest first.
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PreviewWave {
+    /// 0 is the canaries'.
+    pub wave: u32,
+    pub hosts: Vec<HostName>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Warning {
+    pub code: Concern,
+    /// Whether the rollout would overrule someone or go backwards, so that a person should confirm it.
+    pub is_grave: bool,
+    pub message: String,
+    pub hosts: Vec<HostName>,
+}
+
+words! {
+    pub enum Concern {
+        Downgrade = "downgrade",
+        UndoesRollback = "undoes_rollback",
+        /// The guard or a rollback went back from the system that this commit gives.
+        Undone = "undone",
+        EndsTrial = "ends_trial",
+        OffBranch = "off_branch",
+        TakesOver = "takes_over",
+        Frozen = "frozen",
+        Offline = "offline",
+        Unhealthy = "unhealthy",
+        /// A group of theirs has no host to spare now.
+        GroupIsShort = "group_is_short",
+        /// As far as is known: a host that has not evaluated the commit may turn out unchanged too.
+        Unchanged = "unchanged",
+    } else Unknown
+}
+
+impl Concern {
+    fn is_grave(self) -> bool {
+        matches!(self, Self::Downgrade | Self::UndoesRollback | Self::Undone | Self::EndsTrial)
+    }
+
+    /// It is followed by the hosts.
+    fn in_words(self) -> &'static str {
+        match self {
+            Self::Downgrade => "a downgrade, as these run a newer commit",
+            Self::UndoesRollback => "it undoes the rollback of",
+            Self::Undone => "its system was undone before on",
+            Self::EndsTrial => "it ends the trial on",
+            Self::OffBranch => "the commit is not on the branch of these, so they will refuse it",
+            Self::TakesOver => "it takes these from another rollout",
+            Self::Frozen => "frozen, and get it when thawed",
+            Self::Offline => "offline, and get it when they return",
+            Self::Unhealthy => "unhealthy now, and fail unless the commit mends that",
+            Self::GroupIsShort => "these wait, as their group has no host to spare",
+            Self::Unchanged => "unchanged by this commit",
+            Self::Unknown => "",
+        }
+    }
+}
+
+impl Start {
+    pub(super) fn preview(
+        &self,
+        live: &[Rollout],
+        fleet: &dyn Fleet,
+        around: &Surroundings,
+    ) -> Preview {
+        let members = self.arrange(fleet, around);
+        let mut concerns = BTreeMap::<_, Vec<_>>::new();
+        for host in members.iter().filter_map(|it| fleet.host(&it.host)) {
+            for concern in self.concerns(&host, live, around) {
+                concerns.entry(concern).or_default().push(host.name.clone());
+            }
+        }
+        let warning = |(code, mut hosts): (Concern, Vec<_>)| {
+            hosts.sort();
+            let message = format!("{}: {}", code.in_words(), some_of(&hosts));
+            Warning { code, is_grave: code.is_grave(), message, hosts }
+        };
+        let waves = members.chunk_by(|a, b| a.wave == b.wave).map(|wave| PreviewWave {
+            wave: wave[0].wave,
+            hosts: wave.iter().map(|it| it.host.clone()).collect(),
+        });
+        Preview {
+            commit: self.commit.clone(),
+            subject: around.branches.commit(&self.commit).map(|it| it.subject.clone()),
+            waves: waves.collect(),
+            warnings: concerns.into_iter().map(warning).collect(),
+        }
+    }
+
+    fn concerns(
+        &self,
+        host: &HostState,
+        live: &[Rollout],
+        around: &Surroundings,
+    ) -> impl Iterator<Item = Concern> {
+        let (commit, branches) = (&self.commit, &around.branches);
+        let branch = host.branch(branches);
+        let is_unchanged = host.changes_with(commit) == Some(false);
+        let claims: Vec<_> =
+            live.iter().filter_map(|it| it.claim(it.roster.find(host.name)?)).collect();
+        let reasons = || {
+            host.wanted.into_iter().chain(claims.iter().map(|it| &it.wanted)).map(|it| it.reason)
+        };
+        let is_trial = host.wanted.is_some_and(|it| it.trial.is_some());
+        let is_newer =
+            host.report.running_commit().is_some_and(|it| branches.is_ancestor(commit, it));
+        let is_known = branches.tip(branch).is_some() && branches.commit(commit).is_some();
+        [
+            (Concern::Downgrade, is_newer && !is_unchanged && !is_trial),
+            (Concern::UndoesRollback, !is_unchanged && reasons().any(|it| it == Reason::Rollback)),
+            (Concern::Undone, wanted::was_undone(commit, host.report, host.outcomes)),
+            (Concern::EndsTrial, is_trial),
+            (Concern::OffBranch, is_known && branches.behind(branch, commit).is_none()),
+            (Concern::TakesOver, claims.iter().any(|it| it.wanted.reason != Reason::Rollback)),
+            (Concern::Frozen, around.freezes.of(host.name, host.tags).is_some()),
+            (Concern::Offline, !host.online),
+            (Concern::Unhealthy, host.trouble().is_some()),
+            (Concern::GroupIsShort, around.groups.shortage(host).is_some()),
+            (Concern::Unchanged, is_unchanged),
+        ]
+        .into_iter()
+        .filter_map(|(concern, applies)| applies.then_some(concern))
+    }
+}

@@ -1,0 +1,84 @@
+//! Ending trials: back to the earlier system, or on for good once the commit is merged.
+
+use std::collections::BTreeSet;
+
+use super::{Effect, HostState, Rollout, context::Context};
+use crate::{
+    command::{
+        lifecycle::Origin,
+        log::Level,
+        request::{CommandKind, Request},
+    },
+    model::{names::HostName, time::Moment},
+};
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Trials {
+    hosts: BTreeSet<HostName>,
+    /// When the next one runs out.
+    pub wake: Option<Moment>,
+}
+
+impl Trials {
+    /// `host` is absent once it has been removed.
+    pub fn observe(&mut self, name: &HostName, host: Option<&HostState>) {
+        if host.and_then(|it| it.wanted).is_some_and(|it| it.trial.is_some()) {
+            self.hosts.insert(name.clone());
+        } else {
+            self.hosts.remove(name);
+        }
+    }
+
+    /// This comes after the rollouts have moved, whose switch ends a trial as well.
+    pub fn review(&mut self, live: &[Rollout], cx: &mut Context) {
+        let fleet = cx.fleet;
+        let hosts = || self.hosts.iter().filter_map(|it| fleet.host(it));
+        let ends = hosts().filter_map(|it| it.wanted?.trial.as_ref()?.until);
+        self.wake = ends.filter(|&until| until > cx.now).min();
+        for host in hosts().filter(|it| it.online && !it.busy) {
+            let is_asked = |it: &Rollout| {
+                it.roster.find(host.name).is_some_and(|at| it.roster[at].has_command())
+            };
+            if !live.iter().any(is_asked) {
+                end_if_due(&host, cx);
+            }
+        }
+    }
+}
+
+fn end_if_due(host: &HostState, cx: &mut Context) {
+    let Some((wanted, trial)) = host.wanted.and_then(|it| Some((it, it.trial.as_ref()?))) else {
+        return;
+    };
+    let branches = &cx.around.branches;
+    let merged =
+        wanted.commit.clone().filter(|it| branches.behind(host.branch(branches), it).is_some());
+    let back = Request { system: trial.returns_to.clone(), ..Request::new(CommandKind::Rollback) };
+    let (request, why) = match &trial.ended_by {
+        Some(by) => (back, format!("{by} has ended it")),
+        None if cx.freeze_of(host).is_some() || cx.around.groups.shortage(host).is_some() => return,
+        None if merged.is_some() => {
+            let keep = Request { commit: merged, ..Request::new(CommandKind::PullSwitch) };
+            (keep, "its commit has been merged, and stays".to_owned())
+        }
+        None if trial.until.is_some_and(|until| until <= cx.now) => {
+            (back, "its time is up".to_owned())
+        }
+        None if branches.is_gone(&trial.branch) => (back, "the branch is gone".to_owned()),
+        None => return,
+    };
+    cx.log_as(
+        "TRIAL",
+        Level::Info,
+        Some(host.name),
+        format!("the trial of {} ends: {why}", trial.branch),
+    );
+    cx.around.groups.take(host);
+    let requested_by = trial.ended_by.as_ref().unwrap_or(&wanted.by).clone();
+    cx.ask(Effect::Run {
+        host: host.name.clone(),
+        request,
+        requested_by,
+        origin: Origin::EndOfTrial,
+    });
+}

@@ -1,0 +1,98 @@
+//! Freezing hosts, and thawing them.
+
+use std::time::Duration;
+
+use nixfleet_core::{
+    command::lifecycle::Event,
+    host::freeze::Freeze,
+    model::{names::FreezeId, selection::Choice, time::spoken},
+    text,
+};
+use nixfleet_protocol::api::FreezeOrder;
+use nixfleet_support::secret;
+
+use crate::{
+    access::Actor,
+    engine::{batch::Batch, fleet::Fleet, request::Request},
+    problem::{Problem, Result},
+};
+
+const REASON_CHARS: usize = 500;
+/// Each host is held against every freeze.
+const MOST_FREEZES: usize = 1000;
+
+pub struct AddFreeze {
+    pub order: FreezeOrder,
+    pub actor: Actor,
+}
+
+impl Request for AddFreeze {
+    type Answer = Freeze;
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<Freeze> {
+        let Self { order: FreezeOrder { mut choice, all, reason, seconds }, actor } = self;
+        let reason = text::one_line(&reason, REASON_CHARS);
+        let flaw = if all != choice.is_empty() {
+            "give either `hosts` or `tags`, or \"all\": true"
+        } else if reason.is_empty() {
+            "give a `reason`, for whoever the freeze gets in the way of"
+        } else if seconds == Some(0) {
+            "`seconds` must be at least 1; leave it out for a freeze that lasts until it is thawed"
+        } else if fleet.rollouts.freezes().all().count() >= MOST_FREEZES {
+            "there are 1000 freezes already; thaw some, and freeze by tag or glob"
+        } else {
+            ""
+        };
+        if !flaw.is_empty() {
+            return Err(Problem::bad_request(flaw));
+        } else if all {
+            choice.selection = Choice::of_hosts(vec!["*".to_owned()]).selection;
+            fleet.hosts.check(&choice)?;
+        } else {
+            // One that misses its hosts would only seem to protect them.
+            choice.tags().try_for_each(|tag| fleet.hosts.require_tag(tag))?;
+            fleet.hosts.select(&choice)?;
+        }
+
+        let lasts = seconds.map(Duration::from_secs);
+        let freeze = Freeze {
+            id: FreezeId::from(secret::random()),
+            scope: text::one_line(&choice.to_string(), REASON_CHARS),
+            choice,
+            reason,
+            by: actor.name.clone(),
+            created_at: batch.now(),
+            until: lasts.map(|it| batch.now() + it),
+            after_rollback: false,
+        };
+        let lasts = lasts.map(|it| format!(" for {}", spoken(it))).unwrap_or_default();
+        let subject = format!("{}: {}{lasts}: {}", freeze.id, freeze.scope, freeze.reason);
+        batch.audit(&actor, "freeze.add", subject)?;
+        fleet.freeze(freeze.clone(), batch)?;
+        Ok(freeze)
+    }
+}
+
+pub struct Thaw {
+    pub id: FreezeId,
+    pub actor: Actor,
+}
+
+impl Request for Thaw {
+    type Answer = ();
+
+    fn carry_out(self, fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
+        let Self { id, actor } = self;
+        let freeze = match fleet.rollouts.thaw(&id) {
+            Some(freeze) => freeze,
+            None => {
+                let gone =
+                    || Problem::not_found(format!("there is no freeze {id}; it may have ended"));
+                let (host, freeze) = fleet.hosts.frozen_after_rollback(&id).ok_or_else(gone)?;
+                fleet.tell(&host, Event::Thawed, batch)?;
+                freeze
+            }
+        };
+        Ok(fleet.thawed(&freeze, &actor, batch)?)
+    }
+}

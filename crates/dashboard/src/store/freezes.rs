@@ -1,0 +1,23 @@
+//! The freezes that are in force. Those that have ended are in the audit log.
+
+use nixfleet_core::{host::freeze::Freeze, model::names::FreezeId};
+
+use super::{
+    Result, Store,
+    columns::{Columns, Json},
+};
+
+impl Store {
+    pub fn freezes(&self) -> Result<Vec<Freeze>> {
+        self.all("SELECT record FROM freezes ORDER BY rowid", (), |row| row.json(0))
+    }
+
+    pub fn add_freeze(&self, freeze: &Freeze) -> Result<()> {
+        let sql = "INSERT INTO freezes (id, record) VALUES (?, ?)";
+        self.execute(sql, (freeze.id.as_str(), Json(freeze))).map(drop)
+    }
+
+    pub fn remove_freeze(&self, id: &FreezeId) -> Result<()> {
+        self.execute("DELETE FROM freezes WHERE id = ?", [id.as_str()]).map(drop)
+    }
+}
