@@ -42,6 +42,9 @@ impl Hosts {
         self.check(choice)?;
         let matcher = choice.matcher();
         let chosen = self.names(|host| matcher.matches(&host.name, &host.facts.tags));
-        if chosen.is_empty() { Err(Problem::not_found("no host matches")) } else { Ok(chosen) }
+        if chosen.is_empty() {
+            return Err(Problem::not_found(format!("no host matches {choice}")));
+        }
+        Ok(chosen)
     }
 }
