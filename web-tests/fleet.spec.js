@@ -46,7 +46,7 @@ test("counts, search, tags and sorting filter the list from the URL", async ({
   await expect(page.getByLabel("Search hosts")).toHaveValue("WE");
 
   await test.step("every column stays in view at each width", async () => {
-    for (const width of [1280, 1279, 900, 899, 360]) {
+    for (const width of [1640, 1280, 1279, 900, 899, 360]) {
       await page.setViewportSize({ width, height: 1200 });
       for (const cell of await row(page, "web2").getByRole("cell").all()) {
         await expect(cell).toBeInViewport({ ratio: 0.95 });

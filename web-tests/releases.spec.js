@@ -7,13 +7,11 @@ import {
   open,
   region,
   row,
+  short,
   state,
   test,
   toast,
 } from "./support/test.js";
-
-/** @param {string} commit */
-const short = (commit) => commit.slice(0, 7);
 
 test("a host shows the commit that it runs, and not its clone's", async ({ page, loggedIn }) => {
   const fleet = await loggedIn({ hosts: ["db1", "web1"] });
@@ -23,12 +21,12 @@ test("a host shows the commit that it runs, and not its clone's", async ({ page,
   await fleet.run("web1", "pull");
 
   await expect(row(page, "web1")).toContainText(`1 behind${running}`);
-  await expect(row(page, "web1")).not.toContainText(pulled);
+  await expect(row(page, "web1").locator(".in-commit")).toHaveText(running);
   await expect(row(page, "web1").getByTitle(`the clone is at ${pulled}`).first()).toHaveText("OK");
   await expect(row(page, "db1").getByTitle("No known commit")).toHaveText("unknown");
   await inspect(page, "fleet-commits");
   // The narrowest screens on which a row has one line, and two.
-  for (const width of [1280, 900]) {
+  for (const width of [1640, 1280, 900]) {
     await page.setViewportSize({ width, height: 900 });
     const overflow = () => row(page, "web1").evaluate((it) => it.scrollWidth - it.clientWidth);
     await expect.poll(overflow).toBe(0);

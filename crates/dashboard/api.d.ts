@@ -23,6 +23,9 @@ export interface components {
             id?: null | components["schemas"]["CommandId"];
             message: string;
         };
+        ApprovalOrder: {
+            commit: components["schemas"]["CommitPrefix"];
+        };
         AuditEntry: {
             action: string;
             actor: string;
@@ -31,16 +34,42 @@ export interface components {
             timestamp: components["schemas"]["Moment"];
         };
         Branch: string;
-        BulkRequest: components["schemas"]["Selection"] & components["schemas"]["Request"];
-        Cause: "git_authentication" | "unknown_host_key" | "missing_repository" | "missing_branch" | "missing_flake" | "missing_attribute" | "lock_file_outdated" | "evaluation_error" | "derivation_failed" | "hash_mismatch" | "disk_full" | "out_of_memory" | "activation_lock_held" | "network" | "certificate" | "secret_decryption" | "files_in_the_way" | "app_management" | "full_disk_access" | "password_needed" | "bootloader" | "pre_switch_check" | "missing_program" | "stalled" | "not_on_branch" | "unsigned_commit" | "unknown_signer" | "older_commit" | "removes_agent" | "unknown_system" | "not_allowed" | "busy" | "launch_failed" | "wrong_host" | "activation_script" | "target_refused" | "emergency_mode" | "needed_for_boot" | "impure_evaluation" | "missing_file" | "infinite_recursion" | "failed_assertion" | "unknown_option" | "invalid_option" | "conflicting_definitions" | "unfree_package" | "insecure_package" | "broken_package" | "unsupported_package" | "removed_package" | "file_collision" | "missing_source" | "missing_input" | "missing_submodule" | "lfs_pointer" | "encrypted_file" | "git_filter" | "cache_unavailable" | "cache_refused" | "cache_signature" | "cache_damaged" | "rate_limited" | "clock" | "killed" | "resource_limit" | "not_writable" | "nix_daemon" | "nix_too_old" | "nix_settings" | "store_locked" | "store_damaged" | "no_builder" | "build_timeout" | "unknown";
+        BranchView: {
+            name: components["schemas"]["Branch"];
+            target?: null | components["schemas"]["CommitView"];
+            target_error?: string | null;
+        };
+        BulkOrder: components["schemas"]["Choice"] & components["schemas"]["CommandOrder"];
+        Cause: "git_authentication" | "unknown_host_key" | "missing_repository" | "missing_branch" | "missing_flake" | "missing_attribute" | "lock_file_outdated" | "evaluation_error" | "derivation_failed" | "hash_mismatch" | "disk_full" | "out_of_memory" | "activation_lock_held" | "network" | "certificate" | "secret_decryption" | "files_in_the_way" | "app_management" | "full_disk_access" | "password_needed" | "bootloader" | "pre_switch_check" | "missing_program" | "stalled" | "not_on_branch" | "unsigned_commit" | "unknown_signer" | "older_commit" | "removes_agent" | "unknown_system" | "not_allowed" | "busy" | "launch_failed" | "wrong_host" | "activation_script" | "target_refused" | "emergency_mode" | "needed_for_boot" | "check_failed" | "needs_reboot" | "impure_evaluation" | "missing_file" | "infinite_recursion" | "failed_assertion" | "unknown_option" | "invalid_option" | "conflicting_definitions" | "unfree_package" | "insecure_package" | "broken_package" | "unsupported_package" | "removed_package" | "file_collision" | "missing_source" | "missing_input" | "missing_submodule" | "lfs_pointer" | "encrypted_file" | "git_filter" | "cache_unavailable" | "cache_refused" | "cache_signature" | "cache_damaged" | "rate_limited" | "clock" | "killed" | "resource_limit" | "not_writable" | "nix_daemon" | "nix_too_old" | "nix_settings" | "store_locked" | "store_damaged" | "no_builder" | "build_timeout" | "unknown";
         Check: {
             code: components["schemas"]["Code"];
             message: string;
             valid: boolean;
         };
-        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "unknown";
+        CheckReport: {
+            message: string;
+            name: string;
+            since: components["schemas"]["Moment"];
+            state: components["schemas"]["CheckState"];
+        };
+        CheckState: "passing" | "failing" | "pending" | "unknown";
+        Choice: components["schemas"]["Selection"] & {
+            all_tags: components["schemas"]["Tag"][];
+            exclude: string[];
+            exclude_tags: components["schemas"]["Tag"][];
+        };
+        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "frozen" | "trial_not_allowed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "unhealthy" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "trial" | "unknown";
         CommandId: string;
-        CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "unknown";
+        CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "try" | "unknown";
+        CommandOrder: {
+            boot?: boolean;
+            branch?: null | components["schemas"]["Branch"];
+            command: components["schemas"]["CommandKind"];
+            commit?: null | components["schemas"]["CommitPrefix"];
+            force?: boolean;
+            seconds?: number | null;
+            system?: null | components["schemas"]["StorePath"];
+        };
         CommandSummary: {
             code: components["schemas"]["Code"];
             command: components["schemas"]["CommandKind"];
@@ -60,6 +89,7 @@ export interface components {
             actions: components["schemas"]["Action"][];
             alternatives: components["schemas"]["Alternative"][];
             boot: boolean;
+            branch?: null | components["schemas"]["Branch"];
             cause?: null | components["schemas"]["Cause"];
             commit?: null | components["schemas"]["CommitId"];
             commit_before?: null | components["schemas"]["CommitId"];
@@ -88,6 +118,7 @@ export interface components {
             tests: components["schemas"]["TestResult"][];
         };
         CommitId: string;
+        CommitPrefix: string;
         CommitView: {
             author: string;
             committed_at: components["schemas"]["Moment"];
@@ -98,6 +129,7 @@ export interface components {
             message: string;
             status: components["schemas"]["Health"];
         };
+        Concern: "downgrade" | "undoes_rollback" | "undone" | "ends_trial" | "off_branch" | "takes_over" | "frozen" | "offline" | "unhealthy" | "group_is_short" | "unchanged" | "unknown";
         Delta: {
             commands: components["schemas"]["CommandView"][];
             fleet: null | components["schemas"]["FleetView"];
@@ -123,41 +155,91 @@ export interface components {
             log?: string[];
             name: string;
         };
+        Fix: {
+            commit: components["schemas"]["CommitId"];
+            subject: string;
+        };
         FleetView: {
             branch?: null | components["schemas"]["Branch"];
+            branches?: components["schemas"]["BranchView"][];
             conflicts?: components["schemas"]["NameConflict"][];
+            follows?: components["schemas"]["FollowView"][];
+            freezes?: components["schemas"]["Freeze"][];
             refused_agents?: components["schemas"]["RefusedAgent"][];
             repo_url?: string | null;
             target?: null | components["schemas"]["CommitView"];
             target_error?: string | null;
             version: string;
         };
+        FollowView: {
+            after?: null | components["schemas"]["Tag"];
+            approval: boolean;
+            branch?: null | components["schemas"]["Branch"];
+            commit?: null | components["schemas"]["CommitId"];
+            current_commit?: null | components["schemas"]["CommitId"];
+            current_since?: null | components["schemas"]["Moment"];
+            frozen: number;
+            hosts: number;
+            message: string;
+            rollout?: null | components["schemas"]["RolloutId"];
+            since?: null | components["schemas"]["Moment"];
+            subject?: string | null;
+            tag: components["schemas"]["Tag"];
+            until?: null | components["schemas"]["Moment"];
+            waiting_for?: null | components["schemas"]["Wait"];
+            warnings: string[];
+        };
+        Freeze: components["schemas"]["Choice"] & {
+            after_rollback?: boolean;
+            by: string;
+            created_at: components["schemas"]["Moment"];
+            id: components["schemas"]["FreezeId"];
+            reason: string;
+            scope: string;
+            until?: null | components["schemas"]["Moment"];
+        };
+        FreezeId: string;
+        FreezeOrder: components["schemas"]["Choice"] & {
+            all: boolean;
+            reason: string;
+            seconds: number | null;
+        };
         Handle: string;
         Health: "ok" | "outdated" | "error" | "unknown";
+        HealthReport: {
+            checks: components["schemas"]["CheckReport"][];
+            failed_units: string[];
+            watches_units: boolean;
+        };
         HostDetail: components["schemas"]["HostView"] & {
             blamed_commit?: null | components["schemas"]["CommitId"];
             boot_system?: null | components["schemas"]["StorePath"];
             commands: components["schemas"]["CommandKind"][];
             expected_agent?: null | components["schemas"]["ExpectedAgent"];
             expected_system?: null | components["schemas"]["StorePath"];
+            health_report?: null | components["schemas"]["HealthReport"];
             identity: components["schemas"]["AgentIdentity"];
             previous_system?: null | components["schemas"]["StorePath"];
             revoked: boolean;
             specialisation?: null | components["schemas"]["Specialisation"];
             systems: components["schemas"]["KnownSystem"][];
             test_run?: null | components["schemas"]["TestRun"];
+            try_branches?: string[];
         };
         HostName: string;
         HostStatus: {
             agent: components["schemas"]["Compartment"];
             git: components["schemas"]["Compartment"];
+            health?: components["schemas"]["Compartment"];
             system: components["schemas"]["Compartment"];
             tests: components["schemas"]["Compartment"];
         };
         HostView: components["schemas"]["HostStatus"] & {
+            branch?: null | components["schemas"]["Branch"];
             command?: null | components["schemas"]["CommandSummary"];
             commit?: null | components["schemas"]["CommitId"];
             commits_behind?: number | null;
+            frozen?: null | components["schemas"]["Freeze"];
             last_seen?: null | components["schemas"]["Moment"];
             name: components["schemas"]["HostName"];
             nixpkgs_date?: null | components["schemas"]["Moment"];
@@ -168,7 +250,11 @@ export interface components {
             running_system?: null | components["schemas"]["StorePath"];
             standing: components["schemas"]["Standing"];
             tags: components["schemas"]["Tag"][];
+            trial?: null | components["schemas"]["TrialView"];
+            trouble?: string | null;
             vitals: components["schemas"]["Vitals"];
+            waiting?: null | components["schemas"]["Waiting"];
+            wanted?: null | components["schemas"]["WantedView"];
         };
         IssuedToken: {
             token: string;
@@ -204,13 +290,20 @@ export interface components {
             totp?: string | null;
             username: string;
         };
+        MemberFailure: {
+            command?: null | components["schemas"]["CommandId"];
+            message: string;
+        };
         MemberState: "pending" | "waiting" | "switching" | "testing" | "passed" | "held" | "failed" | "withdrawn" | "rolling_back" | "rolled_back" | "unknown";
         MemberView: {
             command?: null | components["schemas"]["CommandId"];
+            failure?: null | components["schemas"]["MemberFailure"];
             host: components["schemas"]["HostName"];
             message: string;
             running_commit?: null | components["schemas"]["CommitId"];
             state: components["schemas"]["MemberState"];
+            unchanged?: boolean;
+            waiting_for?: null | components["schemas"]["Wait"];
             wave: number;
         };
         Moment: string;
@@ -229,6 +322,7 @@ export interface components {
             password: string;
             role: components["schemas"]["Role"];
         };
+        OnFailure: "halt" | "rollback" | "unknown";
         OutputLines: {
             done: boolean;
             first: number;
@@ -255,6 +349,7 @@ export interface components {
                 actions: components["schemas"]["Action"][];
                 alternatives: components["schemas"]["Alternative"][];
                 boot: boolean;
+                branch?: null | components["schemas"]["Branch"];
                 cause?: null | components["schemas"]["Cause"];
                 commit?: null | components["schemas"]["CommitId"];
                 commit_before?: null | components["schemas"]["CommitId"];
@@ -301,19 +396,29 @@ export interface components {
         Page_RolloutSummary: {
             items: {
                 actions: components["schemas"]["RolloutAction"][];
+                branch?: null | components["schemas"]["Branch"];
                 commit: components["schemas"]["CommitId"];
                 counts: {
                     [key: string]: number;
                 };
                 created_at: components["schemas"]["Moment"];
+                failure?: string | null;
+                fix?: null | components["schemas"]["Fix"];
+                followed?: null | components["schemas"]["Tag"];
+                frozen?: number;
                 id: components["schemas"]["RolloutId"];
                 label: string;
                 message: string;
+                on_failure?: components["schemas"]["OnFailure"];
                 requested_by: string;
                 revision: number;
+                scope?: string;
                 soak_until?: null | components["schemas"]["Moment"];
                 state: components["schemas"]["RolloutState"];
+                subject?: string | null;
+                superseded?: number;
                 tone: components["schemas"]["Tone"];
+                waiting?: null | components["schemas"]["Waiting"];
                 wave: number;
                 waves: number;
             }[];
@@ -339,22 +444,26 @@ export interface components {
             wave_size: number | null;
         };
         Platform: "nixos" | "darwin" | "home-manager" | "profile" | "unknown";
+        Preview: {
+            commit: components["schemas"]["CommitId"];
+            subject?: string | null;
+            warnings: components["schemas"]["Warning"][];
+            waves: components["schemas"]["PreviewWave"][];
+        };
+        PreviewWave: {
+            hosts: components["schemas"]["HostName"][];
+            wave: number;
+        };
         Progress: {
             current: number;
             description: string;
             total: number;
         };
+        Reason: "command" | "rollback" | "trial" | "rollout" | "follow" | "by_hand" | "branch" | "unknown";
         RefusedAgent: {
             first_seen: components["schemas"]["Moment"];
             name: components["schemas"]["HostName"];
             reason: string;
-        };
-        Request: {
-            boot?: boolean;
-            command: components["schemas"]["CommandKind"];
-            commit?: null | components["schemas"]["CommitId"];
-            force?: boolean;
-            system?: null | components["schemas"]["StorePath"];
         };
         Role: "viewer" | "operator" | "admin";
         RolloutAction: "pause" | "resume" | "cancel" | "rollback" | "unknown";
@@ -362,25 +471,36 @@ export interface components {
             action: components["schemas"]["RolloutAction"];
         };
         RolloutId: string;
-        RolloutRequest: components["schemas"]["Selection"] & components["schemas"]["Plan"] & {
-            commit?: null | components["schemas"]["CommitId"];
+        RolloutOrder: components["schemas"]["Choice"] & components["schemas"]["Plan"] & {
+            commit?: null | components["schemas"]["CommitPrefix"];
+            on_failure?: components["schemas"]["OnFailure"];
         };
         RolloutState: "running" | "soaking" | "paused" | "halted" | "completed" | "cancelled" | "rolling_back" | "rolled_back" | "unknown";
         RolloutSummary: {
             actions: components["schemas"]["RolloutAction"][];
+            branch?: null | components["schemas"]["Branch"];
             commit: components["schemas"]["CommitId"];
             counts: {
                 [key: string]: number;
             };
             created_at: components["schemas"]["Moment"];
+            failure?: string | null;
+            fix?: null | components["schemas"]["Fix"];
+            followed?: null | components["schemas"]["Tag"];
+            frozen?: number;
             id: components["schemas"]["RolloutId"];
             label: string;
             message: string;
+            on_failure?: components["schemas"]["OnFailure"];
             requested_by: string;
             revision: number;
+            scope?: string;
             soak_until?: null | components["schemas"]["Moment"];
             state: components["schemas"]["RolloutState"];
+            subject?: string | null;
+            superseded?: number;
             tone: components["schemas"]["Tone"];
+            waiting?: null | components["schemas"]["Waiting"];
             wave: number;
             waves: number;
         };
@@ -458,6 +578,11 @@ export interface components {
             secret: string;
             url: string;
         };
+        TrialView: {
+            branch: components["schemas"]["Branch"];
+            returns_to?: null | components["schemas"]["StorePath"];
+            until?: null | components["schemas"]["Moment"];
+        };
         UnitChanges: {
             reload: string[];
             restart: string[];
@@ -479,6 +604,27 @@ export interface components {
             disk_percent: number | null;
             load: number | null;
             memory_percent: number | null;
+        };
+        Wait: "turn" | "resume" | "window" | "after" | "approval" | "freeze" | "group" | "offline" | "command" | "reboot" | "checks" | "trial" | "person" | "unknown";
+        Waiting: {
+            for: components["schemas"]["Wait"];
+            message: string;
+            until?: null | components["schemas"]["Moment"];
+        };
+        WantedView: {
+            by?: string | null;
+            commit?: null | components["schemas"]["CommitId"];
+            message: string;
+            reason: components["schemas"]["Reason"];
+            rollout?: null | components["schemas"]["RolloutId"];
+            since?: null | components["schemas"]["Moment"];
+            system?: null | components["schemas"]["StorePath"];
+        };
+        Warning: {
+            code: components["schemas"]["Concern"];
+            hosts: components["schemas"]["HostName"][];
+            is_grave: boolean;
+            message: string;
         };
     };
     responses: never;

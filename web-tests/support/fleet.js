@@ -11,7 +11,10 @@ import { until } from "./sandbox.js";
  * @typedef {object} Options
  * @property {string[]} [hosts] They start online on version 1 of their systems, and have not pulled.
  * @property {string} [dashboard] More TOML for the dashboard.
+ * @property {string} [poll] How often the dashboard looks at the repository.
  * @property {string} [agent] More TOML for each agent.
+ * @property {Record<string, string>} [branches] The hosts that are not on main, each with its branch.
+ * @property {boolean} [checked] Each host has the check `app`, which passes until `breakApp`.
  * @property {string} [hostsFetchFrom] Where agents find the repository, if not at its path.
  */
 
@@ -22,13 +25,16 @@ export async function startFleet(sandbox, options = {}) {
   const hosts = names.map((name) => new Host(sandbox, name));
   const dashboard = new Dashboard(
     sandbox,
-    `repo = { url = "${repo.url}", branch = "main", poll = "1s" }\n${options.dashboard ?? ""}`,
+    `repo = { url = "${repo.url}", branch = "main", poll = "${options.poll ?? "1s"}" }\n${options.dashboard ?? ""}`,
   );
   await repo.create();
   const [systems] = await Promise.all([repo.build(), dashboard.start()]);
   for (const [index, host] of hosts.entries()) {
     const remote = options.hostsFetchFrom ?? repo.url;
-    await host.install(systems[index] ?? "", dashboard, remote, options.agent ?? "");
+    const branch = options.branches?.[host.name] ?? "main";
+    if (branch !== "main") await repo.fork(branch);
+    const settings = `${options.checked ? host.appCheck : ""}\n${options.agent ?? ""}`;
+    await host.install(systems[index] ?? "", dashboard, { url: remote, branch }, settings);
     void host.start();
   }
 

@@ -27,9 +27,9 @@ export class Host {
   }
 
   /** Activates a first system, as a person does before the first agent starts.
-   * @param {string} system @param {Dashboard} dashboard @param {string} repoUrl
+   * @param {string} system @param {Dashboard} dashboard @param {{ url: string, branch: string }} repo
    * @param {string} settings More TOML for the agent. */
-  async install(system, dashboard, repoUrl, settings) {
+  async install(system, dashboard, repo, settings) {
     const config = `
       url = "${dashboard.url}"
       token_file = "${dashboard.enrolmentTokenFile}"
@@ -38,7 +38,7 @@ export class Host {
       state_dir = "${this.path("state")}"
       tags = ["${this.name.replace(/\d+$/, "")}"]
       tests_dir = "tests"
-      repo = { url = "${repoUrl}", branch = "main" }
+      repo = { url = "${repo.url}", branch = "${repo.branch}", try_branches = ["try/*"] }
       profile = { attribute = 'hosts."${this.name}"', path = "${this.path("profile")}" }
       ${settings}`;
     this.#sandbox.write(this.path("agent.toml"), config);
@@ -69,6 +69,22 @@ export class Host {
   /** Which version of its system was activated last, going by the host's own files. */
   get version() {
     return Number(/\d+$/.exec(fs.readlinkSync(this.path("current"))));
+  }
+
+  /** The TOML for a check that `breakApp` fails. */
+  get appCheck() {
+    const command = JSON.stringify(["sh", "-c", `! cat ${this.path("broken")} 2>/dev/null`]);
+    return `checks.app = { command = ${command}, interval = "200ms", failures = 1 }`;
+  }
+
+  /** @param {string} complaint What the check prints. */
+  breakApp(complaint) {
+    fs.writeFileSync(this.path("broken.new"), `${complaint}\n`);
+    fs.renameSync(this.path("broken.new"), this.path("broken"));
+  }
+
+  mendApp() {
+    fs.rmSync(this.path("broken"));
   }
 
   /** Stops jobs at a stage until they are released. @param {"build" | "activate"} stage */

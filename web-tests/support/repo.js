@@ -36,7 +36,7 @@ export class Repo {
 
   /** Pushes a new version of every system, and resolves with the commit.
    * @param {string} subject @param {Hooks} [hooks] */
-  async push(subject, { build = "", activate = "" } = {}) {
+  async push(subject, { build = "", activate = "" } = {}, branch = "main") {
     const sandbox = this.#sandbox;
     const common = {
       ...{ version: ++this.version, build, activate, activated: "", evaluation_error: null },
@@ -55,8 +55,13 @@ export class Repo {
     this.write("fleet.json", JSON.stringify(fleet));
     await this.#git("add", "--all");
     await this.#git("commit", "--allow-empty", "--message", subject);
-    await this.#git("push", this.url, "main");
+    await this.#git("push", this.url, `HEAD:refs/heads/${branch}`);
     return this.#git("rev-parse", "HEAD");
+  }
+
+  /** Starts a branch at the newest commit. @param {string} branch */
+  fork(branch) {
+    return this.#git("push", this.url, `HEAD:refs/heads/${branch}`);
   }
 
   /** Builds the newest systems by hand, and resolves with their paths in the order of the hosts.

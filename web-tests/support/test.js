@@ -98,6 +98,12 @@ export const names = (page) => page.locator(".rows .name");
 export const row = (page, host) =>
   page.getByRole("row").filter({ has: page.getByRole("link", { name: host, exact: true }) });
 
+/** The item under Needs attention that says this. @param {Page} page @param {string | RegExp} text */
+export const concern = (page, text) =>
+  region(page, "Needs attention").getByRole("listitem").filter({ hasText: text });
+/** @param {string} commit */
+export const short = (commit) => commit.slice(0, 7);
+
 /** Chooses the item of a button's menu whose label is `item`.
  * @param {Page} page @param {string} menu @param {string} item */
 export async function choose(page, menu, item) {

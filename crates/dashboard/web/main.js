@@ -5,6 +5,7 @@ import { loginView, setupView, useLoginLink } from "./access/gate.js";
 import { ApiError } from "./api/client.js";
 import { refreshSession, session } from "./api/session.js";
 import { create } from "./lib/dom.js";
+import { ignoreStraySecondClicks } from "./lib/double-click.js";
 import { keepRedrawing, mount, redraw } from "./lib/redraw.js";
 import { currentRoute } from "./lib/route.js";
 import { shell } from "./shell.js";
@@ -61,6 +62,7 @@ addEventListener("unhandledrejection", (event) => {
 
 restoreTheme();
 keepRedrawing();
+ignoreStraySecondClicks();
 document.body.append(root);
 if (currentRoute().section !== "login") void refreshSession();
 mount(root, view);

@@ -37,6 +37,12 @@ export function allHosts() {
   return sortedHosts(revisions.hosts);
 }
 
+/** A branch's tip as last seen. @param {string | null | undefined} branch Absent for the dashboard's own. */
+export function tipOf(branch) {
+  const { fleet } = live;
+  return branch ? fleet?.branches.find((it) => it.name === branch)?.target : fleet?.target;
+}
+
 /**
  * `snapshot` means that deltas may have been missed.
  * @typedef {{ snapshot?: (snapshot: Snapshot) => void, delta?: (delta: Delta) => void }} Listener

@@ -17,13 +17,18 @@
 /** @template T @typedef {Omit<Sent["Page_LogEntry"], "items"> & { items: T[] }} Paged */
 
 /** @typedef {Sent["FleetView"]} Fleet */
+/** @typedef {Sent["CommitView"]} Commit */
+/** @typedef {Sent["Freeze"]} Freeze */
+/** @typedef {Sent["FollowView"]} Follow */
+/** @typedef {Partial<Schemas["Choice"]>} Choice */
 /** @typedef {Sent["NameConflict"]} NameConflict */
 /** @typedef {Sent["HostView"]} Host */
 /** @typedef {Sent["HostDetail"]} HostDetail */
+/** @typedef {Sent["WantedView"]} Wanted */
 /** @typedef {Sent["KnownSystem"]} KnownSystem */
 /** @typedef {Sent["TestResult"]} TestResult */
 
-/** @typedef {Schemas["Request"]} Request */
+/** @typedef {Schemas["CommandOrder"]} Request */
 /** @typedef {Schemas["CommandKind"]} CommandKind */
 /** @typedef {Schemas["Action"]} Action */
 /** @typedef {Sent["CommandSummary"]} CommandSummary */
@@ -35,6 +40,10 @@
 /** @typedef {Sent["OutputLines"]} OutputLines */
 /** @typedef {Sent["LogEntry"]} LogEntry */
 
+/** @typedef {Schemas["RolloutOrder"]} RolloutOrder */
+/** @typedef {Schemas["RolloutAction"]} RolloutAction */
+/** @typedef {Sent["Plan"]} Plan */
+/** @typedef {Sent["Preview"]} Preview */
 /** @typedef {Sent["RolloutSummary"]} RolloutSummary */
 /** @typedef {Sent["RolloutView"]} Rollout */
 /** @typedef {Sent["MemberView"]} Member */

@@ -79,6 +79,7 @@ function header(command) {
     meta: [
       [ui.when(command.created_at), ` by ${command.requested_by}`],
       command.commit && ui.commit(command.commit),
+      command.branch && ui.branch(command.branch),
       took(command),
       command.force && "forced",
       command.boot && "for the next boot",

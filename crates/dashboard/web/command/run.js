@@ -3,6 +3,8 @@
 /** @import { Command, CommandKind, Request } from "../api/types.js" */
 /** @import { Menu } from "../ui/menu.js" */
 import { apiError, path, send } from "../api/client.js";
+import { live } from "../api/live.js";
+import { terms } from "../freeze/actions.js";
 import { h } from "../lib/dom.js";
 import { counted, listed } from "../lib/format.js";
 import { currentRoute, go, href } from "../lib/route.js";
@@ -75,9 +77,16 @@ export async function run(hosts, request) {
 
 /** @typedef {{ host: string, code: string, message: string, alternatives: string[] }} Refusal */
 
+/** @typedef {{ accepted: Command[], refused: Refusal[] }} Answers */
+
 /** @param {string[]} hosts @param {Request} request @returns {Promise<void>} */
 export async function start(hosts, request) {
-  const { accepted, refused } = await submit(hosts, request);
+  await settle(request, await submit(hosts, request));
+}
+
+/** Follows the commands that have started, and offers ways on for the rest.
+ * @param {Request} request @param {Answers} answers */
+export async function settle(request, { accepted, refused }) {
   follow(accepted);
   if (refused.length === 0) return;
 
@@ -89,9 +98,8 @@ export async function start(hosts, request) {
   await start(again, { ...request, ...change });
 }
 
-/** @param {string[]} hosts @param {Request} request
- * @returns {Promise<{ accepted: Command[], refused: Refusal[] }>} */
-async function submit(hosts, request) {
+/** @param {string[]} hosts @param {Request} request @returns {Promise<Answers>} */
+export async function submit(hosts, request) {
   const [host] = hosts;
   if (host !== undefined && hosts.length === 1) {
     try {
@@ -129,7 +137,20 @@ function follow(commands) {
 /** @param {Request} request @param {Refusal[]} refused @param {number} started */
 function offerAlternatives(request, refused, started) {
   const hosts = refused.map((refusal) => refusal.host);
-  const reasons = [...Map.groupBy(refused, (refusal) => refusal.code).values()];
+  /** @param {Refusal} refusal */
+  const freezeOf = ({ code, host }) => (code === "frozen" ? live.hosts.get(host)?.frozen : null);
+  const reasons = [...Map.groupBy(refused, (it) => freezeOf(it)?.id ?? it.code).values()];
+  /** @param {Refusal[]} alike */
+  const reason = (alike) => {
+    const [first] = alike;
+    const freeze = first && freezeOf(first);
+    return h(
+      "p.reason",
+      hosts.length > 1 && h("strong", listed(alike.map((refusal) => refusal.host))),
+      h("span", freeze ? freeze.reason : prose(first?.message ?? "")),
+      freeze && h("span.soft", terms(freeze), `. It covers ${freeze.scope}.`),
+    );
+  };
   const offers = WAYS_ON.filter(({ answer }) =>
     refused.some((refusal) => refusal.alternatives.includes(answer)),
   );
@@ -137,13 +158,7 @@ function offerAlternatives(request, refused, started) {
     `${named(request.command)} was refused for ${subject(hosts)}`,
     [
       started > 0 && h("p", `It has started on ${counted(started, "other host")}.`),
-      reasons.map((alike) =>
-        h(
-          "p.reason",
-          hosts.length > 1 && h("strong", listed(alike.map((refusal) => refusal.host))),
-          h("span", prose(alike[0]?.message ?? "")),
-        ),
-      ),
+      reasons.map(reason),
       offers.map(({ label, effect }) => h("p.soft", h("strong", label), ` ${effect}`)),
     ],
     offers,

@@ -1,21 +1,27 @@
 // What needs a person, most urgent first, each with the next step.
 
 /** @import { Content } from "../lib/dom.js" */
-/** @import { Fleet, Host, RolloutSummary } from "../api/types.js" */
+/** @import { Fleet, Follow, Freeze, Host, RolloutSummary } from "../api/types.js" */
 /** @import { Status } from "../ui/parts.js" */
 /** @import { Census } from "./census.js" */
+import { tipOf } from "../api/live.js";
 import { may } from "../api/session.js";
 import { decide } from "../command/decide.js";
 import { run } from "../command/run.js";
+import { thawButton } from "../freeze/actions.js";
+import { endTrialButton } from "../host/trial.js";
 import { h } from "../lib/dom.js";
 import { brief, counted, listed, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
-import { ago } from "../lib/time.js";
+import { ago, appointment } from "../lib/time.js";
+import { fixButton } from "../rollout/controls.js";
+import { approveButton } from "../rollout/following.js";
 import { startRollout } from "../rollout/start.js";
 import { tell } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
 import { button, linkButton, prose, statusIcon } from "../ui/parts.js";
-import { COMPARTMENTS, standingLook } from "../ui/words.js";
+import { culprit, standingLook } from "../ui/words.js";
+import { leftBehind } from "./behind.js";
 
 /** More hosts than this with the same kind of trouble share one item. */
 const MOST_APART = 2;
@@ -23,10 +29,10 @@ const MOST_APART = 2;
 const IN_VIEW = 4;
 const ENDED = new Set(["completed", "cancelled", "rolled_back"]);
 
-/** @typedef {Status & { detail: string, action?: Content }} Item */
+/** @typedef {Status & { detail: string, action?: Content, key?: string }} Item */
 
 /** @param {Fleet} fleet @param {Census} census @param {Map<string, RolloutSummary>} rollouts */
-export function attention(fleet, { group, total }, rollouts) {
+export function attention(fleet, { group, hosts, total }, rollouts) {
   // A host is named once, for the most pressing reason.
   const mentioned = new Set([...group("undecided"), ...group("stalled")]);
   const rest = (/** @type {string} */ name) => group(name).filter((host) => !mentioned.has(host));
@@ -39,9 +45,18 @@ export function attention(fleet, { group, total }, rollouts) {
     ...refused(fleet),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),
-    ...behind(group("behind"), fleet),
+    ...fleet.follows.flatMap(following),
+    ...fleet.freezes.map(frozen),
+    ...each(
+      group("frozen").filter(isHeldByRollback),
+      "are frozen after a rollback",
+      { show: "frozen" },
+      rolledBack,
+    ),
+    ...leftBehind(fleet, hosts).flatMap((them) => behind(them, fleet)),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
     ...each(rest("offline"), "are offline", { show: "offline" }, offline),
+    ...each(group("trial"), "are on a trial", { show: "trial" }, onTrial),
   ];
   const busy = group("busy").length;
   const allCurrent = group("current").length === total;
@@ -71,7 +86,7 @@ export function attention(fleet, { group, total }, rollouts) {
 function entry(item) {
   return h(
     "li",
-    { key: item.label },
+    { key: item.key ?? item.label },
     statusIcon(item),
     h("p", { title: item.detail }, h("strong", item.label), " ", h("span", brief(item.detail))),
     item.action,
@@ -85,7 +100,7 @@ function each(hosts, predicate, query, describe) {
   if (!first || hosts.length <= MOST_APART) return hosts.map(describe);
   const label = `${number(hosts.length)} hosts ${predicate}`;
   const action = linkButton("Show", href.fleet(query));
-  return [{ ...describe(first), label, detail: names(hosts), action }];
+  return [{ ...describe(first), key: label, label, detail: names(hosts), action }];
 }
 
 /** @param {Host[]} hosts */
@@ -97,8 +112,11 @@ function names(hosts) {
 }
 
 /** @param {Fleet} fleet @returns {Item[]} */
-function unreadable({ target_error: detail }) {
-  return detail ? [{ tone: "bad", label: "The repository cannot be read", detail }] : [];
+function unreadable({ target_error: error, branches }) {
+  if (error) return [{ tone: "bad", label: "The repository cannot be read", detail: error }];
+  return branches.flatMap(({ name, target_error: detail }) =>
+    detail ? [{ tone: "bad", label: `The branch ${name} cannot be read`, detail }] : [],
+  );
 }
 
 /** @param {Fleet} fleet @returns {Item[]} */
@@ -137,25 +155,88 @@ function undecided({ name, command }) {
 }
 
 /** @param {RolloutSummary} summary @returns {Item} */
-function rollout({ id, commit, label, tone, message }) {
+function rollout(summary) {
+  const { id, commit, label, tone, message, fix } = summary;
   return {
+    key: id,
     tone,
     label: `Rollout of ${shortCommit(commit)}: ${label}`,
     detail: message,
-    action: linkButton("Open", href.rollout(id)),
+    action: [linkButton("Open", href.rollout(id)), fix && may("operator") && fixButton(summary)],
   };
 }
 
 /** @param {Host} host @returns {Item} */
 function failing(host) {
-  const { name, command } = host;
-  const failed = command?.final && ["bad", "warning"].includes(command.tone) ? command : undefined;
-  const broken = COMPARTMENTS.map((it) => host[it]).find((it) => it.status === "error");
+  const failed = culprit(host);
   return {
     tone: "bad",
-    label: `${name} is failing`,
-    detail: (failed ?? broken)?.message ?? "",
-    action: linkButton("See why", failed ? href.command(failed.id) : href.host(name)),
+    label: `${host.name} is failing`,
+    detail: host.trouble ?? "",
+    action: linkButton("See why", failed ? href.command(failed.id) : href.host(host.name)),
+  };
+}
+
+/** @param {Follow} follow @returns {Item[]} */
+function following(follow) {
+  const { tag, branch, hosts, commit, subject, waiting_for: wait, warnings } = follow;
+  /** @type {Item[]} */
+  const items = warnings.map((detail) => ({
+    key: `${tag} ${branch} ${detail}`,
+    tone: "warning",
+    label: `Following ${tag}`,
+    detail,
+  }));
+  if (commit && wait === "approval" && hosts > 0) {
+    items.push({
+      tone: "warning",
+      icon: "user",
+      label: `${tag} waits for approval of ${shortCommit(commit)}`,
+      detail: subject ?? "",
+      action: approveButton(follow),
+    });
+  }
+  return items;
+}
+
+/** @param {Freeze} freeze @returns {Item} */
+function frozen(freeze) {
+  const { id, scope, reason, by, until } = freeze;
+  return {
+    key: id,
+    tone: "warning",
+    icon: "frozen",
+    label: `Frozen: ${scope}`,
+    detail: `${reason} (${by}${until ? `, until ${appointment(until)}` : ""})`,
+    action: thawButton(freeze),
+  };
+}
+
+/** A rollback's freeze holds nothing up on a host that follows no tag. @param {Host} host */
+function isHeldByRollback({ frozen, waiting }) {
+  return frozen?.after_rollback && waiting?.for === "freeze";
+}
+
+/** @param {Host} host @returns {Item} */
+function rolledBack({ name, frozen, wanted }) {
+  return {
+    tone: "warning",
+    icon: "frozen",
+    label: `${name} does not follow`,
+    detail: wanted?.message ?? "",
+    action: frozen && thawButton(frozen),
+  };
+}
+
+/** @param {Host} host @returns {Item} */
+function onTrial(host) {
+  const { name, trial } = host;
+  return {
+    tone: "neutral",
+    icon: "branch",
+    label: `${name} is on a trial`,
+    detail: `of ${trial?.branch}${trial?.until ? `, until ${appointment(trial.until)}` : ""}`,
+    action: endTrialButton(host),
   };
 }
 
@@ -169,29 +250,36 @@ function stalled({ name, command }) {
   };
 }
 
-/** A host that is busy may be catching up already.
- * @param {Host[]} all @param {Fleet} fleet @returns {Item[]} */
-function behind(all, fleet) {
-  const hosts = all.filter((host) => host.command?.final !== false);
+/** @param {Host[]} hosts All of one branch. @param {Fleet} fleet @returns {Item[]} */
+function behind(hosts, fleet) {
   const [first] = hosts;
   if (!first) return [];
   const chosen = () => hosts.map((host) => host.name);
   const alone = hosts.length === 1;
-  const update = alone
-    ? button("Pull and switch", () => run(chosen(), { command: "pull-switch" }))
-    : button("Roll out…", () => startRollout(chosen()));
+  const update =
+    alone && first.online
+      ? button("Pull and switch", () => run(chosen(), { command: "pull-switch" }))
+      : button("Roll out…", () => startRollout({ hosts: chosen() }));
+  const who = alone ? `${first.name} is` : `${number(hosts.length)} hosts are`;
+  // The counts have these under another word.
+  const others = ["failing", "offline"].flatMap((standing) => {
+    const count = hosts.filter((host) => host.standing === standing).length;
+    return count > 0 ? `${number(count)} ${standing}` : [];
+  });
+  const among = others.length > 0 ? `, counting ${others.join(" and ")}` : "";
   return [
     {
       ...standingLook("behind"),
-      label: alone ? `${first.name} is behind` : `${number(hosts.length)} hosts are behind`,
-      detail: alone ? whyBehind(first, fleet) : names(hosts),
-      action: may("operator") ? update : linkButton("Show", href.fleet({ show: "behind" })),
+      label: `${who} behind${first.branch === fleet.branch ? "" : ` ${first.branch}`}`,
+      detail: alone ? whyBehind(first) : names(hosts) + among,
+      action: may("operator") ? update : linkButton("Show", href.fleet({ sort: "commit" })),
     },
   ];
 }
 
-/** @param {Host} host @param {Fleet} fleet */
-function whyBehind({ running_commit: runs, system, agent }, { target }) {
+/** @param {Host} host */
+function whyBehind({ running_commit: runs, branch, system, agent }) {
+  const target = tipOf(branch);
   if (target && runs !== target.id) {
     return `it runs ${runs ? shortCommit(runs) : "no known commit"}; the target is ${shortCommit(target.id)}`;
   }
@@ -211,11 +299,12 @@ function needsReboot({ name, online }) {
 }
 
 /** @param {Host} host @returns {Item} */
-function offline({ name, last_seen: seen }) {
+function offline({ name, last_seen: seen, trouble }) {
+  const absence = seen ? `last seen ${ago(seen)}` : "it has not connected yet";
   return {
     ...standingLook("offline"),
     label: `${name} is offline`,
-    detail: seen ? `last seen ${ago(seen)}` : "it has not connected yet",
+    detail: trouble ? `${absence}; ${trouble}` : absence,
     action: linkButton("Open", href.host(name)),
   };
 }

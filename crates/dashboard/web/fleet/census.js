@@ -10,7 +10,7 @@ function hasStalled({ final, code, stalled_since: since }) {
 
 /** Groups the fleet in one pass. @param {Host[]} hosts */
 export function census(hosts) {
-  /** Hosts by standing, and under `reboot`, `busy`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
+  /** Hosts by standing, and under `reboot`, `frozen`, `trial`, `busy`, `undecided` and `stalled`. @type {Map<string, Host[]>} */
   const groups = new Map();
   /** How many hosts carry each tag. @type {Map<string, number>} */
   const tags = new Map();
@@ -20,12 +20,15 @@ export function census(hosts) {
   for (const host of hosts) {
     file(host.standing, host);
     if (host.reboot_needed) file("reboot", host);
+    if (host.frozen) file("frozen", host);
+    if (host.trial) file("trial", host);
     if (host.command?.final === false) file("busy", host);
     if (awaitsDecision(host.command)) file("undecided", host);
     else if (host.command && hasStalled(host.command)) file("stalled", host);
     for (const tag of host.tags) tags.set(tag, (tags.get(tag) ?? 0) + 1);
   }
   return {
+    hosts,
     total: hosts.length,
     tags,
     /** @param {string} name */

@@ -13,6 +13,8 @@ import { changeQuery } from "./query.js";
 const STANDINGS = ["current", "behind", "failing", "offline"];
 /** @type {Look} */
 const REBOOT = { label: "Reboot needed", tone: "warning", icon: "reboot" };
+/** @type {Look} */
+const FROZEN = { label: "Frozen", tone: "warning", icon: "frozen" };
 
 /** @param {Fleet} fleet @param {Census} census @param {string} show */
 export function overview(fleet, census, show) {
@@ -40,6 +42,7 @@ export function overview(fleet, census, show) {
     h(
       "div.counts",
       STANDINGS.map((name) => count(name, standingLook(name))),
+      count("frozen", FROZEN),
       count("reboot", REBOOT),
     ),
   );
@@ -55,7 +58,7 @@ function target({ target, branch, repo_url: url, target_error: error }) {
     : [error ? "The repository cannot be read" : "Reading the repository…", url];
   return h(
     "div.target",
-    h("p.eyebrow", { title: url }, icon("commit"), "Target", branch && h("code", branch)),
+    h("p.eyebrow", { title: url }, icon("commit"), "Target", branch && h("code.branch", branch)),
     h("h2", { title: target?.subject }, target ? target.subject || "(no subject)" : absence[0]),
     h(
       "p.meta",

@@ -7,6 +7,7 @@ import { h } from "../lib/dom.js";
 import { memo, redraw } from "../lib/redraw.js";
 import { currentRoute } from "../lib/route.js";
 import { tick } from "../lib/time.js";
+import { followingCard } from "../rollout/following.js";
 import { button, nothing, pending } from "../ui/parts.js";
 import { addHostGuide } from "./add-host.js";
 import { attention } from "./attention.js";
@@ -61,4 +62,9 @@ export function fleetPage(signal, _argument, main) {
 /** @type {(fleet: Fleet, counts: Census, rollouts: typeof live.rollouts, show: string,
  *   tick: number) => Markup} */
 const drawGlance = (fleet, counts, rollouts, show) =>
-  h("div.glance", overview(fleet, counts, show), attention(fleet, counts, rollouts));
+  h(
+    "div.glance",
+    overview(fleet, counts, show),
+    attention(fleet, counts, rollouts),
+    followingCard(fleet),
+  );

@@ -1,7 +1,7 @@
 // Which hosts the list shows, and in which order. All of it lives in the URL.
 
 /** @import { Host } from "../api/types.js" */
-import { literally } from "../lib/format.js";
+import { nameMatcher } from "../lib/format.js";
 import { currentRoute, href, replace } from "../lib/route.js";
 import { COMPARTMENTS, named } from "../ui/words.js";
 
@@ -52,6 +52,7 @@ const age = (moment) => (moment ? -Date.parse(moment) : undefined);
 const FIGURES = {
   status: (host) => URGENCY.indexOf(host.standing),
   commit: (host) => host.commits_behind,
+  wanted: ({ waiting }) => (waiting ? Number(waiting.for === "person") : undefined),
   ...Object.fromEntries(
     COMPARTMENTS.map((name) => [name, (host) => SEVERITY.indexOf(host[name].status)]),
   ),
@@ -71,30 +72,32 @@ export function applyQuery(hosts, { search, show, tags, sort }) {
   const terms = search.split(/\s+/).filter(Boolean).map(term);
   const shown = hosts.filter(
     (host) =>
-      (!show || (show === "reboot" ? host.reboot_needed : host.standing === show)) &&
+      (!show || isIn(host, show)) &&
       (tags.length === 0 || tags.some((tag) => host.tags.includes(tag))) &&
       terms.every((matches) => matches(host)),
   );
   return sorted(shown, sort);
 }
 
-/** A glob matches whole names, as on the command line. Any other word matches part of a name, of a
- * tag or of the platform, or the start of the running commit.
+/** @param {Host} host @param {string} show */
+function isIn(host, show) {
+  if (show === "reboot") return host.reboot_needed;
+  if (show === "frozen" || show === "trial") return host[show] !== null;
+  return host.standing === show;
+}
+
+/** A glob matches whole names. Any other word matches part of a name, of a tag or of the platform,
+ * the start of the running commit, or a whole branch.
  * @param {string} word @returns {(host: Host) => boolean} */
 function term(word) {
-  if (/[*?]/.test(word)) {
-    const glob = literally(word)
-      .replace(/(\\\*)+/g, ".*")
-      .replaceAll("\\?", ".");
-    const whole = new RegExp(`^${glob}$`, "i");
-    return (host) => whole.test(host.name);
-  }
-  const part = new RegExp(literally(word), "i");
+  const matches = nameMatcher(word);
+  if (/[*?]/.test(word)) return (host) => matches(host.name);
   const start = word.length >= SHORTEST_COMMIT && word.toLowerCase();
-  return ({ name, tags, platform, running_commit: commit }) =>
-    part.test(name) ||
-    tags.some((tag) => part.test(tag)) ||
-    part.test(named(platform)) ||
+  return ({ name, tags, platform, branch, running_commit: commit }) =>
+    matches(name) ||
+    tags.some(matches) ||
+    matches(named(platform)) ||
+    branch === word ||
     (start !== false && (commit ?? "unknown").startsWith(start));
 }
 

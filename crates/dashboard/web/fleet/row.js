@@ -2,17 +2,27 @@
 
 /** @import { Content } from "../lib/dom.js" */
 /** @import { Host } from "../api/types.js" */
+import { live } from "../api/live.js";
 import { may } from "../api/session.js";
 import { meter, progressLine } from "../command/progress.js";
 import { commandMenu } from "../command/run.js";
+import { freeze } from "../freeze/actions.js";
 import { h } from "../lib/dom.js";
 import { number } from "../lib/format.js";
 import { href } from "../lib/route.js";
-import { ago, dateTime, roughly, since } from "../lib/time.js";
+import { ago, appointment, dateTime, roughly, since } from "../lib/time.js";
 import { openTab } from "../output/tabs.js";
 import { moreButton } from "../ui/menu.js";
-import { commit, status } from "../ui/parts.js";
-import { COMPARTMENTS, NO_KNOWN_COMMIT, healthLook, named, standingLook } from "../ui/words.js";
+import { branch, commit, status } from "../ui/parts.js";
+import {
+  COMPARTMENTS,
+  NO_KNOWN_COMMIT,
+  decider,
+  healthLook,
+  named,
+  standingLook,
+  waitLook,
+} from "../ui/words.js";
 import { toggleTag } from "./query.js";
 
 const OLD_NIXPKGS_MS = 90 * 86_400_000;
@@ -22,7 +32,8 @@ const OLD_NIXPKGS_MS = 90 * 86_400_000;
 export const COLUMNS = [
   { name: "name", label: "Host", cell: identity },
   { name: "status", label: "Status", cell: standing },
-  { name: "commit", label: "Commit", cell: runningCommit },
+  { name: "commit", label: "Runs", cell: runningCommit },
+  { name: "wanted", label: "Should run", cell: wantedRelease },
   ...COMPARTMENTS.map((name) => ({
     name,
     label: named(name),
@@ -56,17 +67,23 @@ export function hostCells(host, selected, onSelect) {
 /** @param {Host} host */
 function menu({ name, command }) {
   const output = command && { label: "Show output", run: () => openTab(command.id) };
-  return [...(may("operator") ? commandMenu([name]) : []), [output]];
+  const hold = { label: "Freeze…", run: () => freeze({ hosts: [name] }) };
+  return may("operator") ? [...commandMenu([name]), [hold, output]] : [[output]];
 }
 
 /** @param {Host} host */
-function identity({ name, platform, tags }) {
+function identity({ name, platform, tags, branch: own }) {
   // The toolbar's tag menu does the same by keyboard, without a stop for each tag of each row.
   const tag = (/** @type {string} */ text) =>
     h("span.tag", { onclick: () => toggleTag(text) }, text);
   return [
     h("a.name", { href: href.host(name), title: name }, name),
-    h("span.under", h("span", named(platform)), tags.map(tag)),
+    h(
+      "span.under",
+      own && own !== live.fleet?.branch && branch(own),
+      h("span", named(platform)),
+      tags.map(tag),
+    ),
   ];
 }
 
@@ -74,9 +91,44 @@ function identity({ name, platform, tags }) {
 function standing(host) {
   const look = standingLook(host.standing);
   const behind = host.standing === "behind" && host.commits_behind;
+  const { frozen, trial, trouble } = host;
+  /** @type {[label: string, detail: string][]} */
+  const flags = [];
+  if (frozen) flags.push(["Frozen", `Frozen by ${frozen.by}: ${frozen.reason}`]);
+  if (trial) flags.push(["On trial", `On a trial of ${trial.branch}`]);
+  if (host.reboot_needed) flags.push(["Reboot needed", "Reboot needed"]);
+  const title = flags.map(([, detail]) => detail).join("\n");
   return [
-    status(behind ? { ...look, label: `${number(behind)} behind` } : look),
-    host.reboot_needed && h("span.under.flag", { "data-tone": "warning" }, "Reboot needed"),
+    h(
+      "span.over",
+      { title: trouble },
+      status(behind ? { ...look, label: `${number(behind)} behind` } : look),
+    ),
+    flags.length > 0 &&
+      h(
+        "span.under.flag",
+        { "data-tone": "warning", title },
+        h("span.clipped", flags.map(([label]) => label).join(", ")),
+      ),
+  ];
+}
+
+/** What it should run and who decided that, over what it waits for. @param {Host} host */
+function wantedRelease({ wanted, waiting }) {
+  const end = waiting?.until ? `, until ${appointment(waiting.until)}` : "";
+  return [
+    h(
+      "span.over",
+      { title: wanted?.message },
+      wanted?.commit ? commit(wanted.commit) : absent(),
+      wanted && h("span.soft.clipped", wanted.by ? `by ${decider(wanted)}` : "branch tip"),
+    ),
+    waiting &&
+      h(
+        "span.under",
+        { title: waiting.message + end },
+        h("span.clipped", waitLook(waiting.for).label + end),
+      ),
   ];
 }
 
@@ -88,7 +140,12 @@ function runningCommit({ running_commit: id }) {
 /** @param {Host} host @param {(typeof COMPARTMENTS)[number]} name */
 function compartment(host, name) {
   const { status: health, message } = host[name];
-  return h("span.health", { title: message, "data-health": health }, status(healthLook(health)));
+  const look = healthLook(health);
+  return h(
+    "span.health",
+    { title: `${look.label}: ${message}`, "data-health": health },
+    status(look),
+  );
 }
 
 /** @param {Host} host */

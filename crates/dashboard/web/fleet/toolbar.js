@@ -4,6 +4,7 @@
 /** @import { Query } from "./query.js" */
 import { may } from "../api/session.js";
 import { commandMenu, run } from "../command/run.js";
+import { freeze } from "../freeze/actions.js";
 import { h } from "../lib/dom.js";
 import { counted, number } from "../lib/format.js";
 import { startRollout } from "../rollout/start.js";
@@ -42,12 +43,17 @@ export function toolbar(query, census, shown, selection) {
     ),
     selection.size > 0
       ? selectionActions(selection)
-      : h("div.actions", linkButton([icon("plus"), "Add a host"], "#/add-host")),
+      : h(
+          "div.actions",
+          may("operator") &&
+            freezeButton({ hosts: query.tags.length > 0 ? [] : ["*"], tags: query.tags }),
+          linkButton([icon("plus"), "Add a host"], "#/add-host"),
+        ),
   );
 }
 
 export function clearFilters() {
-  changeQuery({ search: "", show: "", tags: [] });
+  changeQuery({ search: "", show: "" });
 }
 
 /** @param {string[]} chosen @param {Map<string, number>} counts */
@@ -73,6 +79,11 @@ function sortMenu(sort) {
   ]);
 }
 
+/** @param {import("../api/types.js").Choice} chosen */
+function freezeButton(chosen) {
+  return button([icon("frozen"), "Freeze…"], () => freeze(chosen));
+}
+
 /** @param {Set<string>} selection */
 function selectionActions(selection) {
   const hosts = () => [...selection];
@@ -85,10 +96,13 @@ function selectionActions(selection) {
     }),
     may("operator") && [
       menuButton("button.button", ["Run", icon("down")], () => commandMenu(hosts())),
+      freezeButton({ hosts: hosts() }),
       button("Pull and switch", () => run(hosts(), { command: "pull-switch" }), {
         "data-shortcut": true,
       }),
-      button([icon("waves"), "Roll out…"], () => startRollout(hosts()), { kind: "primary" }),
+      button([icon("waves"), "Roll out…"], () => startRollout({ hosts: hosts() }), {
+        kind: "primary",
+      }),
     ],
   );
 }

@@ -11,6 +11,8 @@ import { progressLine } from "../command/progress.js";
 import { testResults } from "../command/results.js";
 import { commandMenu, run } from "../command/run.js";
 import { gauge } from "../fleet/row.js";
+import { freeze } from "../freeze/actions.js";
+import { freezeNotice } from "../freeze/views.js";
 import { h } from "../lib/dom.js";
 import { brief, counted } from "../lib/format.js";
 import { href } from "../lib/route.js";
@@ -22,14 +24,18 @@ import {
   COMPARTMENTS,
   NO_KNOWN_COMMIT,
   awaitsDecision,
+  culprit,
   healthLook,
   named,
   standingLook,
 } from "../ui/words.js";
 import { credentialMenu, reEnrol } from "./credentials.js";
+import { healthCard } from "./health.js";
 import { historyCard } from "./history.js";
 import { identityCard } from "./identity.js";
+import { releaseCard } from "./release.js";
 import { systemsCard } from "./systems.js";
+import { startTrial, trialNotice } from "./trial.js";
 
 /** @type {Page} */
 export function hostPage(signal, name) {
@@ -49,14 +55,15 @@ export function hostPage(signal, name) {
       "div.page",
       header(host, reload),
       notices(host, reload),
+      releaseCard(host),
       h("div.compartments", { key: "compartments" }, compartments(host)),
-      identityCard(host),
       h(
         "div.columns",
         { key: "columns" },
-        h("div.stack", history()),
+        h("div.stack", healthCard(host), history()),
         h("div.stack", ui.card("Machine", machine(host)), systemsCard(host), testsCard(host)),
       ),
+      identityCard(host),
     );
   };
 }
@@ -68,12 +75,18 @@ function header(host, reload) {
   const offer = (command, kind) =>
     commands.includes(command) &&
     ui.button(named(command), () => run([name], { command }), { kind });
+  const trial = commands.includes("try") && {
+    label: "Try a branch…",
+    detail: "Run another branch here, before it is merged.",
+    run: () => startTrial(host),
+  };
   return ui.pageHeader({
     parent: ["Fleet", href.fleet()],
     title: name,
     status: ui.badge(standingLook(host.standing)),
     meta: [
       ["runs ", host.running_commit ? ui.commit(host.running_commit) : "no known commit"],
+      host.branch && host.branch !== live.fleet?.branch && ui.branch(host.branch),
       named(host.platform),
       host.online ? "online" : seen ? ["last seen ", ui.when(seen)] : "never seen",
       host.tags.length > 0 &&
@@ -82,9 +95,13 @@ function header(host, reload) {
     actions: [
       may("admin") &&
         menuButton("button.button", ["Manage", icon("down")], () => credentialMenu(name, reload)),
+      may("operator") && ui.button([icon("frozen"), "Freeze…"], () => freeze({ hosts: [name] })),
       may("operator") &&
         commands.length > 0 && [
-          menuButton("button.button", ["Run", icon("down")], () => commandMenu([name], commands)),
+          menuButton("button.button", ["Run", icon("down")], () => [
+            ...commandMenu([name], commands),
+            [trial],
+          ]),
           offer("build"),
           offer("pull-switch", "primary"),
         ],
@@ -98,7 +115,8 @@ function notices(host, reload) {
   const admit = may("admin") && ui.button("Re-enrol…", () => reEnrol(name).then(reload));
   const conflicts = live.fleet?.conflicts.filter((conflict) => conflict.name === name) ?? [];
   const refusal = live.fleet?.refused_agents.find((agent) => agent.name === name);
-  const notable = command && (!command.final || ["bad", "warning"].includes(command.tone));
+  const notable = command && (!command.final || culprit(host));
+  const trouble = !culprit(host) && !awaitsDecision(command) && host.trouble;
   return [
     revoked && ui.callout("bad", h("strong", "This host is revoked and cannot connect."), admit),
     refusal &&
@@ -121,6 +139,9 @@ function notices(host, reload) {
         admit,
       ),
     ),
+    trouble && ui.callout("bad", [h("strong", "Failing"), h("p", brief(trouble))]),
+    host.frozen && freezeNotice(host.frozen),
+    trialNotice(host),
     notable &&
       ui.callout(
         command.tone,
@@ -156,7 +177,10 @@ function compartments(host) {
   return COMPARTMENTS.map((name) =>
     ui.card(
       named(name),
-      [h("p", ui.prose(brief(host[name].message))), name === "git" && clone(host)],
+      [
+        h("p", name === "health" ? host.health.message : ui.prose(brief(host[name].message))),
+        name === "git" && clone(host),
+      ],
       ui.status(healthLook(host[name].status)),
     ),
   );

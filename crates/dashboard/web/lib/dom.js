@@ -138,7 +138,7 @@ function set(element, name, value, before) {
     if (Reflect.get(element, name) !== value) Reflect.set(element, name, value ?? "");
   } else if (name === "key" || value === before[name]) {
     return;
-  } else if (name === "defaultValue") {
+  } else if (name === "defaultValue" || name === "defaultChecked") {
     Reflect.set(element, name, value ?? "");
   } else if (name.startsWith("on")) {
     Reflect.set(element, name, value);

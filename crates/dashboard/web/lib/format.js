@@ -41,6 +41,26 @@ export function literally(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
+/** @param {string} glob With `*` and `?`. @param {string} [flags] */
+export function globToRegExp(glob, flags) {
+  const pattern = literally(glob)
+    .replace(/(\\\*)+/g, ".*")
+    .replaceAll("\\?", ".");
+  return new RegExp(`^${pattern}$`, flags);
+}
+
+/** A glob matches whole names, as on the command line, and any other word a part of one.
+ * @param {string} word @returns {(name: string) => boolean} */
+export function nameMatcher(word) {
+  const pattern = /[*?]/.test(word) ? globToRegExp(word, "i") : new RegExp(literally(word), "i");
+  return (name) => pattern.test(name);
+}
+
+/** A list as people type it, with commas or spaces. @param {string} text */
+export function words(text) {
+  return text.split(/[\s,]+/).filter(Boolean);
+}
+
 /** A message with its store paths shortened, for where there is little room. @param {string} text */
 export function brief(text) {
   return text.replace(/(?<![\w/.+-])\/[\w/.+-]*\/store\/\w{32}-/g, shortPath);

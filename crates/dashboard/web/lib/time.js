@@ -48,6 +48,12 @@ export function ago(moment) {
   return millis < 60_000 ? "just now" : `${roughly(millis)} ago`;
 }
 
+/** The time until `moment`: `40 s`, `1 h 59 min`, `12 d`. @param {string} moment */
+export function remaining(moment) {
+  const millis = -since(moment);
+  return millis < 3_600_000 || millis >= 172_800_000 ? roughly(millis) : ticking(millis);
+}
+
 /** `09:12:40` in the browser's time zone. @param {string} moment */
 export function clockTime(moment) {
   return new Date(moment).toTimeString().slice(0, 8);
@@ -58,6 +64,17 @@ export function dateTime(moment) {
   const date = new Date(moment);
   const day = [date.getFullYear(), date.getMonth() + 1, date.getDate()];
   return `${day.map((part) => String(part).padStart(2, "0")).join("-")} ${clockTime(moment)}`;
+}
+
+const APPOINTMENT = new Intl.DateTimeFormat("en-GB", {
+  ...{ weekday: "short", day: "numeric", month: "short" },
+  ...{ hour: "2-digit", minute: "2-digit", timeZoneName: "short" },
+});
+
+/** `Thu 5 Mar, 22:00 CET`. It names the browser's zone, as a window may be set in another.
+ * @param {string} moment */
+export function appointment(moment) {
+  return APPOINTMENT.format(new Date(moment));
 }
 
 /** Resolves after `millis`, or as soon as `signal` aborts.

@@ -1,25 +1,46 @@
 /** @import { History } from "../api/resource.js" */
 /** @import { RolloutSummary } from "../api/types.js" */
 /** @import { Page } from "../lib/route.js" */
+import { live } from "../api/live.js";
 import { history } from "../api/resource.js";
+import { may } from "../api/session.js";
+import { freeze } from "../freeze/actions.js";
+import { freezesCard } from "../freeze/views.js";
 import { h } from "../lib/dom.js";
-import { number, shortCommit } from "../lib/format.js";
+import { brief, counted, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
-import { paged, pageHeader, status, table, when } from "../ui/parts.js";
-import { memberBar } from "./waves.js";
+import { icon } from "../ui/icon.js";
+import * as ui from "../ui/parts.js";
+import { starter } from "../ui/words.js";
+import { countsOf, memberBar } from "./counts.js";
+import { followingCard } from "./following.js";
+import { startRollout } from "./start.js";
 
 /** @type {Page} */
 export function rolloutsPage(signal) {
   /** @type {History<RolloutSummary>} */
   const rollouts = history(signal, "rollouts", (delta) => delta.rollouts);
+  const freezes = freezesCard(signal);
   return () =>
     h(
       "div.page",
-      pageHeader({ title: "Rollouts", meta: ["One commit to many hosts: canaries, then waves"] }),
-      h(
-        "div.card",
-        paged(rollouts, "No rollout yet. Select hosts in the fleet to start one.", (items) =>
-          table(["Rollout", "State", "Hosts", "Outcome", "By", "When"], items.map(row)),
+      ui.pageHeader({
+        title: "Rollouts",
+        meta: ["One commit to many hosts: canaries, then waves"],
+        actions: may("operator") && [
+          ui.button([icon("frozen"), "Freeze…"], () => freeze({})),
+          ui.button([icon("waves"), "Roll out…"], () => startRollout({}), { kind: "primary" }),
+        ],
+      }),
+      live.fleet && followingCard(live.fleet),
+      freezes(),
+      ui.card(
+        "History",
+        ui.paged(rollouts, "No rollout yet.", (items) =>
+          h(
+            "div.rollouts",
+            ui.table(["Rollout", "Hosts", "State", "Outcome", "When"], items.map(row)),
+          ),
         ),
       ),
     );
@@ -27,21 +48,23 @@ export function rolloutsPage(signal) {
 
 /** @param {RolloutSummary} rollout */
 function row(rollout) {
-  const { id, counts } = rollout;
+  const { id, counts, subject, scope, branch, message } = rollout;
   const total = Object.values(counts).reduce((sum, count) => sum + count, 0);
   return {
     key: id,
     cells: [
-      h("a.name", { href: href.rollout(id) }, `Rollout of ${shortCommit(rollout.commit)}`),
-      status(rollout),
-      h(
-        "div.passed",
-        memberBar(counts),
-        `${number(counts.passed ?? 0)} of ${number(total)} passed`,
-      ),
-      h("span.summary", { title: rollout.message }, rollout.message),
-      rollout.requested_by,
-      when(rollout.created_at),
+      [
+        h(
+          "a.name",
+          { href: href.rollout(id) },
+          subject || `Rollout of ${shortCommit(rollout.commit)}`,
+        ),
+        h("p.soft", ui.commit(rollout.commit), branch && [" ", ui.branch(branch)]),
+      ],
+      [h("span.summary", { title: scope }, scope), h("p.soft", counted(total, "host"))],
+      [ui.status(rollout), memberBar(countsOf(rollout))],
+      h("span.summary", { title: message }, brief(message)),
+      [ui.when(rollout.created_at), h("p.soft", `by ${starter(rollout.requested_by)}`)],
     ],
   };
 }

@@ -1,21 +1,21 @@
-/** @import { Member, Rollout } from "../api/types.js" */
+/** @import { Content } from "../lib/dom.js" */
+/** @import { Rollout } from "../api/types.js" */
 /** @import { Page } from "../lib/route.js" */
-import { path, send } from "../api/client.js";
+import { path } from "../api/client.js";
 import { live } from "../api/live.js";
 import { Resource } from "../api/resource.js";
 import { may } from "../api/session.js";
+import { freezeNotice } from "../freeze/views.js";
 import { h } from "../lib/dom.js";
 import { brief, counted, number, shortCommit } from "../lib/format.js";
-import { memo } from "../lib/redraw.js";
-import { href } from "../lib/route.js";
 import { since, ticking } from "../lib/time.js";
-import { confirm } from "../ui/dialog.js";
-import { icon } from "../ui/icon.js";
 import * as ui from "../ui/parts.js";
-import { memberLook } from "../ui/words.js";
-import { legend, waves } from "./waves.js";
-
-const MOST_EXCEPTIONS = 50;
+import { starter, waitLook } from "../ui/words.js";
+import { fetchBranch } from "./commits.js";
+import { controls } from "./controls.js";
+import { exceptionsCard } from "./exceptions.js";
+import { approveButton } from "./following.js";
+import { wavesCard } from "./waves.js";
 
 /** @type {Page} */
 export function rolloutPage(signal, id) {
@@ -23,75 +23,84 @@ export function rolloutPage(signal, id) {
   const resource = new Resource(signal, path`rollouts/${id}`, (delta) =>
     delta.rollouts?.some((rollout) => rollout.id === id),
   );
-  const [picture, list] = [memo(waves), memo(exceptions)];
+  const buttons = controls((acted) => {
+    if (acted.revision > (resource.value?.revision ?? 0)) resource.value = acted;
+  });
+  const [waves, exceptions] = [wavesCard(), exceptionsCard()];
+
+  // Whoever comes back to a halted rollout may just have pushed its fix.
+  let hasLooked = false;
+  addEventListener("focus", () => (hasLooked = false), { signal });
+  /** @param {Rollout} rollout */
+  function lookForFix({ state, branch }) {
+    if (hasLooked || state !== "halted" || !may("operator")) return;
+    hasLooked = true;
+    void fetchBranch(branch, signal);
+  }
 
   return () => {
     const rollout = resource.value;
     if (!rollout) return ui.pendingPage(resource);
-    const { soak_until: soak } = rollout;
+    lookForFix(rollout);
     return h(
       "div.page",
-      header(rollout),
-      ui.callout(rollout.tone, [
-        h("strong", { role: "status" }, brief(rollout.message)),
-        rollout.state === "soaking" &&
-          soak &&
-          h("p", `The next wave is in ${ticking(-since(soak))}.`),
-      ]),
+      header(rollout, may("operator") && buttons(rollout)),
+      progress(rollout),
+      freezes(rollout).map(freezeNotice),
       h(
         "div.columns",
-        h(
-          "div.stack",
-          ui.card("Waves", picture(rollout), legend(rollout.counts)),
-          list(rollout.members),
-        ),
+        { key: "columns" },
+        h("div.stack", waves(rollout), exceptions(rollout.members)),
         h("div.stack", ui.card("Plan", plan(rollout))),
       ),
     );
   };
 }
 
-/** @param {Rollout} rollout */
-function header(rollout) {
-  const target = live.fleet?.target;
+/** @param {Rollout} rollout @param {Content} actions */
+function header(rollout, actions) {
   return ui.pageHeader({
     parent: ["Rollouts", "#/rollouts"],
     title: `Rollout of ${shortCommit(rollout.commit)}`,
     status: ui.badge(rollout),
     meta: [
-      target?.id === rollout.commit && target.subject,
+      rollout.subject,
+      rollout.branch && ui.branch(rollout.branch),
       counted(rollout.members.length, "host"),
-      [ui.when(rollout.created_at), ` by ${rollout.requested_by}`],
+      [ui.when(rollout.created_at), ` by ${starter(rollout.requested_by)}`],
     ],
-    actions: may("operator") && controls(rollout),
+    actions,
   });
 }
 
 /** @param {Rollout} rollout */
-function controls({ id, actions }) {
-  /** @param {string} action */
-  const act = (action) => send("POST", path`rollouts/${id}/actions`, { action });
-  const cancel = async () => {
-    const effect =
-      "Hosts that have the commit keep it. The others, offline ones too, will not get it.";
-    if (await confirm("Cancel this rollout?", effect, "Cancel rollout")) await act("cancel");
-  };
-  const rollBack = async () => {
-    const effect = "Each host that it switched goes back to the system that it ran before.";
-    if (await confirm("Roll this rollout back?", effect, "Roll back")) await act("rollback");
-  };
-  return [
-    actions.includes("rollback") && ui.button([icon("undo"), "Roll back…"], rollBack),
-    actions.includes("cancel") && ui.button([icon("close"), "Cancel…"], cancel),
-    actions.includes("pause") && ui.button([icon("pause"), "Pause"], () => act("pause")),
-    actions.includes("resume") &&
-      ui.button([icon("play"), "Resume"], () => act("resume"), { kind: "primary" }),
-  ];
+function progress({ id, tone, state, message, failure, fix, waiting, soak_until: soak }) {
+  const follow = live.fleet?.follows.find((it) => it.rollout === id && it.commit);
+  return ui.callout(
+    tone,
+    [
+      h("strong", { role: "status" }, brief(message)),
+      state === "soaking" && soak && h("p", `The soak ends in ${ticking(-since(soak))}.`),
+      waiting?.until && h("p", waitLook(waiting.for).label, " ", ui.until(waiting.until), "."),
+      failure && !message.includes(failure) && h("p", "It had halted: ", brief(failure)),
+      fix && h("p", "Pushed since: ", ui.commit(fix.commit), " ", fix.subject),
+      follow && h("p", `For the tag ${follow.tag}, ${follow.message}.`),
+    ],
+    follow && approveButton(follow),
+  );
+}
+
+/** Those that keep its hosts waiting. @param {Rollout} rollout */
+function freezes({ members, frozen }) {
+  const held = frozen > 0 ? members.filter((it) => it.waiting_for === "freeze") : [];
+  const all = held.flatMap((it) => live.hosts.get(it.host)?.frozen ?? []);
+  return [...new Map(all.map((it) => [it.id, it])).values()];
 }
 
 /** @param {Rollout} rollout */
-function plan({ plan }) {
+function plan({ plan, scope, on_failure: onFailure }) {
   return ui.facts([
+    ["Hosts", scope],
     ["Canaries", number(plan.canaries)],
     ["Preferred", plan.canary_hosts.join(", ")],
     ["Wave size", plan.wave_size ? number(plan.wave_size) : "Four times the last"],
@@ -99,31 +108,6 @@ function plan({ plan }) {
     ["Soak", plan.soak_seconds > 0 ? ticking(plan.soak_seconds * 1000) : "None"],
     ["Tests", plan.test ? "After each switch" : "Not run"],
     ["Halts after", counted(plan.max_failures, "failure")],
+    ["When it halts", onFailure === "rollback" ? "Rolls back by itself" : "Waits for a person"],
   ]);
-}
-
-/** The hosts that did not simply pass, with the reason. @param {Member[]} members */
-function exceptions(members) {
-  const odd = ["failed", "held", "waiting"].flatMap((state) =>
-    members.filter((member) => member.state === state),
-  );
-  const rows = odd
-    .slice(0, MOST_EXCEPTIONS)
-    .map(({ host, state, message, command, running_commit: runs }) => ({
-      key: host,
-      cells: [
-        h("a.name", { href: command ? href.command(command) : href.host(host) }, host),
-        ui.status(memberLook(state)),
-        ui.hostCommit(runs),
-        ui.prose(brief(message)),
-      ],
-    }));
-  return (
-    odd.length > 0 &&
-    ui.card(
-      "Failed, held and waiting",
-      ui.table(["Host", "State", "Commit", "Why"], rows),
-      odd.length > rows.length && h("span.soft", `${rows.length} of ${number(odd.length)}`),
-    )
-  );
 }

@@ -1,53 +1,148 @@
-/** @import { Rollout } from "../api/types.js" */
+// The dialog that starts a rollout, once its dry run has been shown.
+
+/** @import { Choice, Plan, Rollout, RolloutOrder } from "../api/types.js" */
+/** @import { Fields } from "../ui/form.js" */
 import { send } from "../api/client.js";
 import { live } from "../api/live.js";
 import { h } from "../lib/dom.js";
-import { counted, listed } from "../lib/format.js";
+import { counted, words } from "../lib/format.js";
+import { redraw } from "../lib/redraw.js";
 import { go, href } from "../lib/route.js";
-import { formDialog } from "../ui/dialog.js";
-import { checkbox, field } from "../ui/form.js";
-import { commit } from "../ui/parts.js";
+import { dialog } from "../ui/dialog.js";
+import { checkbox, choice, field, fieldsOf, form, submitButton } from "../ui/form.js";
+import { chosenFields, excludedFields, readChoice } from "../ui/host-choice.js";
+import { button } from "../ui/parts.js";
+import { commitPicker } from "./commits.js";
+import { DryRun } from "./dry-run.js";
 
-/** Asks for a plan, starts the rollout and opens its page. @param {string[]} hosts */
-export async function startRollout(hosts) {
-  // The commit that was shown is the one rolled out, even if the branch moves meanwhile.
-  const target = live.fleet?.target;
-  /** @param {string} label @param {string} name @param {string} initial @param {number} min @param {string} hint */
-  const figure = (label, name, initial, min, hint) =>
-    field(label, name, { type: "number", initial, min, hint, required: initial !== "" });
+/** @type {Plan} */
+const USUAL_PLAN = {
+  canaries: 1,
+  canary_hosts: [],
+  wave_size: null,
+  max_parallel: 10,
+  soak_seconds: 0,
+  test: false,
+  max_failures: 1,
+};
+
+/**
+ * Asks for a commit and a plan, starts the rollout and opens its page.
+ * @param {Choice} chosen @param {{ plan: Plan, on_failure: string }} [like] A rollout to start from.
+ */
+export async function startRollout(chosen, like = { plan: USUAL_PLAN, on_failure: "halt" }) {
+  /** @type {DryRun | undefined} */
+  let shown;
+  const title = () => (shown?.size ? `Roll out to ${counted(shown.size, "host")}` : "Roll out");
 
   /** @type {Rollout | undefined} */
-  const rollout = await formDialog({
-    title: `Roll out to ${counted(hosts.length, "host")}`,
-    label: "Start rollout",
-    fields: [
-      h("p.reason", target && h("strong", commit(target.id), " ", target.subject), listed(hosts)),
-      !target && field("Commit", "commit", { hint: "Its whole id. The fleet has no target." }),
-      h(
-        "div.field-grid",
-        figure("Canaries", "canaries", "1", 0, "Hosts that go first."),
-        field("Prefer as canaries", "canary_hosts", { required: false, hint: "Names or globs." }),
-        figure("Wave size", "wave_size", "", 1, "Empty: four times the last wave."),
-        figure("Hosts at once", "max_parallel", "10", 1, "The most that switch together."),
-        figure("Soak minutes", "soak", "0", 0, "The wait after each wave."),
-        figure("Halt after failures", "max_failures", "1", 1, "A failed canary always halts."),
-      ),
-      checkbox("Run each host's tests after its switch", "test"),
-    ],
-    submit: (value) =>
-      send("POST", "rollouts", {
-        hosts,
-        commit: target?.id ?? value("commit").trim(),
-        canaries: Number(value("canaries")),
-        canary_hosts: value("canary_hosts")
-          .split(/[\s,]+/)
-          .filter(Boolean),
-        wave_size: Number(value("wave_size")) || null,
-        max_parallel: Number(value("max_parallel")),
-        soak_seconds: Number(value("soak")) * 60,
-        max_failures: Number(value("max_failures")),
-        test: value("test") !== "",
-      }),
+  const rollout = await dialog(title, (close, signal) => {
+    const dryRun = (shown = new DryRun(signal));
+    const picker = commitPicker(signal, () => redraw(read));
+    const hostFields = h("div.field-grid.choice", chosenFields(chosen), excludedFields());
+    const settings = planFields(like.plan, like.on_failure);
+    const view = form(async () => {
+      if (dryRun.checked) close(await send("POST", "rollouts", dryRun.checked));
+    });
+    let lack = "Fetching the branch…";
+
+    function read() {
+      const element = document.querySelector(".order")?.closest("form");
+      if (!element || signal.aborted) return;
+      const order = readOrder(fieldsOf(element));
+      lack = picker.isFetching() ? "Fetching the branch…" : lackOf(order);
+      dryRun.set(lack ? undefined : order);
+      redraw();
+    }
+
+    /** @param {Event & { target: HTMLInputElement }} event */
+    function oninput({ target }) {
+      if (target.name === "branch") void picker.show(target.value);
+      // Whichever was touched last names the commit.
+      const typed = target.form?.elements.namedItem("commit_id");
+      const isPicked = target.name === "branch" || target.name === "commit";
+      if (isPicked && typed instanceof HTMLInputElement) typed.value = "";
+      read();
+    }
+
+    void picker.show(branchOf(chosen));
+    return () =>
+      view(
+        h(
+          "div.order",
+          h("div.stack", { oninput }, picker.view(), hostFields, settings),
+          dryRun.view(lack),
+        ),
+        [
+          button("Cancel", () => close()),
+          submitButton("Start rollout", { disabled: !dryRun.checked }),
+        ],
+      );
   });
   if (rollout) go(href.rollout(rollout.id));
+}
+
+/** That of the first host chosen. The dry run names any that are on another. @param {Choice} chosen */
+function branchOf({ hosts: [first = ""] = [], tags = [] }) {
+  const tagged = () =>
+    [...live.hosts.values()].find((it) => tags.some((tag) => it.tags.includes(tag)));
+  return (live.hosts.get(first) ?? tagged())?.branch ?? live.fleet?.branch ?? "";
+}
+
+/** @param {Plan} plan @param {string} onFailure */
+function planFields(plan, onFailure) {
+  /** @param {string} label @param {string} name @param {number | null} initial @param {number} min @param {string} hint */
+  const figure = (label, name, initial, min, hint) =>
+    field(label, name, {
+      type: "number",
+      initial: String(initial ?? ""),
+      min,
+      hint,
+      required: name !== "wave_size",
+      step: name === "soak" && "any",
+    });
+  const preferred = { required: false, initial: plan.canary_hosts.join(" "), autocomplete: "off" };
+  return [
+    h(
+      "div.field-grid.plan",
+      figure("Canaries", "canaries", plan.canaries, 0, "Hosts that go first."),
+      field("Prefer as canaries", "canary_hosts", { ...preferred, hint: "Names or globs." }),
+      figure("Soak minutes", "soak", plan.soak_seconds / 60, 0, "Watching each wave."),
+      figure("Wave size", "wave_size", plan.wave_size, 1, "Empty: four times the last."),
+      figure("Hosts at once", "max_parallel", plan.max_parallel, 1, "Switching together."),
+      figure("Halt after failures", "max_failures", plan.max_failures, 1, "Or one failed canary."),
+    ),
+    choice(
+      "When it halts",
+      "on_failure",
+      [
+        ["halt", "Wait for a person"],
+        ["rollback", "Roll back by itself"],
+      ],
+      onFailure,
+    ),
+    checkbox("Run each host's tests after its switch", "test", { defaultChecked: plan.test }),
+  ];
+}
+
+/** @param {Fields} value @returns {RolloutOrder} */
+function readOrder(value) {
+  return {
+    ...readChoice(value),
+    commit: value("commit_id").trim().toLowerCase() || value("commit"),
+    canaries: Number(value("canaries")),
+    canary_hosts: words(value("canary_hosts")),
+    wave_size: value("wave_size") ? Number(value("wave_size")) : null,
+    max_parallel: Number(value("max_parallel")),
+    soak_seconds: Math.round(Number(value("soak")) * 60),
+    max_failures: Number(value("max_failures")),
+    test: value("test") !== "",
+    on_failure: value("on_failure") === "rollback" ? "rollback" : "halt",
+  };
+}
+
+/** What must be filled in before there can be a dry run. @param {RolloutOrder} order */
+function lackOf({ commit, hosts, tags, all_tags: allTags }) {
+  if (!commit) return "Name a commit.";
+  return [hosts, tags, allTags].some((it) => it?.length) ? "" : "Name hosts or tags.";
 }

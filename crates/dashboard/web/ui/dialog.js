@@ -13,7 +13,7 @@ let opened = 0;
 /**
  * Resolves with what `close` was given, or with nothing if the dialog was dismissed.
  * @template T
- * @param {string} title
+ * @param {string | (() => string)} title
  * @param {(close: (answer?: T) => void, signal: AbortSignal) => View} setUp
  * @returns {Promise<T | undefined>}
  */
@@ -30,9 +30,10 @@ export function dialog(title, setUp) {
     };
     const id = `dialog-title-${++opened}`;
     const body = setUp(close, life.signal);
+    const heading = typeof title === "string" ? () => title : title;
     const dismiss = iconButton("close", "Close", () => close());
     // The close button comes last, so that focus starts on the dialog's first real control.
-    mount(element, () => [h("h2", { id }, title), body(), dismiss], life.signal);
+    mount(element, () => [h("h2", { id }, heading()), body(), dismiss], life.signal);
     element.setAttribute("aria-labelledby", id);
     element.addEventListener("close", () => close());
     document.body.append(element);

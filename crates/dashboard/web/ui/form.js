@@ -22,9 +22,8 @@ export function form(submit) {
     if (busy) return;
     busy = true;
     refusal = "";
-    const data = new FormData(event.target);
     try {
-      await submit((name) => String(data.get(name) ?? ""), event.target);
+      await submit(fieldsOf(event.target), event.target);
     } catch (thrown) {
       refusal = apiError(thrown).message;
     } finally {
@@ -43,9 +42,15 @@ export function form(submit) {
     );
 }
 
-/** @param {string} label @param {"primary" | "danger"} [kind] */
-export function submitButton(label, kind = "primary") {
-  return h("button.button", { type: "submit", "data-kind": kind }, label);
+/** What a form holds now. @param {HTMLFormElement} element @returns {Fields} */
+export function fieldsOf(element) {
+  const data = new FormData(element);
+  return (name) => String(data.get(name) ?? "");
+}
+
+/** @param {string} label @param {{ kind?: "primary" | "danger", disabled?: boolean }} [options] */
+export function submitButton(label, { kind = "primary", disabled } = {}) {
+  return h("button.button", { type: "submit", "data-kind": kind, disabled }, label);
 }
 
 /** @param {string} label @param {string} name @param {Props & { hint?: string, initial?: string }} [options] */
@@ -86,7 +91,32 @@ export function choice(label, name, options, initial) {
   );
 }
 
-/** @param {string} label @param {string} name */
-export function checkbox(label, name) {
-  return h("label.checkbox", { key: name }, h("input", { type: "checkbox", name }), label);
+/** @param {string} label @param {string} name @param {Props} [props] */
+export function checkbox(label, name, props) {
+  return h(
+    "label.checkbox",
+    { key: name },
+    h("input", { type: "checkbox", name, ...props }),
+    label,
+  );
+}
+
+/** A length of time that may be left empty, for `readSeconds`. @param {string} label @param {string} hint */
+export function spanField(label, hint) {
+  /** @type {[string, string][]} */
+  const units = [
+    ["60", "Minutes"],
+    ["3600", "Hours"],
+    ["86400", "Days"],
+  ];
+  return h(
+    "div.field-grid",
+    field(label, "span", { type: "number", required: false, min: 0, step: "any", hint }),
+    choice("Unit", "unit", units, "3600"),
+  );
+}
+
+/** @param {Fields} value */
+export function readSeconds(value) {
+  return value("span") ? Math.ceil(Number(value("span")) * Number(value("unit"))) : null;
 }

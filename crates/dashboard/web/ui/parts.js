@@ -6,7 +6,7 @@
 /** @import { IconName } from "./icon.js" */
 import { h } from "../lib/dom.js";
 import { shortCommit, shortPath } from "../lib/format.js";
-import { ago, dateTime } from "../lib/time.js";
+import { ago, appointment, dateTime, remaining } from "../lib/time.js";
 import { icon, toneIcon } from "./icon.js";
 import { NO_KNOWN_COMMIT } from "./words.js";
 
@@ -57,12 +57,12 @@ export function card(title, body, aside) {
   );
 }
 
-/** @param {Tone} tone @param {Content} body @param {Content} [actions] */
-export function callout(tone, body, actions) {
+/** @param {Tone} tone @param {Content} body @param {Content} [actions] @param {IconName} [mark] */
+export function callout(tone, body, actions, mark) {
   return h(
     "div.callout",
     { "data-tone": tone },
-    toneIcon(tone),
+    mark ? icon(mark, tone) : toneIcon(tone),
     h("div.callout-body", body),
     actions && h("div.actions", actions),
   );
@@ -117,6 +117,20 @@ export function table(columns, rows) {
 /** @param {string} moment */
 export function when(moment) {
   return h("time", { datetime: moment, title: dateTime(moment) }, ago(moment));
+}
+
+/** The end of a wait, in the viewer's time zone. @param {string} moment */
+export function until(moment) {
+  return [
+    "until ",
+    h("time.wrapping", { datetime: moment }, appointment(moment)),
+    ` (in ${remaining(moment)})`,
+  ];
+}
+
+/** @param {string} name */
+export function branch(name) {
+  return h("code.branch", { title: `The branch ${name}` }, name);
 }
 
 /** @param {string} id */

@@ -1,6 +1,6 @@
 // Words and icons for the few values that the server sends without a label.
 
-/** @import { CommandSummary, Tone } from "../api/types.js" */
+/** @import { CommandSummary, Host, Tone, Wanted } from "../api/types.js" */
 /** @import { IconName } from "./icon.js" */
 import { sentence } from "../lib/format.js";
 
@@ -28,14 +28,62 @@ export const healthLook = lookUp({
 export const memberLook = lookUp({
   pending: { label: "Pending", tone: "neutral", icon: "pending" },
   waiting: { label: "Waiting", tone: "neutral", icon: "offline" },
+  frozen: { label: "Frozen", tone: "warning", icon: "frozen" },
   switching: { label: "Switching", tone: "busy", icon: "busy" },
   testing: { label: "Testing", tone: "busy", icon: "busy" },
   passed: { label: "Passed", tone: "good", icon: "good" },
+  unchanged: { label: "Unchanged", tone: "good", icon: "equal" },
   held: { label: "Held", tone: "warning", icon: "reboot" },
   failed: { label: "Failed", tone: "bad", icon: "bad" },
+  superseded: { label: "Given up", tone: "neutral", icon: "neutral" },
   rolling_back: { label: "Rolling back", tone: "busy", icon: "busy" },
   rolled_back: { label: "Rolled back", tone: "warning", icon: "undo" },
 });
+
+/** @param {number} wave */
+export function waveName(wave) {
+  return wave === 0 ? "Canaries" : `Wave ${wave}`;
+}
+
+export const checkLook = lookUp({
+  passing: { label: "Passing", tone: "good", icon: "good" },
+  failing: { label: "Failing", tone: "bad", icon: "bad" },
+  pending: { label: "No result yet", tone: "neutral", icon: "pending" },
+});
+
+export const awaitedLook = lookUp({
+  turn: { label: "its turn", tone: "neutral", icon: "waves" },
+  resume: { label: "a resume", tone: "warning", icon: "pause" },
+  window: { label: "the window", tone: "neutral", icon: "clock" },
+  after: { label: "promotion", tone: "neutral", icon: "tag" },
+  approval: { label: "approval", tone: "warning", icon: "user" },
+  freeze: { label: "a thaw", tone: "warning", icon: "frozen" },
+  group: { label: "its group", tone: "neutral", icon: "tag" },
+  offline: { label: "its return", tone: "neutral", icon: "offline" },
+  command: { label: "a command", tone: "busy", icon: "terminal" },
+  reboot: { label: "a reboot", tone: "warning", icon: "reboot" },
+  checks: { label: "its checks", tone: "busy", icon: "pending" },
+  trial: { label: "the trial's end", tone: "neutral", icon: "branch" },
+  person: { label: "a person", tone: "neutral", icon: "user" },
+});
+
+/** @param {string} word */
+export function waitLook(word) {
+  const look = awaitedLook(word);
+  return { ...look, label: `Waits for ${look.label}` };
+}
+
+/** Who asked, where that may be a followed tag or a plan. @param {string} by */
+export function starter(by) {
+  return by === "on_failure" ? "a failed rollout" : by.replace(/^follow:/, "the tag ");
+}
+
+/** Who decided what a host should run, in a few words. @param {Wanted} wanted */
+export function decider({ reason, by }) {
+  if (!by) return "nobody yet";
+  const isPlain = reason === "command" || reason === "follow" || reason === "by_hand";
+  return isPlain ? starter(by) : `${starter(by)}, ${reason}`;
+}
 
 export const outcomeLook = lookUp({
   kept: { label: "Kept", tone: "good", icon: "check" },
@@ -57,7 +105,7 @@ export const levelLook = lookUp({
   info: { label: "Info", tone: "neutral", icon: "info" },
 });
 
-export const COMPARTMENTS = /** @type {const} */ (["git", "system", "agent", "tests"]);
+export const COMPARTMENTS = /** @type {const} */ (["git", "system", "agent", "tests", "health"]);
 
 /** @type {Record<string, string>} */
 const NAMES = {
@@ -79,4 +127,10 @@ export function named(word) {
 /** @param {CommandSummary | null} command */
 export function awaitsDecision(command) {
   return command?.state === "timeout_pending" || command?.state === "timeout";
+}
+
+/** The host's latest command, if that is what makes it fail. @param {Host} host */
+export function culprit({ command, trouble }) {
+  const hasGoneWrong = command?.final && ["bad", "warning"].includes(command.tone);
+  return hasGoneWrong && trouble?.includes(command.message) ? command : undefined;
 }

@@ -1,0 +1,31 @@
+// The first click of two may put another button under the pointer, as a dialog's Force after its
+// Roll back. The second click was not meant for that one.
+
+/** Longer than a slow double click, and shorter than it takes to read a question. */
+const WITHIN_MS = 1000;
+const WITHIN_PIXELS = 3;
+
+export function ignoreStraySecondClicks() {
+  /** @type {{ label: string | null, click: MouseEvent } | undefined} */
+  let last;
+  /** @param {MouseEvent} click */
+  const onClick = (click) => {
+    const button = click.target instanceof Element && click.target.closest("button");
+    // A click that a key made has no count, and no place.
+    if (!button || click.detail === 0) return;
+    const label = button.textContent;
+    if (last && last.label !== label && button.matches(".button") && repeats(click, last.click)) {
+      click.preventDefault();
+      click.stopPropagation();
+    } else {
+      last = { label, click };
+    }
+  };
+  addEventListener("click", onClick, { capture: true });
+}
+
+/** @param {MouseEvent} click @param {MouseEvent} first */
+function repeats(click, first) {
+  const distance = Math.hypot(click.clientX - first.clientX, click.clientY - first.clientY);
+  return distance <= WITHIN_PIXELS && click.timeStamp - first.timeStamp < WITHIN_MS;
+}

@@ -1,0 +1,74 @@
+// The choice of a commit, from a branch that has just been fetched or by its id.
+
+/** @import { ApiError } from "../api/client.js" */
+/** @import { Commit } from "../api/types.js" */
+import { apiError, get, path } from "../api/client.js";
+import { live, tipOf } from "../api/live.js";
+import { h } from "../lib/dom.js";
+import { shortCommit } from "../lib/format.js";
+import { choice, field } from "../ui/form.js";
+import { icon } from "../ui/icon.js";
+import { prose } from "../ui/parts.js";
+
+/** Has the dashboard look at the repository now, and not at its next poll.
+ * @param {string | null | undefined} branch @param {AbortSignal} [signal]
+ * @returns {Promise<{ commits: Commit[], error?: ApiError }>} */
+export async function fetchBranch(branch, signal) {
+  const route = `commits?fetch=true${branch ? path`&branch=${branch}` : ""}`;
+  try {
+    return { commits: await get(route, signal) };
+  } catch (thrown) {
+    const known = tipOf(branch);
+    return { commits: known ? [known] : [], error: apiError(thrown) };
+  }
+}
+
+/**
+ * Its fields are `branch`, `commit` and `commit_id`. The list stays as it was fetched, so that a
+ * push cannot change the choice unseen.
+ * @param {AbortSignal} signal @param {() => void} onFetched
+ */
+export function commitPicker(signal, onFetched) {
+  /** @type {{ branch: string, commits?: Commit[], error?: ApiError }} */
+  let shown = { branch: "" };
+
+  return {
+    isFetching: () => shown.commits === undefined,
+
+    /** @param {string} branch */
+    async show(branch) {
+      const asked = (shown = { branch });
+      Object.assign(asked, await fetchBranch(branch, signal));
+      onFetched();
+    },
+
+    view() {
+      const { branch, commits, error } = shown;
+      const branches = live.fleet?.branches.map((it) => it.name) ?? [];
+      /** @type {[string, string][]} */
+      const options = commits?.map((it) => [it.id, `${shortCommit(it.id)} ${it.subject}`]) ?? [
+        ["", `Fetching ${branch}…`],
+      ];
+      return [
+        branches.length > 1 &&
+          choice(
+            "Branch",
+            "branch",
+            branches.map((it) => [it, it]),
+            branch,
+          ),
+        h(
+          "div.field-grid.commits",
+          { key: `commits of ${branch}` },
+          options.length > 0 && choice("Commit", "commit", options),
+          field("Or its id", "commit_id", {
+            required: options.length === 0,
+            autocomplete: "off",
+            placeholder: error ? "The whole id" : "First digits",
+          }),
+        ),
+        error && h("p.caution", icon("warning", "warning"), prose(`Not fetched: ${error.message}`)),
+      ];
+    },
+  };
+}
