@@ -15,7 +15,7 @@ Exit codes:
   0    success, or already current
   1    ended in any other state
   2    wrong usage, or no such host, command or rollout
-  3    refused
+  3    refused, or you answered no
   4    undecided, and waiting for an operator
   5    the dashboard is unreachable, failing or overloaded, or access was refused
   130  Ctrl-C; whatever was being followed goes on

@@ -57,6 +57,9 @@ pub enum Error {
     Unreachable { url: String, cause: String },
     #[error("{url} does not answer like a NixFleet dashboard ({detail})")]
     Foreign { url: String, detail: String },
+    /// What was asked for would be a mistake, or the person thought better of it.
+    #[error("{message}")]
+    Withheld { code: &'static str, message: String },
     #[error("{}", body.message)]
     Refused { status: StatusCode, body: ApiError },
 }
@@ -69,6 +72,7 @@ impl Error {
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_) => Exit::Usage,
+            Self::Withheld { .. } => Exit::Blocked,
             Self::NotLoggedIn(_) | Self::Unreachable { .. } | Self::Foreign { .. } => {
                 Exit::NoAccess
             }
@@ -87,6 +91,7 @@ impl Error {
             Self::NotLoggedIn(_) => "not_logged_in",
             Self::Unreachable { .. } => "unreachable",
             Self::Foreign { .. } => "not_a_dashboard",
+            Self::Withheld { code, .. } => code,
             Self::Refused { body, .. } => &body.code,
         }
     }
@@ -96,6 +101,9 @@ impl Error {
             Self::Refused { body, .. } if body.code == "unauthorized" => {
                 Some("check NIXFLEET_TOKEN, or run `nixfleet login`")
             }
+            _ if self.is_unknown_route() => Some(
+                "the dashboard may be older than this program; `nixfleet status` has its version",
+            ),
             Self::Unreachable { cause, .. } if cause.contains("UnknownIssuer") => {
                 Some("name the certificate of its authority with --ca-file")
             }
@@ -116,8 +124,17 @@ impl Error {
             Self::Refused { status, .. } => {
                 status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
             }
-            Self::Usage(_) | Self::NotLoggedIn(_) | Self::Foreign { .. } => false,
+            Self::Usage(_)
+            | Self::NotLoggedIn(_)
+            | Self::Foreign { .. }
+            | Self::Withheld { .. } => false,
         }
+    }
+
+    /// Version 0.1 gives a missing route the code of a missing host, so only its words can tell.
+    pub fn is_unknown_route(&self) -> bool {
+        matches!(self, Self::Refused { body, .. }
+            if body.code == "method_not_allowed" || body.message.starts_with("there is no route"))
     }
 
     pub fn is_not_found(&self) -> bool {

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, str::FromStr};
 use clap::Args;
 use nixfleet_core::model::{
     names::{CommandId, HostName, InvalidName, Tag},
-    selection::Selection,
+    selection::{Choice, Selection},
 };
 use nixfleet_protocol::api::{CommandSummary, CommandView, HostDetail, HostView};
 use nixfleet_support::config::nearest;
@@ -19,62 +19,111 @@ use crate::{
 pub struct Hosts {
     /// Names, or globs such as 'web*'
     #[arg(value_name = "HOST")]
-    patterns: Vec<String>,
+    pub patterns: Vec<String>,
+    #[command(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Args, Default, PartialEq)]
+pub struct Filter {
     /// Only hosts with this tag; repeat it to allow several
     #[arg(long = "tag", short = 't', value_name = "TAG", value_delimiter = ',')]
     tags: Vec<Tag>,
+    /// Only hosts that have each of these tags, as in prod,eu
+    #[arg(long, value_name = "TAGS", value_delimiter = ',')]
+    all_tags: Vec<Tag>,
+    /// Leave out this host or glob; may be repeated
+    #[arg(long, short = 'x', value_name = "HOST", value_delimiter = ',')]
+    exclude: Vec<String>,
+    /// Leave out hosts with this tag; may be repeated
+    #[arg(long = "exclude-tag", value_name = "TAG", value_delimiter = ',')]
+    exclude_tags: Vec<Tag>,
+}
+
+impl Filter {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 impl Hosts {
-    /// The hosts to act on. The whole fleet is never the default.
-    pub async fn checked(self, client: &Client) -> Result<Selection> {
-        let selection = self.given().ok_or_else(|| {
-            Error::usage("name the hosts, or give --tag; the whole fleet is spelled '*'")
-        })?;
-        let lone_name = match (selection.hosts.as_slice(), selection.tags.is_empty()) {
-            ([name], true) => name.parse().ok(),
-            _ => None,
-        };
-        match lone_name {
-            // The common case does not pay for a list of the whole fleet.
-            Some(name) => drop(host(client, &name).await?),
-            None => drop(matching(&selection, client.get("/hosts").await?)?),
-        }
-        Ok(selection)
+    pub fn is_empty(&self) -> bool {
+        self.patterns.is_empty() && self.filter.is_empty()
     }
 
-    pub fn given(self) -> Option<Selection> {
-        Some(Selection { hosts: self.patterns, tags: self.tags }).filter(|it| !it.is_empty())
+    /// The hosts to change. The whole fleet is never the default.
+    pub fn required(self) -> Result<Choice> {
+        Some(self.choice()).filter(|it| !it.is_empty()).ok_or_else(|| {
+            Error::usage("name the hosts, or give --tag; the whole fleet is spelled '*'")
+        })
+    }
+
+    /// The hosts to look at, unless that is all of them.
+    pub fn given(self) -> Option<Choice> {
+        let mut choice = Some(self).filter(|it| !it.is_empty())?.choice();
+        if choice.is_empty() {
+            choice.selection.hosts.push(EVERY_HOST.to_owned());
+        }
+        Some(choice)
+    }
+
+    fn choice(self) -> Choice {
+        let Filter { tags, all_tags, exclude, exclude_tags } = self.filter;
+        let selection = Selection { hosts: self.patterns, tags };
+        Choice { selection, all_tags, exclude, exclude_tags }
     }
 }
 
-/// The chosen hosts. Every name, glob and tag must match some host.
-pub fn matching(selection: &Selection, mut fleet: Vec<HostView>) -> Result<Vec<HostView>> {
+pub const EVERY_HOST: &str = "*";
+
+/// Checks a choice, and returns it in a form for which no dashboard takes more hosts than it means.
+pub async fn checked(client: &Client, mut choice: Choice) -> Result<Choice> {
+    let is_narrowed = choice != choice.selection.clone().into();
+    if let ([name], [], false) =
+        (&choice.selection.hosts[..], &choice.selection.tags[..], is_narrowed)
+        && let Ok(name) = name.parse()
+    {
+        // The common case does not pay for a list of the whole fleet.
+        return host(client, &name).await.map(|_| choice);
+    }
+    let chosen = matching(&choice, client.get("/hosts").await?)?;
+    // Version 0.1 reads only `hosts` and `tags`, and passes over the rest in silence.
+    if is_narrowed {
+        choice.selection.hosts = chosen.iter().map(|it| it.name.to_string()).collect();
+    }
+    Ok(choice)
+}
+
+/// The chosen hosts. Every name, glob and tag must match some host, those that exclude as well.
+pub fn matching(choice: &Choice, mut fleet: Vec<HostView>) -> Result<Vec<HostView>> {
     let known: Vec<_> = fleet.iter().map(|host| (&host.name, host.tags.as_slice())).collect();
-    if let Some(problem) = unmatched(selection, &known) {
+    if let Some(problem) = unmatched(choice, &known) {
         return Err(Error::Usage(problem));
     }
-    let chosen = selection.matcher();
-    fleet.retain(|host| chosen(&host.name, &host.tags));
+    let chosen = choice.matcher();
+    fleet.retain(|host| chosen.matches(&host.name, &host.tags));
     Ok(fleet)
 }
 
-fn unmatched(selection: &Selection, fleet: &[(&HostName, &[Tag])]) -> Option<String> {
-    let matches_any = |selection: &Selection| {
-        let chosen = selection.matcher();
-        fleet.iter().any(|(name, tags)| chosen(name, tags))
-    };
-    for pattern in &selection.hosts {
-        if !matches_any(&Selection { hosts: vec![pattern.clone()], tags: Vec::new() }) {
-            return Some(no_such_host(pattern, fleet.iter().map(|(name, _)| name.as_str())));
-        }
+fn unmatched(choice: &Choice, fleet: &[(&HostName, &[Tag])]) -> Option<String> {
+    let names = || fleet.iter().map(|(name, _)| *name);
+    let mut patterns = choice.selection.hosts.iter().chain(&choice.exclude);
+    if let Some(stray) = patterns.find(|it| !matches_any(it, names())) {
+        return Some(no_such_host(stray, names().map(HostName::as_str)));
     }
     let known_tags = || fleet.iter().flat_map(|(_, tags)| tags.iter());
-    if let Some(tag) = selection.tags.iter().find(|tag| !known_tags().any(|known| known == *tag)) {
+    if let Some(tag) = choice.tags().find(|tag| !known_tags().any(|known| known == *tag)) {
         let guess = nearest(tag.as_str(), known_tags().map(Tag::as_str));
         return Some(format!("no host has the tag `{tag}`{}", did_you_mean(guess)));
     }
-    (!matches_any(selection)).then(|| "none of those hosts has one of those tags".to_owned())
+    let chosen = choice.matcher();
+    let is_anyone = fleet.iter().any(|(name, tags)| chosen.matches(name, tags));
+    (!is_anyone).then(|| format!("none of those hosts fits the whole choice: {choice}"))
+}
+
+pub fn matches_any<'a>(pattern: &str, names: impl IntoIterator<Item = &'a HostName>) -> bool {
+    let matcher = Choice::of_hosts(vec![pattern.to_owned()]).matcher();
+    names.into_iter().any(|name| matcher.matches(name, &[]))
 }
 
 fn no_such_host<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone) -> String {
@@ -84,7 +133,7 @@ fn no_such_host<'a>(pattern: &str, names: impl Iterator<Item = &'a str> + Clone)
     format!("no host matches `{pattern}`{}", did_you_mean(guess))
 }
 
-fn did_you_mean(guess: Option<&str>) -> String {
+pub fn did_you_mean(guess: Option<&str>) -> String {
     match guess {
         Some(guess) => format!("; did you mean `{guess}`?"),
         None => "; `nixfleet hosts` lists them".to_owned(),
@@ -144,35 +193,34 @@ pub struct Commands {
     /// Commands' ids, hosts' names, or globs such as 'web*'
     #[arg(value_name = "ID|HOST")]
     words: Vec<String>,
-    /// Only hosts with this tag; repeat it to allow several
-    #[arg(long = "tag", short = 't', value_name = "TAG", value_delimiter = ',')]
-    tags: Vec<Tag>,
+    #[command(flatten)]
+    filter: Filter,
 }
 
 impl Commands {
     pub fn is_empty(&self) -> bool {
-        self.words.is_empty() && self.tags.is_empty()
+        self.words.is_empty() && self.filter.is_empty()
     }
 
     /// `wanted` narrows what globs and tags choose.
     pub async fn ids(self, client: &Client, wanted: Wanted) -> Result<BTreeSet<CommandId>> {
-        let mut selection = Selection { hosts: Vec::new(), tags: self.tags };
+        let is_filtered = !self.filter.is_empty();
+        let mut hosts = Hosts { patterns: Vec::new(), filter: self.filter };
         let mut ids = BTreeSet::new();
         for word in self.words {
             match word.parse() {
-                Ok(Subject::Host(_)) if !selection.tags.is_empty() => selection.hosts.push(word),
-                Ok(Subject::Command(id)) if !selection.tags.is_empty() => {
-                    let message = format!(
-                        "--tag chooses hosts, and {id} is a command; give one or the other"
-                    );
-                    return Err(Error::Usage(message));
+                Ok(Subject::Command(id)) if is_filtered => {
+                    return Err(Error::Usage(format!(
+                        "--tag and --exclude choose hosts, and {id} is a command; give one or the other"
+                    )));
                 }
-                Ok(subject) => ids.extend([subject.id(client).await?]),
-                Err(_) => selection.hosts.push(word),
+                Ok(subject) if !is_filtered => ids.extend([subject.id(client).await?]),
+                _ => hosts.patterns.push(word),
             }
         }
-        if !selection.is_empty() {
-            ids.extend(latest_commands(matching(&selection, client.get("/hosts").await?)?, wanted));
+        if !hosts.is_empty() {
+            let chosen = matching(&hosts.required()?, client.get("/hosts").await?)?;
+            ids.extend(latest_commands(chosen, wanted));
         }
         Ok(ids)
     }
@@ -197,7 +245,7 @@ mod tests {
         let (web, db) = ("web1.example.org".parse().unwrap(), "database".parse().unwrap());
         let selection =
             Selection { hosts: hosts.iter().map(ToString::to_string).collect(), tags: parse(tags) };
-        unmatched(&selection, &[(&web, &parse(&["prod"])), (&db, &parse(&["staging"]))])
+        unmatched(&selection.into(), &[(&web, &parse(&["prod"])), (&db, &parse(&["staging"]))])
     }
 
     #[test]

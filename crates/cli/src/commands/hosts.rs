@@ -29,6 +29,9 @@ pub struct ListArgs {
     /// Only hosts that need a reboot
     #[arg(long)]
     reboot_needed: bool,
+    /// Only hosts that are frozen
+    #[arg(long)]
+    frozen: bool,
     /// Only hosts that run this commit, given by its first digits, or `unknown`
     #[arg(long, value_parser = start_of_commit)]
     commit: Option<String>,
@@ -53,7 +56,7 @@ pub struct HostArgs {
 
 #[derive(Subcommand)]
 enum HostCommand {
-    /// Show a host's status, agent identity, systems and tests
+    /// Show what a host runs, should run and waits for, with its health, systems and tests
     Show { name: HostName },
     /// Issue a host its own token, and print it; the host need not exist yet
     Token { name: HostName },
@@ -82,11 +85,12 @@ pub async fn status(cx: &Context) -> Result<()> {
 pub async fn list(cx: &Context, args: ListArgs) -> Result<()> {
     let mut hosts: Vec<HostView> = cx.client.get("/hosts").await?;
     let fleet_is_empty = hosts.is_empty();
-    if let Some(selection) = args.hosts.given() {
-        hosts = select::matching(&selection, hosts)?;
+    if let Some(choice) = args.hosts.given() {
+        hosts = select::matching(&choice, hosts)?;
     }
     hosts.retain(|host| args.standing.is_empty() || args.standing.contains(&host.standing));
     hosts.retain(|host| host.reboot_needed || !args.reboot_needed);
+    hosts.retain(|host| host.frozen.is_some() || !args.frozen);
     if let Some(start) = &args.commit {
         hosts.retain(|host| is_start_of(start, host.running_commit.as_ref()));
     }

@@ -3,6 +3,8 @@
 pub mod access;
 pub mod account;
 pub mod actions;
+pub mod follows;
+pub mod freeze;
 pub mod history;
 pub mod hosts;
 pub mod inspect;
@@ -10,6 +12,7 @@ pub mod login;
 pub mod manual;
 pub mod rollout;
 pub mod start;
+pub mod trial;
 
 use clap::Subcommand;
 use serde::{Serialize, de::DeserializeOwned};
@@ -34,9 +37,19 @@ pub enum Remote {
     Top(Hosts),
     #[command(flatten)]
     Start(start::Start),
+    /// Run another branch on one host for a while, or end that
+    Try(trial::TryArgs),
     /// Take one commit to many hosts: canaries first, then waves
     #[command(subcommand)]
     Rollout(rollout::RolloutCommand),
+    /// Stop every change to some hosts; with no arguments, list the freezes
+    Freeze(freeze::FreezeArgs),
+    /// End freezes
+    Thaw(freeze::ThawArgs),
+    /// Show the tags that follow the branch: what goes next, and what it waits for
+    Follows,
+    /// Let a followed tag take one commit
+    Approve(follows::ApproveArgs),
     /// Show a command: its verdict, checks, phases and package diff
     Show {
         /// A command's id, or a host for its latest command
@@ -76,6 +89,7 @@ pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
     let printed = match command {
         // These follow something, whose outcome is their exit code.
         Remote::Start(command) => return start::run(cx, command).await,
+        Remote::Try(args) => return trial::run(cx, args).await,
         Remote::Follow(args) => return inspect::follow(cx, args).await,
         Remote::Logs(args) => return inspect::logs(cx, args).await,
         Remote::Act(action) => return actions::run(cx, action).await,
@@ -85,6 +99,10 @@ pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
         Remote::Hosts(args) => hosts::list(cx, args).await,
         Remote::Host(args) => hosts::host(cx, args).await,
         Remote::Top(hosts) => top::run(cx, hosts).await,
+        Remote::Freeze(args) => freeze::freeze(cx, args).await,
+        Remote::Thaw(args) => freeze::thaw(cx, args).await,
+        Remote::Follows => follows::list(cx).await,
+        Remote::Approve(args) => follows::approve(cx, args).await,
         Remote::Show { subject } => inspect::show(cx, &subject).await,
         Remote::Running { subject } => inspect::running(cx, &subject).await,
         Remote::History(args) => history::commands(cx, args).await,

@@ -3,9 +3,9 @@
 use clap::{Args, Subcommand};
 use nixfleet_core::{
     command::request::{CommandKind, Request},
-    model::{names::CommitId, store_path::StorePath},
+    model::{names::CommitPrefix, selection::Choice, store_path::StorePath},
 };
-use nixfleet_protocol::api::{BulkRequest, CommandView};
+use nixfleet_protocol::api::{BulkOrder, CommandOrder, CommandView};
 
 use super::ask_once;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     error::{Exit, Result},
     follow::{self, Following},
     render,
-    select::Hosts,
+    select::{self, Hosts},
 };
 
 #[derive(Subcommand)]
@@ -46,7 +46,7 @@ pub enum Start {
 pub struct Common {
     #[command(flatten)]
     hosts: Hosts,
-    /// Run even where a pre-check advises against it
+    /// Run even where a pre-check advises against it, or the host is frozen
     #[arg(long)]
     force: bool,
     /// Print the commands' ids and return, without waiting for their verdicts
@@ -58,9 +58,9 @@ pub struct Common {
 pub struct AtCommit {
     #[command(flatten)]
     common: Common,
-    /// Use this commit, given in full, in place of the fleet's target
+    /// Use this commit, whole or by its first digits, in place of the branch's tip
     #[arg(long)]
-    commit: Option<CommitId>,
+    commit: Option<CommitPrefix>,
 }
 
 #[derive(Args)]
@@ -73,30 +73,39 @@ pub struct SwitchArgs {
 }
 
 impl Start {
-    fn into_request(self) -> (Common, Request) {
+    fn into_order(self) -> (Common, CommandOrder) {
+        let plain = |kind| CommandOrder::from(Request::new(kind));
         let at = |kind, AtCommit { common, commit }, boot| {
-            (common, Request { commit, boot, ..Request::new(kind) })
+            (common, CommandOrder { commit, boot, ..plain(kind) })
         };
         match self {
             Self::Pull(args) => at(CommandKind::Pull, args, false),
             Self::Build(args) => at(CommandKind::Build, args, false),
             Self::Switch(args) => at(CommandKind::Switch, args.at, args.boot),
             Self::PullSwitch(args) => at(CommandKind::PullSwitch, args.at, args.boot),
-            Self::Test(common) => (common, Request::new(CommandKind::Test)),
-            Self::RestartAgent(common) => (common, Request::new(CommandKind::RestartAgent)),
-            Self::Reboot(common) => (common, Request::new(CommandKind::Reboot)),
+            Self::Test(common) => (common, plain(CommandKind::Test)),
+            Self::RestartAgent(common) => (common, plain(CommandKind::RestartAgent)),
+            Self::Reboot(common) => (common, plain(CommandKind::Reboot)),
             Self::Rollback { common, to } => {
-                (common, Request { system: to, ..Request::new(CommandKind::Rollback) })
+                (common, CommandOrder { system: to, ..plain(CommandKind::Rollback) })
             }
         }
     }
 }
 
 pub async fn run(cx: &Context, command: Start) -> Result<Exit> {
-    let (Common { hosts, force, detach }, request) = command.into_request();
-    let selection = hosts.checked(&cx.client).await?;
-    let body = BulkRequest { selection, request: Request { force, ..request } };
+    let (Common { hosts, force, detach }, order) = command.into_order();
+    ask(cx, hosts.required()?, CommandOrder { force, ..order }, detach).await
+}
+
+pub async fn ask(cx: &Context, choice: Choice, order: CommandOrder, detach: bool) -> Result<Exit> {
+    let body = BulkOrder { choice: select::checked(&cx.client, choice).await?, order };
     let views: Vec<CommandView> = ask_once(cx, "/commands", &body, "history").await?;
+    see_through(cx, views, detach).await
+}
+
+/// Follows commands that have just been started, or only names them.
+pub async fn see_through(cx: &Context, views: Vec<CommandView>, detach: bool) -> Result<Exit> {
     if !detach {
         return follow::commands(cx, views, Following::ToVerdict).await;
     }

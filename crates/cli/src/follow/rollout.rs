@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 
 use nixfleet_core::{
+    host::waiting::Wait,
     model::names::CommandId,
     rollout::{MemberState, RolloutAction, RolloutState},
 };
-use nixfleet_protocol::api::{CommandView, RolloutSummary, RolloutView};
+use nixfleet_protocol::api::{CommandView, MemberView, RolloutSummary, RolloutView};
 use nixfleet_support::clock;
 
 use super::{Outage, board::Board, interrupt};
@@ -93,8 +94,7 @@ impl Progress {
 
     /// Prints the evidence of failures that happened while the feed was closed.
     async fn show_failures(&mut self, client: &Client) -> Result<()> {
-        let failed = self.view.members.iter().filter(|it| it.state == MemberState::Failed);
-        for id in failed.filter_map(|it| it.command.clone()).collect::<Vec<_>>() {
+        for id in self.view.members.iter().filter_map(failed_command).collect::<Vec<_>>() {
             if !self.judged.contains(&id) {
                 self.board.show_verdict(&client.command(&id).await?);
                 self.judged.insert(id);
@@ -112,8 +112,9 @@ impl Progress {
     }
 
     fn show(&mut self, now: RolloutSummary) {
-        let before = &self.view.summary;
-        if (before.state, before.wave) != (now.state, now.wave) && !at_rest(&now) {
+        let stage = |it: &RolloutSummary| (it.state, it.wave, long_wait(it));
+        let is_news = stage(&self.view.summary) != stage(&now);
+        if is_news && !at_rest(&now) {
             self.board.say(render::rollout::headline(&now));
         }
         let all: usize = now.counts.values().map(|&number| number as usize).sum();
@@ -121,6 +122,20 @@ impl Progress {
         self.board.show_total(all - open, all, &render::rollout::progress(&now, clock::now()));
         self.view.summary = now;
     }
+}
+
+/// A host that failed after it had passed has none.
+fn failed_command(member: &MemberView) -> Option<CommandId> {
+    match &member.failure {
+        Some(failure) => failure.command.clone(),
+        // Version 0.1 records no failure apart from the state.
+        None => member.command.clone().filter(|_| member.state == MemberState::Failed),
+    }
+}
+
+/// What may hold a rollout up for hours, and would look like a hang if it were not said.
+fn long_wait(rollout: &RolloutSummary) -> Option<Wait> {
+    rollout.waiting.as_ref().map(|it| it.wait).filter(|it| matches!(it, Wait::Group | Wait::Window))
 }
 
 const AT_WORK: &[MemberState] =
@@ -137,25 +152,28 @@ fn at_rest(rollout: &RolloutSummary) -> bool {
         RolloutState::Running => {
             let any = |state| hosts_in(rollout, &[state]) > 0;
             let all_offline = any(MemberState::Waiting) && !any(MemberState::Pending);
-            idle && (any(MemberState::Held) || all_offline)
+            let is_frozen = rollout.waiting.as_ref().is_some_and(|it| it.wait == Wait::Freeze);
+            idle && (any(MemberState::Held) || all_offline || is_frozen)
         }
         RolloutState::Soaking | RolloutState::RollingBack => false,
         _ => idle,
     }
 }
 
+/// Success means that the rollout did all of its work, but for hosts that are offline.
 fn exit(rollout: &RolloutSummary, goal: RolloutState) -> Exit {
-    let failures = hosts_in(rollout, &[MemberState::Failed]) > 0;
+    let any = |state| hosts_in(rollout, &[state]) > 0;
+    // Following leaves hosts out as a matter of course, such as those on a trial.
+    let gave_up =
+        rollout.superseded > 0 || (any(MemberState::Withdrawn) && rollout.followed.is_none());
     let still_switched = rollout.actions.contains(&RolloutAction::Rollback);
     match rollout.state {
-        RolloutState::Completed if failures => Exit::Failed,
-        RolloutState::RolledBack if hosts_in(rollout, &[MemberState::Waiting]) > 0 => {
-            Exit::Undecided
-        }
-        // A host that failed before it switched has nothing to go back from.
-        RolloutState::RolledBack if failures && still_switched => Exit::Failed,
-        state if state == goal => Exit::Success,
         RolloutState::Running | RolloutState::Paused => Exit::Undecided,
-        _ => Exit::Failed,
+        state if state != goal => Exit::Failed,
+        RolloutState::Completed if any(MemberState::Failed) || gave_up => Exit::Failed,
+        RolloutState::Completed if rollout.frozen > 0 => Exit::Undecided,
+        RolloutState::RolledBack if any(MemberState::Waiting) => Exit::Undecided,
+        RolloutState::RolledBack if still_switched => Exit::Failed,
+        _ => Exit::Success,
     }
 }

@@ -70,6 +70,7 @@ pub fn details(view: &CommandView, now: Moment) -> String {
     fields.field("asked at", Some(date_and_time(command.created_at)));
     fields.field("took", took(command));
     fields.field("rollout", view.rollout.as_ref());
+    fields.field("branch", view.branch.as_ref());
     fields.field("commit", view.commit.as_ref());
     let (before, after) = (view.commit_before.as_ref(), view.running_commit.as_ref());
     // A command from before the dashboard recorded these has neither.
@@ -184,6 +185,9 @@ fn ways_on(view: &CommandView) -> String {
             Alternative::Cancel | Alternative::Unknown => continue,
         };
         table.field(name, Some(advice));
+    }
+    if view.summary.code == Code::Frozen {
+        table.field("thaw it", Some(format!("nixfleet thaw {host}")));
     }
     if view.summary.tone == Tone::Bad || !view.error_lines.is_empty() {
         table.field("read its output", Some(format!("nixfleet logs {id}")));

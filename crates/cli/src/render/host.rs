@@ -3,15 +3,16 @@
 use nixfleet_core::{
     command::state::Tone,
     host::{
+        health::{CheckState, HealthReport},
         report::{SystemOutcome, Vitals},
         status::{Compartment, Health, HostStatus, Standing},
     },
     model::time::Moment,
 };
-use nixfleet_protocol::api::{FleetView, HostDetail, HostView};
+use nixfleet_protocol::api::{CommitView, FleetView, HostDetail, HostView};
 use serde::Serialize;
 
-use super::{command, section};
+use super::{command, follows, freeze, section, wanted};
 use crate::ui::{
     Table, bold, paint,
     words::{NONE, ago, count, date_and_time, host_commit, inline, list, or_none},
@@ -26,6 +27,7 @@ pub struct Counts {
     pub offline: usize,
     pub unknown: usize,
     pub reboot_needed: usize,
+    pub frozen: usize,
 }
 
 impl Counts {
@@ -34,6 +36,7 @@ impl Counts {
         for host in hosts {
             counts.hosts += 1;
             counts.reboot_needed += usize::from(host.reboot_needed);
+            counts.frozen += usize::from(host.frozen.is_some());
             *match host.standing {
                 Standing::Current => &mut counts.current,
                 Standing::Behind => &mut counts.behind,
@@ -54,6 +57,7 @@ impl Counts {
             (Tone::Neutral, self.offline, "offline"),
             (Tone::Neutral, self.unknown, "unknown"),
             (Tone::Warning, self.reboot_needed, "reboot needed"),
+            (Tone::Warning, self.frozen, "frozen"),
         ]
         .into_iter()
         .filter(|&(_, number, _)| number > 0)
@@ -61,12 +65,15 @@ impl Counts {
     }
 }
 
-pub fn compartments(status: &HostStatus) -> [(&'static str, &Compartment); 4] {
+pub const COMPARTMENTS: [&str; 5] = ["GIT", "SYSTEM", "AGENT", "TESTS", "HEALTH"];
+
+pub fn compartments(status: &HostStatus) -> [(&'static str, &Compartment); 5] {
     [
         ("git", &status.git),
         ("system", &status.system),
         ("agent", &status.agent),
         ("tests", &status.tests),
+        ("health", &status.health),
     ]
 }
 
@@ -91,14 +98,21 @@ pub fn standing(host: &HostView, now: Moment) -> (Tone, String) {
         (it @ Standing::Failing, ..) => (Tone::Bad, it.to_string()),
         (it, ..) => (Tone::Neutral, it.to_string()),
     };
-    if host.reboot_needed {
-        text += ", reboot needed";
-    }
+    let marks = [
+        (host.reboot_needed, ", reboot needed"),
+        (host.trial.is_some(), ", on trial"),
+        (host.frozen.is_some(), ", frozen"),
+    ];
+    text.extend(marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)));
     (tone, text)
 }
 
 pub fn target(fleet: &FleetView, now: Moment) -> (Tone, String) {
-    match (&fleet.target_error, &fleet.target) {
+    tip(fleet.target.as_ref(), fleet.target_error.as_deref(), now)
+}
+
+fn tip(commit: Option<&CommitView>, error: Option<&str>, now: Moment) -> (Tone, String) {
+    match (error, commit) {
         (Some(why), _) => (Tone::Bad, format!("cannot read the repository: {}", inline(why))),
         (None, Some(commit)) => {
             let (subject, author) = (inline(&commit.subject), inline(&commit.author));
@@ -126,7 +140,17 @@ pub fn fleet(fleet: &FleetView, counts: &Counts, now: Moment) -> Table {
     fields.field("repository", fleet.repo_url.as_ref());
     fields.field("branch", fleet.branch.as_ref());
     fields.field("target", Some(painted(target(fleet, now))));
+    for branch in fleet.branches.iter().filter(|it| Some(&it.name) != fleet.branch.as_ref()) {
+        let tip = painted(tip(branch.target.as_ref(), branch.target_error.as_deref(), now));
+        fields.field("other branch", Some(format!("{}: {tip}", branch.name)));
+    }
     fields.field("fleet", Some(list([count(counts.hosts, "host")].into_iter().chain(parts))));
+    for it in &fleet.freezes {
+        fields.field("frozen", Some(paint(Tone::Warning, freeze::line(it))));
+    }
+    for notice in fleet.follows.iter().filter_map(follows::notice) {
+        fields.field("follow", Some(painted(notice)));
+    }
     for conflict in &fleet.conflicts {
         let (name, address) = (&conflict.name, &conflict.address);
         let text = format!(
@@ -143,10 +167,9 @@ pub fn fleet(fleet: &FleetView, counts: &Counts, now: Moment) -> Table {
 }
 
 pub fn table(hosts: &[HostView], now: Moment) -> Table {
-    let mut table = Table::with_heading(&[
-        "HOST", "STANDING", "PLATFORM", "TAGS", "COMMIT", "GIT", "SYSTEM", "AGENT", "TESTS",
-        "COMMAND",
-    ]);
+    let start = ["HOST", "STANDING", "PLATFORM", "TAGS", "COMMIT"];
+    let mut table =
+        Table::with_heading(&[&start[..], &wanted::HEADING, &COMPARTMENTS, &["COMMAND"]].concat());
     for host in hosts {
         let start = [
             host.name.to_string(),
@@ -160,7 +183,9 @@ pub fn table(hosts: &[HostView], now: Moment) -> Table {
             let when = it.finished_at.map_or_else(|| command::activity(it, now), |at| ago(at, now));
             format!("{}: {}, {when}", it.command, command::label(it))
         });
-        table.row(start.into_iter().chain(status).chain([or_none(latest)]));
+        table.row(
+            start.into_iter().chain(wanted::cells(host)).chain(status).chain([or_none(latest)]),
+        );
     }
     table
 }
@@ -171,7 +196,12 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     fields.field("credential", detail.revoked.then(|| paint(Tone::Bad, "revoked")));
     fields.field("platform", Some(host.platform));
     fields.field("tags", (!host.tags.is_empty()).then(|| list(&host.tags)));
+    fields.field("branch", host.branch.as_ref());
     fields.field("commit", Some(running_commit(host)));
+    for (name, tone, text) in wanted::answers(host) {
+        fields.field(name, Some(paint(tone, text)));
+    }
+    fields.field("rollout", host.wanted.as_ref().and_then(|it| it.rollout.as_ref()));
     fields.field("rolled back from", detail.blamed_commit.as_ref());
     fields.field("nixpkgs", host.nixpkgs_date.map(|date| ago(date, now)));
     fields.field("vitals", host.online.then(|| vitals(host.vitals)));
@@ -181,6 +211,7 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     fields.field("rolls back to", detail.previous_system.as_ref());
     fields.field("its clone gives", detail.expected_system.as_ref());
     fields.field("accepts", Some(list(&detail.commands)));
+    fields.field("may try", (!detail.try_branches.is_empty()).then(|| list(&detail.try_branches)));
 
     let mut status = Table::default();
     for (name, it) in compartments(&host.status) {
@@ -199,6 +230,7 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     [
         format!("{}: {}\n\n{fields}", bold(&host.name), painted(standing(host, now))),
         section("Status", status),
+        section("Health", detail.health_report.as_ref().map(checks).unwrap_or_default()),
         section("Agent", identity(detail)),
         section("Systems", systems(detail)),
         section("Tests", tests.unwrap_or_default()),
@@ -213,6 +245,24 @@ fn running_commit(host: &HostView) -> String {
         (Some(commit), _) => commit.to_string(),
         (None, _) => "unknown, as before the first pull or after a switch by hand".to_owned(),
     }
+}
+
+fn checks(report: &HealthReport) -> Table {
+    let mut table = Table::default();
+    for check in &report.checks {
+        let state = match check.state {
+            CheckState::Passing => (Tone::Good, "✓ passing"),
+            CheckState::Failing => (Tone::Bad, "✗ failing"),
+            CheckState::Pending => (Tone::Busy, "… pending"),
+            CheckState::Unknown => (Tone::Neutral, "? unknown"),
+        };
+        let since = format!("since {}", date_and_time(check.since));
+        table.row([check.name.clone(), painted(state), since, check.message.clone()]);
+    }
+    for unit in &report.failed_units {
+        table.row([unit.clone(), paint(Tone::Bad, "✗ failed")]);
+    }
+    table
 }
 
 fn identity(detail: &HostDetail) -> Table {

@@ -2,8 +2,12 @@
 
 pub mod command;
 pub mod diff;
+pub mod follows;
+pub mod freeze;
 pub mod host;
+pub mod preview;
 pub mod rollout;
+pub mod wanted;
 
 use nixfleet_core::command::{
     log::{Level, LogEntry},

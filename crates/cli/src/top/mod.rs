@@ -35,8 +35,8 @@ enum News {
 }
 
 pub async fn run(cx: &Context, hosts: Hosts) -> Result<()> {
-    let selection = hosts.given();
-    if cx.ui.json && selection.is_some() {
+    let choice = hosts.given();
+    if cx.ui.json && choice.is_some() {
         return Err(Error::usage("`top --json` prints the whole feed; leave the hosts out"));
     }
     let on_terminal = stdout().is_terminal() && stdin().is_terminal();
@@ -44,8 +44,8 @@ pub async fn run(cx: &Context, hosts: Hosts) -> Result<()> {
         return Err(Error::usage("`top` needs a terminal; use `hosts`, or `top --json`"));
     }
     let (feed, snapshot) = Feed::open(&cx.client).await?;
-    if let Some(selection) = &selection {
-        select::matching(selection, snapshot.hosts.clone())?;
+    if let Some(choice) = &choice {
+        select::matching(choice, snapshot.hosts.clone())?;
     }
     if cx.ui.json {
         let print = async |news| match news {
@@ -61,7 +61,7 @@ pub async fn run(cx: &Context, hosts: Hosts) -> Result<()> {
     let result = tokio::select! {
         // A screen that is left open waits for its dashboard for ever.
         result = relay(cx, Duration::MAX, (feed, snapshot), forward) => result,
-        result = interact(&mut terminal, Model::new(selection), news) => result,
+        result = interact(&mut terminal, Model::new(choice.as_ref()), news) => result,
     };
     ratatui::restore();
     result

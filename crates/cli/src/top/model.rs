@@ -8,7 +8,11 @@ use std::{
 use nixfleet_core::{
     command::log::{Level, LogEntry},
     host::status::Standing,
-    model::{names::HostName, selection::Selection, time::Moment},
+    model::{
+        names::HostName,
+        selection::{Choice, Matcher},
+        time::Moment,
+    },
 };
 use nixfleet_protocol::{
     api::{FleetView, HostView, RolloutSummary},
@@ -34,13 +38,13 @@ pub struct Model {
     /// How many rows fitted in the last frame.
     pub page: usize,
     hosts: BTreeMap<HostName, HostView>,
-    selection: Option<Selection>,
+    chosen: Option<Matcher>,
     /// The dashboard's time at the last snapshot, and ours.
     clock: (Moment, Instant),
 }
 
 impl Model {
-    pub fn new(selection: Option<Selection>) -> Self {
+    pub fn new(choice: Option<&Choice>) -> Self {
         Self {
             fleet: FleetView::default(),
             rollouts: Vec::new(),
@@ -51,7 +55,7 @@ impl Model {
             cursor: None,
             page: 1,
             hosts: BTreeMap::new(),
-            selection,
+            chosen: choice.map(Choice::matcher),
             clock: (Moment::default(), Instant::now()),
         }
     }
@@ -111,9 +115,8 @@ impl Model {
     }
 
     fn put_hosts(&mut self, hosts: Vec<HostView>) {
-        let chosen = self.selection.as_ref().map(Selection::matcher);
         for host in hosts {
-            if chosen.as_ref().is_none_or(|chosen| chosen(&host.name, &host.tags)) {
+            if self.chosen.as_ref().is_none_or(|it| it.matches(&host.name, &host.tags)) {
                 self.hosts.insert(host.name.clone(), host);
             } else {
                 self.hosts.remove(&host.name);

@@ -16,11 +16,14 @@ use crate::{
     ui::words::{count, host_commit, inline, list, time_of_day},
 };
 
-const ROLLOUT_LINES: usize = 3;
-const DETAIL_LINES: u16 = 6;
+/// The header shows this many rollouts, as many freezes, and as many followed tags.
+const MOST_OF_A_KIND: usize = 3;
+const DETAIL_LINES: u16 = 11;
 const BAR_CELLS: u64 = 8;
-/// From this width on there is room for the four compartments.
-const WIDE: u16 = 140;
+/// From this width on there is room for what each host should run, and waits for.
+const MEDIUM: u16 = 110;
+/// From this width on there is room for the compartments too.
+const WIDE: u16 = 170;
 /// From this height on there is room for the host under the cursor and for the log.
 const TALL: u16 = 22;
 
@@ -28,7 +31,7 @@ pub fn draw(frame: &mut Frame, model: &mut Model) {
     let header = header(model);
     let height = frame.area().height;
     let (detail_lines, log_lines) =
-        if height >= TALL { (DETAIL_LINES, height / 5) } else { (0, 0) };
+        if height >= TALL { (DETAIL_LINES.min(height * 2 / 5), height / 5) } else { (0, 0) };
     let [top, table, detail, log, keys] = Layout::vertical([
         Constraint::Length(header.height() as u16 + 1),
         Constraint::Fill(1),
@@ -56,12 +59,20 @@ fn header(model: &Model) -> Text<'static> {
 
     let (tone, target) = render::host::target(&model.fleet, model.now());
     let mut lines = vec![Line::from(vec!["target ".dim(), toned(tone, target)]), totals];
-    for rollout in model.rollouts.iter().take(ROLLOUT_LINES) {
+    for rollout in model.rollouts.iter().take(MOST_OF_A_KIND) {
         lines.push(Line::from(vec![
             format!("rollout {} ", rollout.id).dim(),
             toned(rollout.tone, &rollout.label),
             format!(", {}", render::rollout::progress(rollout, model.now())).into(),
         ]));
+    }
+    for freeze in model.fleet.freezes.iter().take(MOST_OF_A_KIND) {
+        let text = render::freeze::line(freeze);
+        lines.push(Line::from(vec!["frozen ".dim(), toned(Tone::Warning, text)]));
+    }
+    let notices = model.fleet.follows.iter().filter_map(render::follows::notice);
+    for (tone, text) in notices.take(MOST_OF_A_KIND) {
+        lines.push(Line::from(vec!["follow ".dim(), toned(tone, text)]));
     }
     if let Some(why) = &model.lost {
         lines.push(toned(Tone::Bad, format!("Reconnecting: {why}")).bold().into());
@@ -70,16 +81,18 @@ fn header(model: &Model) -> Text<'static> {
 }
 
 fn host_table(model: &Model, hosts: &[&HostView], cursor: usize, area: Rect) -> Table<'static> {
-    let wide = area.width >= WIDE;
     let mut heading = vec!["HOST", "STANDING", "COMMIT"];
-    if wide {
-        heading.extend(["GIT", "SYSTEM", "AGENT", "TESTS"]);
+    if area.width >= MEDIUM {
+        heading.extend(render::wanted::HEADING);
+    }
+    if area.width >= WIDE {
+        heading.extend(render::host::COMPARTMENTS);
     }
     heading.extend(["COMMAND", "STATE", "PROGRESS"]);
 
     let first = cursor - cursor % model.page;
     let visible = hosts.iter().skip(first).take(model.page);
-    let cells: Vec<_> = visible.map(|host| host_cells(host, wide, model.now())).collect();
+    let cells: Vec<_> = visible.map(|host| host_cells(host, area.width, model.now())).collect();
     let width = |column: usize| {
         let widest = cells.iter().filter_map(|row| row.get(column)).map(Span::width).max();
         let fitting = widest.unwrap_or(0).max(heading[column].len()).min(area.width as usize / 3);
@@ -93,11 +106,14 @@ fn host_table(model: &Model, hosts: &[&HostView], cursor: usize, area: Rect) -> 
     Table::new(rows, widths).header(Row::new(heading).dim()).column_spacing(2)
 }
 
-fn host_cells(host: &HostView, wide: bool, now: Moment) -> Vec<Span<'static>> {
+fn host_cells(host: &HostView, width: u16, now: Moment) -> Vec<Span<'static>> {
     let (tone, standing) = render::host::standing(host, now);
     let commit = host_commit(host.running_commit.as_ref()).to_owned();
     let mut cells = vec![host.name.to_string().into(), toned(tone, standing), commit.into()];
-    if wide {
+    if width >= MEDIUM {
+        cells.extend(render::wanted::cells(host).map(Span::from));
+    }
+    if width >= WIDE {
         let statuses = render::host::compartments(&host.status);
         let words = statuses.map(|(_, it)| render::host::health(it.status));
         cells.extend(words.map(|(tone, word)| toned(tone, word)));
@@ -122,18 +138,20 @@ fn bar(command: &CommandSummary) -> String {
 }
 
 fn host_detail(host: &HostView) -> Paragraph<'static> {
-    let mut lines = Vec::new();
+    let answer =
+        |(name, tone, text)| Line::from(vec![format!("{name:10}").dim(), toned(tone, text)]);
+    let mut lines: Vec<_> = render::wanted::answers(host).map(answer).collect();
     for (name, compartment) in render::host::compartments(&host.status) {
         let (tone, word) = render::host::health(compartment.status);
         lines.push(Line::from(vec![
-            format!("{name:8}").dim(),
+            format!("{name:10}").dim(),
             toned(tone, format!("{word:12}")),
             inline(&compartment.message).into(),
         ]));
     }
     if let Some(command) = &host.command {
         let text = format!("{} {}", command.id, inline(&command.message));
-        lines.push(Line::from(vec!["command ".dim(), text.into()]));
+        lines.push(Line::from(vec!["command   ".dim(), text.into()]));
     }
     let facts = [host.name.to_string(), host.platform.to_string()]
         .into_iter()

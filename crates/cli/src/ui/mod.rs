@@ -6,7 +6,7 @@ pub mod words;
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
 };
 
 use console::{Style, Term};
@@ -14,7 +14,7 @@ use nixfleet_core::{command::state::Tone, text};
 use serde::Serialize;
 
 use crate::error::Error;
-pub use prompt::{ask, ask_new_password, ask_secret};
+pub use prompt::{ask, ask_new_password, ask_secret, confirm};
 pub use table::Table;
 
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +34,13 @@ impl Ui {
     /// Where text for people goes. With `--json`, stdout is kept for the result.
     pub fn terminal(self) -> Term {
         if self.json { Term::stderr() } else { Term::stdout() }
+    }
+
+    /// Whether a person is there to be asked. Whoever redirects a stream or wants JSON is a script.
+    pub fn is_attended(self) -> bool {
+        let terminals =
+            [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
+        !self.json && !terminals.contains(&false)
     }
 
     /// Prints lines for people.

@@ -19,6 +19,12 @@ pub fn ask_secret(what: &str) -> Result<String> {
     )
 }
 
+/// Anything but a yes is a no, the end of the input included.
+pub fn confirm(question: &str) -> bool {
+    eprint!("{question} [y/N] ");
+    read_line().is_ok_and(|answer| ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
+}
+
 /// Asks twice on a terminal, where a typing mistake cannot be seen.
 pub fn ask_new_password() -> Result<String> {
     let password = ask_secret("New password")?;

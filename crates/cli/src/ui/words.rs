@@ -60,6 +60,17 @@ pub fn date_and_time(moment: Moment) -> String {
     local(moment, "%F %T")
 }
 
+/// For a time that lies ahead. It names the reader's zone, as a window may be set in another.
+pub fn with_zone(moment: Moment) -> String {
+    local(moment, "%F %T %Z")
+}
+
+/// `text`, and when that ends if it is known to.
+pub fn lasting(text: &str, until: Option<Moment>) -> String {
+    let end = until.map(|it| format!(", until {}", with_zone(it)));
+    inline(text) + &end.unwrap_or_default()
+}
+
 pub fn time_of_day(moment: Moment) -> String {
     local(moment, "%T")
 }

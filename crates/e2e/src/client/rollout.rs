@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nixfleet_core::{
+    host::waiting::Wait,
     model::names::{CommitId, RolloutId},
     rollout::RolloutState,
 };
@@ -17,9 +18,11 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    /// Rolls the target out to every host. `plan` holds further fields of the request.
+    /// Rolls the target out, to every host unless `plan` names some. It holds the request's fields.
     pub fn start(fleet: &Fleet, mut plan: Value) -> Self {
-        plan["hosts"] = json!(["*"]);
+        if plan["hosts"].is_null() {
+            plan["hosts"] = json!(["*"]);
+        }
         let view: RolloutView = fleet.api.post("/rollouts", &plan).expect(201).json();
         Self { id: view.summary.id, api: fleet.api.clone() }
     }
@@ -30,7 +33,18 @@ impl Rollout {
 
     /// Waits for a rollout of this commit to exist.
     pub fn of(fleet: &Fleet, commit: &CommitId) -> Self {
-        let find = || Self::all(fleet).into_iter().find(|it| it.commit == *commit);
+        Self::find(fleet, |it| it.commit == *commit)
+    }
+
+    /// Waits for a followed tag to have a rollout of this commit.
+    pub fn following(fleet: &Fleet, tag: &str, commit: &CommitId) -> Self {
+        let has_tag =
+            |it: &RolloutSummary| it.followed.as_ref().is_some_and(|it| it.as_str() == tag);
+        Self::find(fleet, |it| it.commit == *commit && has_tag(it))
+    }
+
+    fn find(fleet: &Fleet, is_it: impl Fn(&RolloutSummary) -> bool) -> Self {
+        let find = || Self::all(fleet).into_iter().find(&is_it);
         Self { id: wait_for("a rollout of the commit", find).id, api: fleet.api.clone() }
     }
 
@@ -54,6 +68,13 @@ impl Rollout {
             }
             (shown == expected).then_some(view)
         })
+    }
+
+    /// Waits until it says that this is what holds it up, and returns its words.
+    #[track_caller]
+    pub fn waits_for(&self, wait: Wait) -> String {
+        let waiting = || self.view().summary.waiting.filter(|it| it.wait == wait);
+        wait_for(&format!("the rollout to wait for {wait}"), waiting).message
     }
 
     /// Waits until the newest rollout has stopped running. It reads no members, which may be many.

@@ -41,6 +41,10 @@ impl HostSpec {
         self
     }
 
+    pub fn tags(self, tags: &[&str]) -> Self {
+        self.config(&format!("tags = {tags:?}"))
+    }
+
     /// The agent of its first system, and of later ones until a change names another.
     pub fn agent(self, agent: Stamp) -> Self {
         Self { agent, ..self }
@@ -342,6 +346,13 @@ impl Host {
     #[track_caller]
     pub fn online(&self) -> HostDetail {
         self.until("online", |it| it.host.online)
+    }
+
+    /// Stops its agent, and waits until the dashboard has noticed.
+    #[track_caller]
+    pub fn take_offline(&self) {
+        self.agent.stop();
+        self.offline();
     }
 
     #[track_caller]

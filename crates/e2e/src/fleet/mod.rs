@@ -134,6 +134,12 @@ impl Fleet {
         assert_eq!(online, all, "the dashboard sees every host online");
     }
 
+    /// Has the dashboard look at the repository now. It has acted on what it found when this returns.
+    #[track_caller]
+    pub fn fetch(&self) {
+        self.api.get("/commits?fetch=true").expect(200);
+    }
+
     /// Runs `nixfleet` to its end.
     #[track_caller]
     pub fn cli<'a>(&self, arguments: impl IntoIterator<Item = &'a str>) -> Outcome {

@@ -1,7 +1,9 @@
 //! The command line.
 
+mod decisions;
+mod freezes;
 mod logins;
-mod releases;
+pub mod releases;
 mod rollouts;
 pub mod scripting;
 mod terminal;

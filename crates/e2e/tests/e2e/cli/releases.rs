@@ -5,7 +5,7 @@ use nixfleet_e2e::*;
 
 /// The one line that holds `part`, with single spaces.
 #[track_caller]
-fn line_with(text: &str, part: &str) -> String {
+pub fn line_with(text: &str, part: &str) -> String {
     let lines: Vec<_> = text.lines().filter(|line| line.contains(part)).collect();
     assert_eq!(lines.len(), 1, "lines with {part:?} in:\n{text}");
     lines[0].split_whitespace().collect::<Vec<_>>().join(" ")
@@ -36,7 +36,8 @@ fn a_host_is_shown_with_the_commit_that_it_runs_and_not_its_clones() {
     let web = fleet.cli(["host", "web"]).exits(0).stdout;
     assert_eq!(line_with(&web, first.as_str()), format!("commit {first}, 1 behind the target"));
     assert_eq!(line_with(&web, "  git "), format!("git ✓ ok the clone is at {}", pulled.short()));
-    let mentions = web.lines().filter(|line| line.contains(pulled.short()));
+    let is_outlook = |line: &&str| line.starts_with("wanted") || line.starts_with("waits for");
+    let mentions = web.lines().filter(|line| line.contains(pulled.short()) && !is_outlook(line));
     mentions.for_each(|line| assert_contains(line, "clone"));
     assert_contains(fleet.cli(["host", "db"]).exits(0).stdout, "unknown, as before the first pull");
 

@@ -17,7 +17,14 @@ pub fn column(outcome: &Outcome, field: &str) -> Vec<String> {
     items.as_array().unwrap().iter().map(|it| it[field].as_str().unwrap().to_owned()).collect()
 }
 
-fn in_background(fleet: &Fleet, log: &str, arguments: &[&str]) -> Process {
+/// A scripted agent that has these tags.
+pub fn connect(fleet: &Fleet, name: &str, tags: &[&str]) -> ScriptedAgent {
+    let mut login = AgentLogin::new(name);
+    login.register.tags = tags.iter().map(|it| it.parse().unwrap()).collect();
+    login.connect(&fleet.api)
+}
+
+pub fn in_background(fleet: &Fleet, log: &str, arguments: &[&str]) -> Process {
     fleet.sandbox.spawn(log, fleet.cli_command().args(arguments))
 }
 
@@ -166,11 +173,8 @@ fn kill_does_not_wait_for_a_host_that_cannot_confirm() {
 #[test]
 fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     let fleet = Fleet::builder().start();
-    let agents = [("web1", "prod"), ("web2", "dev"), ("database", "prod")].map(|(name, tag)| {
-        let mut login = AgentLogin::new(name);
-        login.register.tags = vec![tag.parse().unwrap()];
-        login.connect(&fleet.api)
-    });
+    let agents = [("web1", "prod"), ("web2", "dev"), ("database", "prod")]
+        .map(|(name, tag)| connect(&fleet, name, &[tag]));
     let listed = |arguments: &[&str]| {
         column(&fleet.cli(["hosts", "--json"].iter().chain(arguments).copied()).exits(0), "name")
     };
@@ -205,6 +209,54 @@ fn globs_and_tags_choose_hosts_and_a_slip_starts_nothing() {
     assert_eq!(ignored(&["--tag", "prod"]), ["database"]);
     assert_eq!(ignored(&["*"]), [""; 0]);
     fleet.cli(["follow", "web*"]).exits(1);
+}
+
+/// The released dashboard has this test too, since it passes over the fields that narrow a choice.
+pub fn assert_choices_narrow(fleet: &Fleet) {
+    let hosts = [
+        ("a", &["prod", "eu"][..]),
+        ("b", &["prod"]),
+        ("c", &["prod", "eu", "db"]),
+        ("d", &["eu"]),
+    ];
+    let _agents = hosts.map(|(name, tags)| connect(fleet, name, tags));
+    let run = |line: &str| fleet.cli(line.split(' ').chain(["--json"]));
+    for (choice, names) in [
+        ("--all-tags prod,eu", "ac"),
+        ("--tag prod --exclude-tag db", "ab"),
+        ("* -x a --exclude c,d*", "b"),
+        ("? --all-tags eu --tag prod -x c", "a"),
+    ] {
+        assert_eq!(column(&run(&format!("hosts {choice}")).exits(0), "name").concat(), names);
+        assert_eq!(column(&run(&format!("test -d {choice}")).exits(0), "host").concat(), names);
+        assert_eq!(column(&run(&format!("ignore {choice}")).exits(0), "host").len(), names.len());
+    }
+    assert_eq!(column(&run("hosts --exclude-tag prod").exits(0), "name"), ["d"]);
+
+    let asked = fleet.api.commands("").len();
+    for (slip, advice) in [
+        ("test --exclude a", "the whole fleet is spelled '*'"),
+        ("kill --exclude a", "the whole fleet is spelled '*'"),
+        ("test * --exclude e*", "no host matches `e*`"),
+        ("test * --exclude-tag prd", "did you mean `prod`?"),
+        ("test a --exclude a", "none of those hosts"),
+        ("rollout start * --canary a --canary webb", "the canary `webb` matches none"),
+        ("rollout start * --exclude a --canary a", "the canary `a` matches none"),
+    ] {
+        assert_contains(run(slip).exits(2).stderr, advice);
+    }
+    assert_eq!((fleet.api.commands("").len(), Rollout::all(fleet)), (asked, vec![]));
+
+    let rollout = json_of(&run("rollout start -d --tag prod --exclude-tag eu").exits(0));
+    assert_eq!(
+        (&rollout["members"][0]["host"], &rollout["members"][1]),
+        (&json!("b"), &Value::Null)
+    );
+}
+
+#[test]
+fn a_choice_can_require_several_tags_and_leave_hosts_out() {
+    assert_choices_narrow(&Fleet::builder().start());
 }
 
 #[test]

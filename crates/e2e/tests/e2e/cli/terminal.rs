@@ -5,7 +5,7 @@ use std::{io::Write, process::Command};
 use nixfleet_core::command::job::{JobEvent, Progress};
 use nixfleet_e2e::*;
 
-use crate::cli::scripting::finish_test;
+use crate::cli::scripting::{connect, finish_test};
 
 /// One `nixfleet` in a tmux server of its own. `exit N` appears once it has ended.
 struct Terminal<'a> {
@@ -196,4 +196,62 @@ fn top_shows_and_finds_the_commit_that_a_host_runs() {
     terminal.press(&["/", running.short(), "Enter"]);
     terminal.drops("db1");
     terminal.shows(&["git", &format!("the clone is at {}", pulled.short())]);
+}
+
+#[test]
+fn top_says_what_a_host_should_run_and_what_is_in_the_way() {
+    if !has_tmux() {
+        return;
+    }
+    let fleet = Fleet::builder().dashboard("follow = [{ tag = 'prdo' }]").start();
+    let _web = connect(&fleet, "web", &["prod"]);
+    let top = Terminal::run(&fleet, "top", &[], &["top"]);
+    top.shows(&["follow", "no host has the tag prdo"]);
+
+    fleet.cli(["freeze", "--tag", "prod", "--reason", "the sale is on"]).exits(0);
+    fleet.cli(["rollout", "start", "web"]).exits(4);
+
+    let commit = fleet.repo.head();
+    top.shows(&["frozen the tag prod, by token:e2e: the sale is on"]);
+    top.shows(&["web ", ", frozen", commit.short(), "token:e2e (rollout)", "freeze"]);
+    top.shows(&["wanted", "token:e2e started a rollout of", commit.short()]);
+    top.shows(&["waits for", "freeze", "the sale is on"]);
+    top.shows(&["health", "unknown"]);
+    fleet.cli(["thaw", "--tag", "prod"]).exits(0);
+    top.drops("frozen the tag prod");
+}
+
+#[test]
+fn a_person_is_shown_the_dry_run_and_starts_exactly_that() {
+    if !has_tmux() {
+        return;
+    }
+    let fleet = Fleet::builder().start();
+    let _agents = ["db", "web"].map(|name| connect(&fleet, name, &[]));
+    let shown = fleet.repo.head();
+    let asking = |name| {
+        let terminal = Terminal::run(&fleet, name, &[], &["rollout", "start", "*", "--detach"]);
+        terminal.shows(&["Start this rollout? [y/N]"]);
+        assert_contains(terminal.screen(), format!("Dry run of {} to 2 hosts", shown.short()));
+        terminal
+    };
+    for (name, key) in [("silent", "Enter"), ("closed", "C-d")] {
+        let declined = asking(name);
+        declined.press(&[key]);
+        declined.shows(&["exit 3"]);
+    }
+    assert_eq!(Rollout::all(&fleet), []);
+
+    let agreed = asking("agreed");
+    let pushed = fleet.repo.push("Slip something in");
+    fleet.fetch();
+    agreed.press(&["y", "Enter"]);
+    agreed.shows(&["exit 0"]);
+    assert_eq!(Rollout::all(&fleet)[0].commit, shown);
+
+    for option in ["--yes", "--json"] {
+        Terminal::run(&fleet, option, &[], &["rollout", "start", "*", "-d", option])
+            .shows(&["exit 0"]);
+    }
+    assert_eq!(Rollout::all(&fleet).iter().filter(|it| it.commit == pushed).count(), 2);
 }

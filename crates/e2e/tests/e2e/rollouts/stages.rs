@@ -3,11 +3,6 @@
 use nixfleet_core::rollout::{MemberState, RolloutState};
 use nixfleet_e2e::*;
 
-fn take_offline(host: &Host) {
-    host.agent.stop();
-    host.offline();
-}
-
 #[track_caller]
 fn assert_untouched(fleet: &Fleet, name: &str) {
     assert_eq!(fleet.api.commands(&format!("host={name}")), []);
@@ -17,7 +12,7 @@ fn assert_untouched(fleet: &Fleet, name: &str) {
 #[test]
 fn a_bad_commit_stops_at_the_canary() {
     let fleet = Fleet::of(["a", "b", "c"]);
-    take_offline(fleet.host("c"));
+    fleet.host("c").take_offline();
     let before = fleet.host("b").running_system();
     let bad = fleet.repo.change(|system| system.activate = "exit 1".to_owned());
 
@@ -40,7 +35,7 @@ fn a_bad_commit_stops_at_the_canary() {
 fn a_rollout_outlives_the_dashboard_and_an_offline_host_gets_only_the_newest_commit() {
     let fleet = Fleet::of(["a", "b", "c"]);
     let (b, c) = (fleet.host("b"), fleet.host("c"));
-    take_offline(c);
+    c.take_offline();
     fleet.repo.bump();
     let build = b.hold(Stage::Build);
     let first = Rollout::start(&fleet, json!({}));
@@ -63,7 +58,7 @@ fn a_rollout_outlives_the_dashboard_and_an_offline_host_gets_only_the_newest_com
 #[test]
 fn another_host_stands_in_for_a_canary_that_is_offline() {
     let fleet = Fleet::of(["a", "b", "c"]);
-    take_offline(fleet.host("a"));
+    fleet.host("a").take_offline();
     fleet.repo.change(|system| system.activate = "exit 1".to_owned());
 
     let rollout = Rollout::start(&fleet, json!({ "canary_hosts": ["a"], "max_failures": 3 }));

@@ -24,6 +24,7 @@ macro_rules! stories {
     ($cases:tt $($story:ident)+) => { $(stories!(@one $story $cases);)+ };
 }
 
+mod cli;
 mod commands;
 mod database;
 mod formats;
