@@ -22,6 +22,9 @@ struct Entry {
     system: StorePath,
     commit: Option<CommitId>,
     outcome: SystemOutcome,
+    /// A rollback has left it. One that had failed before keeps that for its outcome.
+    #[serde(default)]
+    was_left: bool,
 }
 
 impl Outcomes {
@@ -48,10 +51,8 @@ impl Outcomes {
         let (Some(system), Some(outcome)) = (&result.system, outcome_of(result)) else { return };
         let has_left = result.rollback.is_none()
             && matches!(result.activation, Activation::Activated | Activation::UnitsFailed);
-        if let Some(left) = left.filter(|&left| has_left && left != system)
-            && !self.find(left).is_some_and(|it| it.outcome.needs_confirmation())
-        {
-            self.note(left, None, SystemOutcome::RolledBack);
+        if let Some(left) = left.filter(|&left| has_left && left != system) {
+            self.learn_of_rollback(left, None);
         }
         // None of these proves anything new about the system.
         let is_no_news = result.activation == Activation::Adopted
@@ -61,15 +62,21 @@ impl Outcomes {
         }
     }
 
-    /// A person has gone back from `system` on the host itself.
+    /// A rollback has left `system`, whether by a command or on the host itself.
     pub fn learn_of_rollback(&mut self, system: &StorePath, commit: Option<CommitId>) {
-        self.note(system, commit, SystemOutcome::RolledBack);
+        match self.0.iter_mut().find(|it| it.system == *system && it.outcome.needs_confirmation()) {
+            Some(failed) => failed.was_left = true,
+            None => self.note(system, commit, SystemOutcome::RolledBack),
+        }
     }
 
     /// The systems that the guard or a rollback went back from, and that have not been kept since.
     pub fn undone(&self) -> impl Iterator<Item = (&StorePath, Option<&CommitId>)> {
         use SystemOutcome::{GuardWentBack, RolledBack};
-        let undone = self.0.iter().filter(|it| matches!(it.outcome, GuardWentBack | RolledBack));
+        let undone = self
+            .0
+            .iter()
+            .filter(|it| it.was_left || matches!(it.outcome, GuardWentBack | RolledBack));
         undone.map(|it| (&it.system, it.commit.as_ref()))
     }
 
@@ -87,7 +94,7 @@ impl Outcomes {
     fn note(&mut self, system: &StorePath, commit: Option<CommitId>, outcome: SystemOutcome) {
         let commit = commit.or_else(|| self.find(system)?.commit.clone());
         self.0.retain(|it| it.system != *system);
-        self.0.insert(0, Entry { system: system.clone(), commit, outcome });
+        self.0.insert(0, Entry { system: system.clone(), commit, outcome, was_left: false });
         self.0.truncate(REMEMBERED);
     }
 }

@@ -198,7 +198,17 @@ impl Following {
     }
 
     fn view(&mut self, follow: &Follow, key: &Key, live: &[Rollout], cx: &Context) -> FollowView {
-        let (next, branches) = (self.promotion(follow, key, live, cx).next(), &cx.around.branches);
+        let is_stuck = |commit: &CommitId| {
+            let offer =
+                Offer { commit, since: self.records[&follow.tag].since(commit).unwrap_or(cx.now) };
+            self.doubt(follow, commit, cx).is_some()
+                || self.tracks[key]
+                    .hosts
+                    .iter()
+                    .all(|it| refusal(it, offer, key, live, cx).is_some())
+        };
+        let (next, branches) =
+            (self.promotion(follow, key, live, cx).next(is_stuck), &cx.around.branches);
         let record = self.records.entry(follow.tag.clone()).or_default();
         let tip = branches.tip(key.1.as_ref());
         if let Some(tip) = tip {
@@ -208,7 +218,6 @@ impl Following {
         let (commit, waiting) = next.unzip();
         let track = &self.tracks[key];
         let waiting = commit.as_ref().and_then(|commit| {
-            let doubt = || self.doubt(follow.after.as_ref()?, commit, cx);
             let window = || {
                 Some(
                     Wait::Window
@@ -216,7 +225,10 @@ impl Following {
                         .until(Some(follow.closed_until(cx.now)?)),
                 )
             };
-            doubt().or(waiting.flatten()).or_else(|| track.freeze(cx)).or_else(window)
+            self.doubt(follow, commit, cx)
+                .or(waiting.flatten())
+                .or_else(|| track.freeze(cx))
+                .or_else(window)
         });
         let current = current(key, live).map(|at| &live[at].header);
         let message = match (&commit, &waiting, current) {
@@ -266,8 +278,9 @@ impl Following {
         }
     }
 
-    /// What the tag `after` has against a commit now, though it may have passed it.
-    fn doubt(&self, after: &Tag, commit: &CommitId, cx: &Context) -> Option<Waiting> {
+    /// What the tag that goes before has against a commit now, though it may have passed it.
+    fn doubt(&self, follow: &Follow, commit: &CommitId, cx: &Context) -> Option<Waiting> {
+        let after = follow.after.as_ref()?;
         hosts_of(&self.tracks, after).filter_map(|it| cx.fleet.host(it)).find_map(|host| {
             let is_undone = wanted::was_undone(commit, host.report, host.outcomes);
             let trouble = host.trouble().filter(|_| host.changes_with(commit) == Some(false));

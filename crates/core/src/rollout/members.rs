@@ -62,10 +62,10 @@ impl Rollout {
 
     fn queue_up(&mut self, at: usize, task: Task, host: &HostState, cx: &mut Context) {
         let is_forward = matches!(task, Task::Evaluate | Task::Switch);
-        if let Some(changes) = host.changes_with(&self.header.commit).filter(|_| is_forward)
-            && self.roster[at].way_back.is_none()
-        {
-            self.roster.edit(at, |it| it.changes = Some(changes));
+        if is_forward && self.roster[at].way_back.is_none() {
+            // That it does not change holds only for as long as the host says so.
+            let changes = host.changes_with(&self.header.commit);
+            self.roster.edit(at, |it| it.changes = changes.or(it.changes.filter(|&it| it)));
         }
         let (member, header) = (&self.roster[at], &self.header);
         let freeze = cx.freeze_of(host).filter(|_| is_forward && self.needs_switch(host));

@@ -48,6 +48,10 @@ impl FollowRecord {
         &mut self.0[at]
     }
 
+    pub(super) fn since(&self, commit: &CommitId) -> Option<Moment> {
+        self.0.iter().find(|it| it.commit == *commit).map(Entry::since)
+    }
+
     fn has_passed(&self, commit: &CommitId) -> bool {
         self.0.iter().any(|it| it.has_passed && it.commit == *commit)
     }
@@ -73,8 +77,12 @@ pub(super) struct Promotion<'a> {
 }
 
 impl Promotion<'_> {
-    /// The next commit, and what it has yet to get.
-    pub fn next(&self) -> Option<(CommitId, Option<Waiting>)> {
+    /// The next commit, and what it has yet to get. An approved one that cannot go anywhere
+    /// must not keep a later one from being offered.
+    pub fn next(
+        &self,
+        is_stuck: impl Fn(&CommitId) -> bool,
+    ) -> Option<(CommitId, Option<Waiting>)> {
         let tip = &self.branches.tip(self.branch)?.id;
         let approved = self.own.0.iter().filter(|it| it.approved_at.is_some()).map(|it| &it.commit);
         let passed = match self.before {
@@ -82,7 +90,12 @@ impl Promotion<'_> {
             None => self.newest([tip].into_iter()),
         };
         let (commit, waiting) = match (self.newest(approved), passed, &self.follow.after) {
-            (Some(approved), ..) if self.follow.approval => (approved, None),
+            (Some(approved), ..)
+                if self.follow.approval
+                    && (passed.is_none_or(|it| it == approved) || !is_stuck(approved)) =>
+            {
+                (approved, None)
+            }
             (_, Some(passed), _) => {
                 let waiting = Wait::Approval.because("it waits for approval");
                 (passed, self.follow.approval.then_some(waiting))
@@ -112,8 +125,9 @@ impl Promotion<'_> {
             }
             _ => return Ok(()),
         };
-        let waiting =
-            self.next().filter(|(_, it)| it.as_ref().is_some_and(|it| it.wait == Wait::Approval));
+        let waiting = self
+            .next(|_| false)
+            .filter(|(_, it)| it.as_ref().is_some_and(|it| it.wait == Wait::Approval));
         Err(Refusal::NotAllowed(match waiting {
             Some((next, _)) => format!("{why}; {} is waiting for approval", next.short()),
             None => why,

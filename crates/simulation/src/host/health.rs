@@ -37,8 +37,9 @@ impl Memory {
 impl Host {
     /// Its check fails from now on, whatever system it runs, or passes again.
     pub fn set_sick(&mut self, is_sick: bool) {
-        self.os.is_ailing = is_sick;
-        self.nudge_agent();
+        if std::mem::replace(&mut self.os.is_ailing, is_sick) != is_sick {
+            self.nudge_agent();
+        }
     }
 
     pub(super) fn new_tally(&self) -> Tally {

@@ -1,23 +1,24 @@
-//! How commands and switches by hand change what a host wants, and whether it has got that.
+//! How commands and switches by hand change what a host wants.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Command;
+use super::{
+    Command,
+    setbacks::{Setback, Setbacks, has_touched, left_running},
+};
 use crate::{
     command::{
         check::pre,
-        job::{Activation, Ending, JobResult},
+        job::{Activation, JobResult},
         request::CommandKind,
         state::{Code, State},
     },
     host::{
         facts::{HostFacts, Snapshot},
-        health::{Fitness, fitness},
         outcomes::Outcomes,
         report::HostReport,
-        status::{self, Health},
         wanted::{Reason, SOMEONE_THERE, Trial, Wanted},
     },
     model::{
@@ -64,22 +65,22 @@ pub struct Decisions {
     replaced: Option<Box<Wanted>>,
     /// How often a person has decided for this host alone. A rollout sees by it that it is older.
     count: u32,
-    /// An update that has left its system running, and broken.
-    damage: Option<Box<Setback>>,
-    /// The last update, if it did not take. It mends no earlier damage, and outlasts that.
-    /// A trial only hides it.
-    failure: Option<Box<Setback>>,
+    setbacks: Setbacks,
     /// Without this, a failure of version 0.1 that has been mended would return at each restart.
     has_recalled: bool,
 }
 
-/// An update that went wrong, and that nothing has made good since.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setback {
-    pub code: Code,
-    pub message: String,
-    /// The system that it left running, if that is the new one.
-    pub left: Option<StorePath>,
+/// What a host ran, and would have booted, before a job.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Systems {
+    ran: Option<StorePath>,
+    booted: Option<StorePath>,
+}
+
+impl Systems {
+    pub fn of(before: &Snapshot) -> Self {
+        Self { ran: before.whole_system.clone(), booted: before.boot_system.clone() }
+    }
 }
 
 impl Decisions {
@@ -95,8 +96,10 @@ impl Decisions {
         self.count
     }
 
+    /// A trial hides that the last update did not take, and does not mend it.
     pub fn setback(&self) -> Option<&Setback> {
-        self.damage.as_deref().or(self.failure.as_deref().filter(|_| self.trial().is_none()))
+        let Setbacks { damage, failure } = &self.setbacks;
+        damage.as_deref().or(failure.as_deref().filter(|_| self.trial().is_none()))
     }
 
     /// A command has been made. One that is refused as already current is a decision all the same.
@@ -110,7 +113,7 @@ impl Decisions {
         let wanted = self.wanted_by(command, origin, facts).map(Box::new);
         let replaced = std::mem::replace(&mut self.wanted, wanted);
         self.replaced = replaced.filter(|_| command.pre_check.valid);
-        self.failure.take_if(|_| is_in_place);
+        self.setbacks.failure.take_if(|_| is_in_place);
     }
 
     pub(super) fn recall(&mut self, last: &Command, report: &HostReport) {
@@ -121,15 +124,21 @@ impl Decisions {
     }
 
     pub(super) fn settle(&mut self, wanted: Wanted) {
-        self.wanted = Some(Box::new(self.with_freeze(wanted)));
-        self.failure = None;
+        self.wanted = Some(Box::new(self.reconciled(wanted)));
+        self.setbacks.failure = None;
     }
 
-    /// Only an update ends the freeze of a rollback by hand. A rollout's rollback is none.
-    fn with_freeze(&self, wanted: Wanted) -> Wanted {
+    /// What a rollout wants, as far as that is not at odds with a person's word for this host.
+    fn reconciled(&self, wanted: Wanted) -> Wanted {
         let is_rollback = wanted.reason == Reason::Rollback;
-        let freeze = self.wanted().and_then(Wanted::freeze_id).filter(|_| is_rollback);
-        Wanted { freeze: freeze.cloned(), ..wanted }
+        let agrees =
+            |it: &Wanted| wanted.commit.as_ref().is_some_and(|commit| !it.contradicts(commit));
+        match self.wanted() {
+            // Only an update ends the freeze of a rollback by hand.
+            Some(it) if is_rollback => Wanted { freeze: it.freeze_id().cloned(), ..wanted },
+            Some(newer) if newer.outranks(wanted.since) && agrees(newer) => newer.clone(),
+            _ => wanted,
+        }
     }
 
     fn wanted_by(&self, command: &Command, origin: Origin, facts: &HostFacts) -> Option<Wanted> {
@@ -137,7 +146,7 @@ impl Decisions {
         let (report, is_rollback) = (&facts.report, request.command == CommandKind::Rollback);
         let asked = |reason| Wanted::new(reason, by, *now, request.commit.clone());
         match origin {
-            Origin::Rollout(wanted) => Some(self.with_freeze(*wanted)),
+            Origin::Rollout(wanted) => Some(self.reconciled(*wanted)),
             Origin::Person if is_rollback => {
                 Some(Wanted::rollback(host, pre::destination(request, facts), report, by, *now))
             }
@@ -160,84 +169,65 @@ impl Decisions {
     }
 
     pub(super) fn learn_from(&mut self, ended: &Command, report: &HostReport) {
-        if !ended.request.command.activates() {
+        let kind = ended.request.command;
+        if !kind.activates() {
             return self.notice_end_of_trial(report);
         }
-        let replaced = self.replaced.take();
-        let result = ended.result.as_ref();
-        let left = result.filter(|it| has_activated(it)).and_then(|it| it.system.as_ref());
-        let left = left.filter(|it| report.runs(it));
-        let is_trial = ended.request.command == CommandKind::Try;
-        let is_called_off = ended.state == State::Killed || is_trial;
-        if is_called_off && left.is_none() && ended.state != State::Ignored && !ended.ends_trial {
+        let (replaced, result) = (self.replaced.take(), ended.result.as_ref());
+        let has_taken = left_running(ended, report).is_some();
+        let may_be_called_off = ended.state == State::Killed || kind == CommandKind::Try;
+        let is_called_off =
+            may_be_called_off && !has_taken && ended.state != State::Ignored && !ended.ends_trial;
+        if is_called_off {
             self.wanted = replaced;
             self.notice_end_of_trial(report);
-        } else {
-            result.into_iter().for_each(|it| self.learn_result(it, report));
-            let is_detour =
-                is_trial || (ended.ends_trial && ended.request.command == CommandKind::Rollback);
-            let earlier = self.failure.take_if(|_| is_detour);
-            self.learn_verdict(ended, left, report);
-            self.failure = self.failure.take().or(earlier);
+        } else if let Some(result) = result {
+            self.learn_result(result, report);
         }
-        // While a job runs, a new system is taken for its work. Its result tells otherwise.
-        if let Some((result, is)) = result.zip(report.whole_system())
-            && let Snapshot { whole_system: Some(was), boot_system, .. } = &ended.before
-            && ![Some(was), boot_system.as_ref(), result.system.as_ref()].contains(&Some(is))
-        {
-            let failure = self.failure.take_if(|_| result.activation != Activation::NotAttempted);
-            self.decided_there(Wanted::by_hand(
-                is,
-                report,
-                ended.finished_at.unwrap_or(ended.created_at),
-            ));
-            // Nothing shows which of the two activations came last.
-            self.failure = failure;
+
+        let is_detour =
+            kind == CommandKind::Try || (ended.ends_trial && kind == CommandKind::Rollback);
+        let has_arrived = has_taken
+            || (matches!(ended.state, State::Success | State::Partial) && !ended.needs_attention());
+        self.setbacks.failure.take_if(|_| has_arrived && !is_detour);
+        if !is_called_off || has_touched(ended, report) {
+            self.setbacks.learn_from(ended, report);
+        }
+        if let Some((result, now)) = result.zip(ended.finished_at) {
+            self.notice_other_system(&Systems::of(&ended.before), result, report, now);
         }
     }
 
-    /// `left` is the new system, if that runs now.
-    fn learn_verdict(&mut self, ended: &Command, left: Option<&StorePath>, report: &HostReport) {
-        if ended.needs_attention() {
-            let (kind, label) = (ended.request.command, ended.wording().0.to_lowercase());
-            let message = format!("its last {kind} ended as {label}: {}", ended.message);
-            let setback =
-                Some(Box::new(Setback { code: ended.code, message, left: left.cloned() }));
-            match left {
-                Some(_) => (self.damage, self.failure) = (setback, None),
-                None => self.failure = setback,
-            }
-        } else if matches!(ended.state, State::Success | State::Partial) {
-            // Units that had failed before are not held against a switch, and are no less broken.
-            let is_unmended = |it: &Setback| {
-                it.code == Code::UnitsFailed
-                    && it.left.as_ref().is_some_and(|it| report.runs(it))
-                    && !ended.request.force
-            };
-            self.damage.take_if(|it| !is_unmended(it));
-            self.failure = None;
+    /// While a job runs, a new system is taken for its work. Its result may tell otherwise.
+    pub(super) fn notice_other_system(
+        &mut self,
+        before: &Systems,
+        result: &JobResult,
+        report: &HostReport,
+        now: Moment,
+    ) {
+        let explained = [&before.ran, &before.booted, &result.system].map(Option::as_ref);
+        if let Some(is) = report
+            .whole_system()
+            .filter(|&it| before.ran.is_some() && !explained.contains(&Some(it)))
+        {
+            // If both have activated, nothing shows which came last.
+            let failure =
+                self.setbacks.failure.take_if(|_| result.activation != Activation::NotAttempted);
+            self.decided_there(Wanted::by_hand(is, report, now));
+            self.setbacks.failure = failure;
         }
     }
 
     fn decided_there(&mut self, wanted: Wanted) {
         (self.wanted, self.count) = (Some(Box::new(wanted)), self.count.wrapping_add(1));
-        (self.damage, self.failure) = (None, None);
+        self.setbacks = Setbacks::default();
     }
 
     /// From a job whose command was ignored, and so got no verdict.
     pub(super) fn learn_late(&mut self, result: &JobResult, report: &HostReport) {
         self.learn_result(result, report);
-        let has_failed = result.rollback.is_some() || result.exit_code != 0;
-        if has_failed && result.ending != Ending::Killed {
-            let message = "an update that nobody was watching has failed".to_owned();
-            self.failure.get_or_insert(Box::new(Setback {
-                code: Code::LateResult,
-                message,
-                left: None,
-            }));
-        } else if has_activated(result) && !has_failed {
-            self.failure = None;
-        }
+        self.setbacks.learn_late(result);
     }
 
     fn learn_result(&mut self, result: &JobResult, report: &HostReport) {
@@ -251,19 +241,8 @@ impl Decisions {
         }
     }
 
-    /// What a new status shows to be mended.
     pub(super) fn observe(&mut self, before: &HostFacts, after: &HostFacts) {
-        let has_recovered = matches!(fitness(&before.report), Fitness::Sick(_))
-            && fitness(&after.report) == Fitness::Well;
-        self.damage.take_if(|it| match it.code {
-            _ if it.left.as_ref().is_some_and(|it| !after.report.runs(it)) => true,
-            Code::UnitsFailed => has_recovered,
-            Code::Unhealthy => fitness(&after.report) == Fitness::Well,
-            Code::StaleBinaryDetected => {
-                status::agent(&after.report, &after.identity).status == Health::Ok
-            }
-            _ => false,
-        });
+        self.setbacks.observe(before, after);
     }
 
     /// A new status, while no job could have changed the host.
@@ -275,21 +254,27 @@ impl Decisions {
         now: Moment,
     ) {
         let (old, new) = (&before.report, &after.report);
-        let was_trial = self.trial().is_some();
+        let (was_trial, returns_to) =
+            (self.trial().is_some(), self.trial().and_then(|it| it.returns_to.clone()));
         self.notice_end_of_trial(new);
         if let Some((was, is)) = old.whole_system().zip(new.whole_system()).filter(|(a, b)| a != b)
         {
             let is_wanted = self.wanted().is_some_and(|it| {
                 it.system.as_ref() == Some(is)
-                    || it.commit.as_ref().is_some_and(|it| new.running_commit() == Some(it))
+                    || it.commit.as_ref().is_some_and(|it| new.system_of(it) == Some(is))
             });
-            let has_booted_it = old.boots(is) && (old.boot_id != new.boot_id || was_trial);
             let age = |system: &StorePath| old.systems.iter().position(|it| it.path == *system);
+            let has_booted_it = old.boots(is) && (old.boot_id != new.boot_id || was_trial);
+            let is_known = was_trial || age(is).is_some() || outcomes.of(is, new).is_some();
+            let was_by_hand = self.wanted().is_some_and(|it| it.reason == Reason::ByHand);
             if is_wanted {
-                self.failure = None;
-            } else if has_booted_it {
-                // That was decided when it was installed.
-            } else if age(is) > age(was) {
+                self.setbacks.failure = None;
+            } else if has_booted_it && is_known && !was_by_hand {
+                // Nobody has decided anything just now.
+                if self.wanted.is_some() && returns_to.as_ref() != Some(is) {
+                    self.setbacks.has_booted_another(is);
+                }
+            } else if !has_booted_it && age(is) > age(was) {
                 outcomes.learn_of_rollback(was, old.running_commit().cloned());
                 self.decided_there(Wanted::rollback(host, Some(is), new, SOMEONE_THERE, now));
             } else {
@@ -318,8 +303,4 @@ impl Decisions {
     pub(super) fn thaw(&mut self) {
         self.wanted.iter_mut().chain(&mut self.replaced).for_each(|it| it.thaw());
     }
-}
-
-fn has_activated(result: &JobResult) -> bool {
-    result.rollback.is_none() && result.activation != Activation::NotAttempted
 }

@@ -297,7 +297,8 @@ impl Host {
         self.notice_drift(&facts.report, now, reaction);
         self.outcomes.observe(&facts.report);
         self.decisions.observe(&self.facts, &facts);
-        if !self.is_switching() {
+        let activates = self.active().is_some_and(|it| it.request.command.activates());
+        if !activates && self.unwatched.is_none() {
             self.decisions.observe_idle(&self.name, (&self.facts, &facts), &mut self.outcomes, now);
         }
         self.facts = facts;
@@ -346,6 +347,7 @@ impl Host {
         if let Some(job) = self.unwatched.take_if(|it| it.id == id) {
             self.outcomes.learn(&result, job.leaves.as_ref());
             self.decisions.learn_late(&result, &self.facts.report);
+            self.decisions.notice_other_system(&job.before, &result, &self.facts.report, now);
             let message = format!(
                 "the ignored job has ended with exit code {}; {} is running",
                 result.exit_code,

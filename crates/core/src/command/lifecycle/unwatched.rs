@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     ActionRefused, Backing, Command, Effect, Wishes,
     command::Kill,
+    decisions::Systems,
     go_ahead::{FROZEN, ROLLED_BACK, STOPPED},
 };
 use crate::{
@@ -35,6 +36,8 @@ pub(super) struct Unwatched {
     /// The system that it goes back from, if it is a rollback.
     #[serde(default)]
     pub leaves: Option<StorePath>,
+    #[serde(default)]
+    pub before: Systems,
 }
 
 /// What the job was asked for.
@@ -75,6 +78,7 @@ impl Unwatched {
                 asked_at: command.created_at,
             }),
             leaves: command.leaves().cloned(),
+            before: Systems::of(&command.before),
         }
     }
 

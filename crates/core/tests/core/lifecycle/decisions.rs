@@ -155,3 +155,38 @@ fn a_failed_preview_does_not_make_a_sound_host_fail() {
     bench.is(State::Failed, Code::ExitNonzero);
     assert!(!bench.host.needs_attention());
 }
+
+#[test]
+fn a_failed_update_outlasts_the_mending_of_an_earlier_one() {
+    let mut bench = Bench::running(PullSwitch);
+    bench.emit([JobEvent::Ready { guard_seconds: None }, JobEvent::Activated]);
+    let sick = || with_failed(&["web.service"]);
+    bench.complete(JobResult { activation: Activation::UnitsFailed, ..activated(2) }, sick(), true);
+    bench.request(Request { commit: Some(commit(3)), ..Request::new(PullSwitch) });
+    let failed = JobResult { exit_code: 1, failure: Some(failure()), ..JobResult::default() };
+    bench.complete(failed, sick(), false);
+    bench.handle(Event::Reported(Box::new(with_failed(&[]))));
+    assert_eq!(bench.host.decisions.setback().unwrap().code, Code::ExitNonzero);
+}
+
+#[test]
+fn a_switch_by_hand_during_a_job_is_the_newest_decision() {
+    let mut bench = Bench::running(PullSwitch);
+    let failed = JobResult { exit_code: 1, failure: Some(failure()), ..JobResult::default() };
+    bench.complete(failed, report(2, 7), false);
+    assert_eq!(bench.host.decisions.wanted().unwrap().reason, Reason::ByHand);
+    assert!(!bench.host.needs_attention());
+}
+
+#[test]
+fn a_system_that_failed_and_was_then_rolled_back_counts_as_undone() {
+    let mut bench = Bench::running(PullSwitch);
+    bench.emit([JobEvent::Ready { guard_seconds: None }, JobEvent::Activated]);
+    let failed = JobResult { activation: Activation::UnitsFailed, ..activated(2) };
+    bench.complete(failed, with_failed(&["web.service"]), true);
+    assert_eq!(bench.host.outcomes.undone().count(), 0);
+    bench.request(back_to(1));
+    bench.complete(JobResult { commit: None, ..activated(1) }, report(2, 1), true);
+    let undone: Vec<_> = bench.host.outcomes.undone().map(|(it, _)| it.clone()).collect();
+    assert_eq!(undone, [system(2)]);
+}

@@ -116,8 +116,14 @@ fn check_new_commands(world: &World, first: usize, stopped: &HashSet<String>) {
             let is_newer = |(other, _): &&(Header, _)| {
                 header.id < other.id && other.id <= job.newest && other.followed.is_none()
             };
-            let overtaken =
-                world.stored.values().filter(is_newer).any(|(_, it)| it.contains_key(host));
+            // Following takes a host back that a person's rollout has let go of.
+            let holds =
+                |it: &Member| header.followed.is_none() || it.state != MemberState::Withdrawn;
+            let overtaken = world
+                .stored
+                .values()
+                .filter(is_newer)
+                .any(|(_, it)| it.get(host).is_some_and(holds));
             assert!(!overtaken, "{host} was given a superseded commit");
             let proven = members.values().any(|it| it.wave == 0 && it.state == MemberState::Passed);
             assert!(
