@@ -6,16 +6,15 @@ from harness.verdicts import explains
 
 def turns(host: Host, status: str, words: str) -> None:
     expected = {"status": status, "message": words}
-    host.wait_until(f"{status}: {words}", lambda view: view["online"] and view["health"] == expected)
+    host.wait_until(words, lambda view: view["online"] and view["health"] == expected)
 
 
 def run(fleet: Fleet) -> None:
     (web,) = fleet.enrol("web")
 
     with fleet.subtest("a unit that failed before the switch does not count"):
-        web.sh(
-            "printf '[Service]\\nType=oneshot\\nExecStart=false\\n' >/run/systemd/system/old.service"
-        )
+        unit = r"[Service]\nType=oneshot\nExecStart=false\n"
+        web.sh(f"printf '{unit}' >/run/systemd/system/old.service")
         web.sh("! systemctl start old")
         fleet.push("new-services")
         web.update()
