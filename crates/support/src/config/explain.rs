@@ -55,6 +55,22 @@ fn problem(message: &str) -> String {
         .unwrap_or(found);
     match word.and_then(|word| nearest(word, known)) {
         Some(near) => format!("{found}; did you mean `{near}`?"),
-        None => format!("{found}, expected {expected}"),
+        None => format!("{found}, expected {}", in_tomls_words(expected)),
+    }
+}
+
+/// serde names Rust's types, which whoever writes the file need not know.
+fn in_tomls_words(expected: &str) -> &str {
+    match expected {
+        "a string" => "text in quotes",
+        "a boolean" => "true or false, without quotes",
+        "a sequence" => "a list in square brackets",
+        "a map" => "a table",
+        "i64" => "a whole number, without quotes",
+        "u16" => "a whole number from 0 to 65535, without quotes",
+        "u32" => "a whole number from 0 to 4294967295, without quotes",
+        "u64" | "usize" => "a whole number from 0 up, without quotes",
+        _ if expected.starts_with("struct ") => "a table",
+        _ => expected,
     }
 }

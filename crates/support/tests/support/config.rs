@@ -78,8 +78,9 @@ fn errors_name_the_line_the_key_and_the_fix() {
             "[repo]\npoll = 60",
             "line 3: `repo.poll`: invalid type, expected a length of time such as \"90s\"",
         ),
-        ("retries = '3'", "line 2: `retries`: invalid type, expected u32"),
-        ("retries = -3", "line 2: `retries`: invalid value, expected u32"),
+        ("retries = '3'", "line 2: `retries`: invalid type, expected a whole number"),
+        ("retries = -3", "line 2: `retries`: invalid value, expected a whole number from 0"),
+        ("repo = 3", "line 2: `repo`: invalid type, expected a table"),
         (
             "[[notify]]\nkind = 'ntfy'\n[[notify]]\nkind = 'Slack'",
             "line 5: `notify.kind`: unknown variant; did you mean `slack`?",
