@@ -5,6 +5,7 @@ use std::{ops::RangeInclusive, path::Path, time::Duration};
 use http::Uri;
 use nixfleet_core::host::tally::Pace;
 use nixfleet_support::{config::Span, url::parse_authority};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde::Deserialize;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -46,7 +47,7 @@ pub struct Page {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a table with the check's name, such as [checks.web]")]
 struct Written {
     http: Option<String>,
     tcp: Option<String>,
@@ -89,8 +90,11 @@ impl TryFrom<Written> for Check {
 }
 
 fn page(url: &str) -> Parsed<Page> {
-    const FORM: &str = "`http` needs a URL such as http://127.0.0.1:8080/healthz, in ASCII";
-    let uri: Uri = url.trim().parse().map_err(|_| FORM)?;
+    const FORM: &str = "`http` needs a URL such as http://127.0.0.1:8080/healthz";
+    /// As a browser does to what is typed into it, along with all that is not ASCII.
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`');
+    let url = utf8_percent_encode(url.trim(), ESCAPED).to_string();
+    let uri: Uri = url.parse().map_err(|_| FORM)?;
     let is_tls = match uri.scheme_str() {
         Some("http") => false,
         Some("https") => true,

@@ -57,6 +57,15 @@ fn an_error_names_the_key_and_the_fix() {
         (with("guard.checks_deadline = '0s'"), "`guard.checks_deadline`", "1m"),
         (with("repo.try_branches = ['refs/heads/a']"), "`repo.try_branches`", "try/*"),
         (with("repo.try_branches = ['try/[ab]']"), "`repo.try_branches`", "try/*"),
+        (with("[checks]\nhttp = 'http://a'"), "`checks.http`", "[checks.web]"),
+        (with("[checks.db]\ncommand = 'pg_isready -q'"), "`checks.db.command`", "a list"),
+        (with("[checks.db]\ntcp = 5432"), "`checks.db.tcp`", "in quotes"),
+        (
+            with("[checks.db]\ntcp = 'a:1'\nfailures = '3'"),
+            "`checks.db.failures`",
+            "without quotes",
+        ),
+        (with("[checks.web]\nhttp = 'http://é/'"), "`checks.web`", "http://127.0.0.1"),
         (with("[checks.web]"), "`checks.web`", "one of `http`"),
         (with("[checks.web]\ntcp = 'a:1'\nunit = 'a'"), "`checks.web`", "one for each"),
         (with("[checks.web]\nhttp = 'localhost/healthz'"), "`checks.web`", "http://127.0.0.1"),
@@ -83,6 +92,7 @@ fn an_error_names_the_key_and_the_fix() {
 fn a_checks_url_is_taken_apart_for_the_request() {
     for (url, host, port, authority, path) in [
         ("http://Example.org", "example.org", 80, "Example.org", "/"),
+        ("http://a/é t?%41", "a", 80, "a", "/%C3%A9%20t?%41"),
         ("HTTPS://[::1]/a?b=c#d", "::1", 443, "[::1]", "/a?b=c"),
         (" http://localhost:8080?full ", "localhost", 8080, "localhost:8080", "/?full"),
     ] {
