@@ -32,9 +32,8 @@ fn a_trial_leaves_no_mark_on_the_clone_on_later_updates_or_on_the_way_back() {
 
     push_to(&fleet, "try/a", &[]);
     try_out(&fleet, "try/a").succeeds();
-    fleet.repo.git(["push", "origin", "--delete", "try/a"]);
-    let tried = push_to(&fleet, "try/a/b", &[]);
-    let view = try_out(&fleet, "try/a/b").succeeds();
+    let tried = push_to(&fleet, "try/b", &[]);
+    let view = try_out(&fleet, "try/b").succeeds();
 
     assert_eq!(view.system, Some(web.running_system()));
     assert_eq!(web.running_system(), fleet.repo.system("web", &tried));
@@ -52,6 +51,11 @@ fn a_trial_leaves_no_mark_on_the_clone_on_later_updates_or_on_the_way_back() {
     assert_eq!((web.running_system(), after.host.running_commit), (deployed, Some(main)));
     assert_eq!(after.previous_system, Some(first));
     assert!(!web.state_dir().join("roots/trial").exists());
+
+    // A clone that had kept the first name could not take the second.
+    fleet.repo.git(["push", "origin", "--delete", "try/a"]);
+    push_to(&fleet, "try/a/b", &[]);
+    try_out(&fleet, "try/a/b").succeeds();
 }
 
 #[test]
