@@ -1,9 +1,7 @@
 //! Whether a host works now, by its own checks and by the units that newly fail on it.
 
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
-
-use crate::{host::report::HostReport, model::time::Moment};
+use crate::host::report::HostReport;
+pub use crate::host::report::{CheckReport, CheckState, HealthReport};
 
 /// How many checks a host may declare, and how many failed units it names.
 pub const MOST_LISTED: usize = 64;
@@ -11,36 +9,6 @@ pub const MOST_LISTED: usize = 64;
 pub const MESSAGE_CHARS: usize = 200;
 /// A sentence names this many things, and counts the rest.
 const MOST_NAMED: usize = 3;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
-pub struct HealthReport {
-    /// In the order of their names.
-    pub checks: Vec<CheckReport>,
-    /// Those that fail now, leaving out ignored ones and those that failed before the last switch.
-    pub failed_units: Vec<String>,
-    /// Whether the agent sees the host's units at all, as it does on NixOS.
-    pub watches_units: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct CheckReport {
-    pub name: String,
-    pub state: CheckState,
-    /// What it said when it came into this state, such as `HTTP 502`.
-    pub message: String,
-    /// When that was, by the host's clock.
-    pub since: Moment,
-}
-
-words! {
-    pub enum CheckState {
-        Passing = "passing",
-        Failing = "failing",
-        /// The agent has just started, or the service may still be coming up.
-        Pending = "pending",
-    } else Unknown
-}
 
 /// What the guard, a soak and a host's standing all go by.
 #[derive(Debug, Clone, PartialEq, Eq)]

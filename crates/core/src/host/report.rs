@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 use wildmatch::WildMatch;
 
 use crate::{
-    host::{health::HealthReport, identity::ExpectedAgent},
+    host::identity::ExpectedAgent,
     model::{
         names::{Branch, CommitId},
         store_path::StorePath,
@@ -240,4 +240,34 @@ pub struct Vitals {
     pub memory_percent: Option<u8>,
     /// How full the file system of the Nix store is.
     pub disk_percent: Option<u8>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct HealthReport {
+    /// In the order of their names.
+    pub checks: Vec<CheckReport>,
+    /// Those that fail now, leaving out ignored ones and those that failed before the last switch.
+    pub failed_units: Vec<String>,
+    /// Whether the agent sees the host's units at all, as it does on NixOS.
+    pub watches_units: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CheckReport {
+    pub name: String,
+    pub state: CheckState,
+    /// What it said when it came into this state, such as `HTTP 502`.
+    pub message: String,
+    /// When that was, by the host's clock.
+    pub since: Moment,
+}
+
+words! {
+    pub enum CheckState {
+        Passing = "passing",
+        Failing = "failing",
+        /// The agent has just started, or the service may still be coming up.
+        Pending = "pending",
+    } else Unknown
 }

@@ -8,31 +8,15 @@ use std::time::Duration;
 use nixfleet_core::{
     command::job::Activation,
     host::{
-        health::{CheckReport, CheckState, HealthReport},
+        health::{CheckState, HealthReport},
         report::Platform,
         tally::{Pace, Sample, Tally},
     },
-    model::store_path::StorePath,
 };
 
 use super::{Disk, Flaw, Host};
 
 const PACE: Pace = Pace { interval: Duration::from_secs(30), failures: 1 };
-
-/// What an agent leaves to the next.
-#[derive(Default)]
-pub struct Memory {
-    check: Option<CheckReport>,
-    /// The boot and the system in which it ran.
-    setting: Option<(u64, StorePath)>,
-    has_failed_unit: bool,
-}
-
-impl Memory {
-    pub fn was_failing(&self) -> bool {
-        self.check.as_ref().is_some_and(|it| it.state == CheckState::Failing)
-    }
-}
 
 impl Host {
     /// Its check fails from now on, whatever system it runs, or passes again.

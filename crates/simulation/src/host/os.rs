@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use nixfleet_core::{
     host::{
+        health::{CheckReport, CheckState},
         history::History,
         report::{Evaluation, HostReport, KnownSystem, Platform, TestRun},
     },
@@ -11,7 +12,7 @@ use nixfleet_core::{
     switch::{Abilities, Action, ProfileMove},
 };
 
-use super::{Flaw, health::Memory};
+use super::Flaw;
 
 const NIXPKGS_AGE: Duration = Duration::from_secs(9 * 86_400);
 const KEPT_GENERATIONS: usize = 5;
@@ -63,11 +64,26 @@ pub struct Os {
     /// Its check fails for a reason that no system brings or mends.
     pub is_ailing: bool,
     // The agent's state directory.
-    pub health: Memory,
+    pub health: HealthMemory,
     pub history: History,
     pub clone: Option<CommitId>,
     pub evaluation: Option<Evaluation>,
     pub tests: Option<TestRun>,
+}
+
+/// What an agent leaves to the next of its host's health.
+#[derive(Default)]
+pub struct HealthMemory {
+    pub check: Option<CheckReport>,
+    /// The boot and the system in which it ran.
+    pub setting: Option<(u64, StorePath)>,
+    pub has_failed_unit: bool,
+}
+
+impl HealthMemory {
+    pub fn was_failing(&self) -> bool {
+        self.check.as_ref().is_some_and(|it| it.state == CheckState::Failing)
+    }
 }
 
 impl Os {
@@ -85,7 +101,7 @@ impl Os {
             disk: Disk::HasRoom,
             by_hand: None,
             is_ailing: false,
-            health: Memory::default(),
+            health: HealthMemory::default(),
             history: History::default(),
             clone: None,
             evaluation: None,
