@@ -1,7 +1,16 @@
 //! Updating many hosts, and telling people about it.
 
+mod decisions;
+mod dry_run;
 mod follow;
+mod freezes;
+mod groups;
+mod halts;
 mod notifications;
+mod promotion;
 mod second_thoughts;
 mod simulated;
+mod soak;
 mod stages;
+mod story;
+mod trials;
