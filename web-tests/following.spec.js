@@ -53,6 +53,12 @@ test("each followed tag says what goes next, and what that waits for", async ({
   // A rollout by hand would get round the approval and the window.
   await expect(concern(page, "behind")).toHaveCount(0);
   await inspect(page, "following");
+  await page.getByLabel("Select prod1").check();
+  await button(page, "Roll out…").click();
+  await expect(region(page, "Dry run")).toContainText(
+    "not wait for approval, as the tag prod does",
+  );
+  await page.keyboard.press("Escape");
   expect(prod1.version).toBe(1);
   await button(followed(page, "prod"), "Approve…").click();
   await button(dialog(page, `Approve ${commit} for prod?`), "Approve").click();

@@ -138,6 +138,7 @@ test("the dialog fetches, chooses by tags, and asks before a downgrade", async (
   await expect(form.getByLabel("Commit").getByRole("option")).toHaveText([
     `${short(pushed)} Add <b>nothing</b>`,
     `${short(first)} Describe the hosts`,
+    "Another, by its id",
   ]);
   await expect(button(form, "Start rollout")).toBeDisabled();
 
@@ -157,6 +158,7 @@ test("the dialog fetches, chooses by tags, and asks before a downgrade", async (
   await expect(form.getByRole("alert")).toContainText("0000000");
   await form.getByLabel("Or its id").fill(` ${short(first).toUpperCase()}`);
   await expect(warnings(page)).toHaveText(/^A downgrade.*: web1$/);
+  await expect(form.getByLabel("Commit")).toHaveValue("");
   await button(form, "Start rollout").click();
   await expect(form.getByLabel("Roll out all the same")).toBeFocused();
   expect((await fleet.dashboard.api("GET", "rollouts")).items).toEqual([]);
@@ -183,9 +185,22 @@ test("every host of a large wave can be found, and the rollout is cancelled", as
   const last = members.at(-1).host;
   await open(page, `rollouts/${id}`);
   await expect(chips(page)).toHaveCount(48);
-  await button(region(page, "Waves"), "Show all 60 hosts").click();
-  await expect(chips(page)).toHaveCount(60);
+  await test.step("a slow double click does not press the button that its first half brings", async () => {
+    const box = await button(region(page, "Waves"), "Show all 60 hosts").boundingBox();
+    const [x, y, first] = [box.x + box.width - 10, box.y + 10, Date.now() / 1000];
+    // Each click carries its own time, so that a busy machine does not slow it further.
+    const browser = await page.context().newCDPSession(page);
+    for (const timestamp of [first, first + 0.8]) {
+      for (const type of ["mousePressed", "mouseReleased"]) {
+        const click = { type, x, y, timestamp, button: "left", clickCount: 1 };
+        await browser.send("Input.dispatchMouseEvent", click);
+      }
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      expect(await chips(page).count()).toBe(60);
+    }
+  });
   await button(page, "Show fewer").click();
+  await expect(chips(page)).toHaveCount(48);
   await page.keyboard.type(`/${last}`);
   await expect(chips(page)).toHaveText([`${last}: Frozen`]);
   await expect(row(page, last)).toBeHidden();

@@ -29,7 +29,7 @@ const MOST_APART = 2;
 const IN_VIEW = 4;
 const ENDED = new Set(["completed", "cancelled", "rolled_back"]);
 
-/** @typedef {Status & { detail: string, action?: Content, key?: string }} Item */
+/** @typedef {Status & { detail: string, action?: Content, key?: string, href?: string }} Item */
 
 /** @param {Fleet} fleet @param {Census} census @param {Map<string, RolloutSummary>} rollouts */
 export function attention(fleet, { group, hosts, total }, rollouts) {
@@ -88,7 +88,13 @@ function entry(item) {
     "li",
     { key: item.key ?? item.label },
     statusIcon(item),
-    h("p", { title: item.detail }, h("strong", item.label), " ", h("span", brief(item.detail))),
+    h(
+      "p",
+      { title: item.detail },
+      h("strong", item.href ? h("a", { href: item.href }, item.label) : item.label),
+      " ",
+      h("span", brief(item.detail)),
+    ),
     item.action,
   );
 }
@@ -157,12 +163,15 @@ function undecided({ name, command }) {
 /** @param {RolloutSummary} summary @returns {Item} */
 function rollout(summary) {
   const { id, commit, label, tone, message, fix } = summary;
+  const page = href.rollout(id);
   return {
     key: id,
     tone,
     label: `Rollout of ${shortCommit(commit)}: ${label}`,
     detail: message,
-    action: [linkButton("Open", href.rollout(id)), fix && may("operator") && fixButton(summary)],
+    ...(fix && may("operator")
+      ? { href: page, action: fixButton(summary) }
+      : { action: linkButton("Open", page) }),
   };
 }
 

@@ -1,10 +1,7 @@
 // Which hosts a person has to bring up to date.
 
 /** @import { Fleet, Host } from "../api/types.js" */
-import { followsOf } from "../rollout/following.js";
-
-/** Following holds a commit back for these on purpose. A rollout by hand would get round that. */
-const GATES = new Set(["after", "approval", "window"]);
+import { gatesOf } from "../rollout/following.js";
 
 /**
  * The hosts that lack their branch's tip and are not about to get it, for each branch on which that
@@ -21,7 +18,7 @@ export function leftBehind(fleet, hosts) {
     const lacksIt = host.standing === "behind" || (tip && host.running_commit !== tip);
     if (!lacksIt || host.standing === "current" || host.trial || isOnItsWay(host, tip))
       return false;
-    return !followsOf(fleet, host).some((it) => GATES.has(it.waiting_for ?? ""));
+    return gatesOf(fleet, host).length === 0;
   };
   /** @param {Host} host */
   const isWorthAWord = ({ standing, frozen, waiting, wanted }) =>

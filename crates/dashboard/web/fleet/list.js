@@ -15,7 +15,7 @@ const SPARE_ROWS = 3;
 const STEP_ROWS = 4;
 /** Matches the point at which fleet.css turns rows into cards. */
 const NARROW = matchMedia("(width < 900px)");
-const ROW_HEIGHT = { wide: 52, narrow: 152 };
+const ROW_HEIGHT = { wide: 52, narrow: 168 };
 
 /** @typedef {(host: Host, index: number, selected: boolean, height: number, tick: number) => Markup} Slot */
 

@@ -155,7 +155,7 @@ function activity({ command }) {
   return h(
     "a.activity",
     { href: href.command(command.id), title: command.message, "data-final": command.final },
-    h("span.over", status(command), h("span.soft", kind)),
+    h("span.over", status(command), h("span.soft.clipped", kind)),
     h("span.under", progressLine(command) ?? ago(command.finished_at ?? command.created_at)),
   );
 }

@@ -46,9 +46,8 @@ export function commitPicker(signal, onFetched) {
       const { branch, commits, error } = shown;
       const branches = live.fleet?.branches.map((it) => it.name) ?? [];
       /** @type {[string, string][]} */
-      const options = commits?.map((it) => [it.id, `${shortCommit(it.id)} ${it.subject}`]) ?? [
-        ["", `Fetching ${branch}…`],
-      ];
+      const recent = commits?.map((it) => [it.id, `${shortCommit(it.id)} ${it.subject}`]) ?? [];
+      const other = commits ? "Another, by its id" : `Fetching ${branch}…`;
       return [
         branches.length > 1 &&
           choice(
@@ -59,10 +58,10 @@ export function commitPicker(signal, onFetched) {
           ),
         h(
           "div.field-grid.commits",
-          { key: `commits of ${branch}` },
-          options.length > 0 && choice("Commit", "commit", options),
+          { key: `commits of ${branch}`, oninput: keepInStep },
+          choice("Commit", "commit", [...recent, ["", other]]),
           field("Or its id", "commit_id", {
-            required: options.length === 0,
+            required: false,
             autocomplete: "off",
             placeholder: error ? "The whole id" : "First digits",
           }),
@@ -71,4 +70,13 @@ export function commitPicker(signal, onFetched) {
       ];
     },
   };
+}
+
+/** Whichever of the two fields was touched last names the commit.
+ * @param {Event & { target: HTMLInputElement }} event */
+function keepInStep({ target }) {
+  const [list, typed] = ["commit", "commit_id"].map((it) => target.form?.elements.namedItem(it));
+  if (!(list instanceof HTMLSelectElement && typed instanceof HTMLInputElement)) return;
+  if (target === typed) list.selectedIndex = typed.value ? list.length - 1 : 0;
+  else if (list.value) typed.value = "";
 }

@@ -58,10 +58,6 @@ export async function startRollout(chosen, like = { plan: USUAL_PLAN, on_failure
     /** @param {Event & { target: HTMLInputElement }} event */
     function oninput({ target }) {
       if (target.name === "branch") void picker.show(target.value);
-      // Whichever was touched last names the commit.
-      const typed = target.form?.elements.namedItem("commit_id");
-      const isPicked = target.name === "branch" || target.name === "commit";
-      if (isPicked && typed instanceof HTMLInputElement) typed.value = "";
       read();
     }
 
