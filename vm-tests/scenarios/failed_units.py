@@ -13,6 +13,10 @@ def run(fleet: Fleet) -> None:
         blames(verdict, "legacy.service", "broken since long ago")
         web.is_on("failing-unit")
 
+    with fleet.subtest("a rollout does not pass that host as already current"):
+        status, said = fleet.cli("rollout start web")
+        assert status == 1 and "the canary web failed" in said and "legacy.service" in said, said
+
     with fleet.subtest("a host can choose to roll back for it"):
         verdict = strict.ask("pull-switch").ends("rolled_back", "units_failed")
         blames(verdict, "legacy.service", "broken since long ago")

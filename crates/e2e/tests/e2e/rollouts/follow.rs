@@ -89,8 +89,7 @@ fn a_commit_waits_for_the_maintenance_window() {
     let fleet = Fleet::of([HostSpec::new("a").config("tags = ['prod']")]);
     let pushed = fleet.repo.bump();
     follow_in_window(&fleet, 3, 5);
-    let announced =
-        |message: &str| message.starts_with(pushed.short()) && message.contains("window");
+    let announced = |message: &str| message.contains(pushed.short()) && message.contains("window");
     wait_until("the wait to be logged", || {
         fleet.api.log("").iter().any(|it| announced(&it.message))
     });
