@@ -23,6 +23,41 @@ let
       }
     ];
   };
+  ntfy = {
+    kind = "ntfy";
+    url = "https://ntfy.example.org/fleet";
+    tokenFile = "/run/secrets/ntfy";
+  };
+  promoted = nixos {
+    follow.staging = { };
+    follow.prod = {
+      after = "staging";
+      approval = true;
+      plan = {
+        canaryHosts = [ "webA" ];
+        waveSize = 5;
+        soak = "15m";
+        onFailure = "rollback";
+      };
+      window = {
+        from = "22:00";
+        to = "02:00";
+        timeZone = "UTC";
+      };
+    };
+    groups.db = {
+      maxUnavailable = 1;
+      after = [ "storage" ];
+    };
+  };
+  defaultPlan = {
+    canaries = 1;
+    canary_hosts = [ ];
+    max_parallel = 10;
+    test = false;
+    max_failures = 1;
+    on_failure = "halt";
+  };
   public = nixos {
     openFirewall = true;
     settings.listen = "[::]:443";
@@ -69,6 +104,50 @@ in
       }
     ];
   };
+  "NixOS: dashboard: followed tags and groups become tables" =
+    has promoted.services.nixfleet-dashboard.settings
+      {
+        follow = [
+          {
+            tag = "prod";
+            after = "staging";
+            approval = true;
+            plan = defaultPlan // {
+              canary_hosts = [ "webA" ];
+              wave_size = 5;
+              soak = "15m";
+              on_failure = "rollback";
+            };
+            window = {
+              days = [ ];
+              from = "22:00";
+              to = "02:00";
+              time_zone = "UTC";
+            };
+          }
+          {
+            tag = "staging";
+            approval = false;
+            plan = defaultPlan;
+          }
+        ];
+        group = [
+          {
+            tag = "db";
+            max_unavailable = 1;
+            after = [ "storage" ];
+          }
+        ];
+      };
+  "NixOS: dashboard: receivers are added to those in the settings, and get credentials too" =
+    has (unit (nixos (secrets // { notify = [ ntfy ]; }))).serviceConfig
+      {
+        LoadCredential = [
+          "enrolment_token_file:/run/secrets/enrol"
+          "notify.0.url_file:/run/secrets/slack"
+          "notify.1.token_file:/run/secrets/ntfy"
+        ];
+      };
   "NixOS: dashboard: a low port gets the one capability" = has (unit public).serviceConfig {
     AmbientCapabilities = [ "CAP_NET_BIND_SERVICE" ];
     CapabilityBoundingSet = [ "CAP_NET_BIND_SERVICE" ];
@@ -136,5 +215,13 @@ in
         url = "https://chat.example.org/hooks/secret";
       }
     ];
-  } "Use url_file";
+  } "url_file in settings";
+  "NixOS: dashboard: a receiver's secret in the store is refused" = refuses {
+    notify = [
+      {
+        kind = "slack";
+        urlFile = ../LICENSE;
+      }
+    ];
+  } "notify.0.url_file would put a secret in the Nix store";
 }

@@ -16,6 +16,17 @@ let
   cfg = config.services.nixfleet-dashboard;
   agent = config.services.nixfleet-agent;
   settings = import ./settings.nix { inherit lib pkgs; };
+
+  # The options' values as the config file has them: in snake case, and without what is null.
+  asTable =
+    options:
+    lib.mapAttrs' (
+      name: value:
+      lib.nameValuePair (snakeCase name) (if settings.isTable value then asTable value else value)
+    ) (lib.filterAttrs (_: value: value != null) options);
+  snakeCase = lib.replaceStrings lib.upperChars (map (letter: "_${letter}") lib.lowerChars);
+  byTag = lib.mapAttrsToList (tag: options: options // { inherit tag; });
+  tables = list: mkIf (list != [ ]) (map asTable list);
 in
 {
   options.services.nixfleet-dashboard = {
@@ -51,6 +62,29 @@ in
       description = "The branch of `repoUrl` to watch.";
     };
 
+    follow = mkOption {
+      type = types.attrsOf (types.submodule ./follow.nix);
+      default = { };
+      example = lib.literalExpression ''{ staging = { }; prod.after = "staging"; }'';
+      description = "The tags whose hosts get each new commit by a rollout. It needs `repoUrl`.";
+    };
+
+    groups = mkOption {
+      type = types.attrsOf (types.submodule ./group.nix);
+      default = { };
+      example = lib.literalExpression "{ db.maxUnavailable = 1; }";
+      description = "The tags whose hosts must not all be away at once, or that go after others.";
+    };
+
+    notify = mkOption {
+      type = types.listOf (
+        types.submodule (lib.modules.importApply ./receiver.nix { inherit (settings) secretFileType; })
+      );
+      default = [ ];
+      example = lib.literalExpression ''[ { kind = "ntfy"; url = "https://ntfy.example.org/fleet"; } ]'';
+      description = "Who is told of failures, health and rollouts.";
+    };
+
     settings = mkOption {
       type = types.submodule {
         freeformType = settings.type;
@@ -76,9 +110,10 @@ in
       example = lib.literalExpression ''{ retention.history = "90d"; }'';
       description = ''
         Any key of the dashboard's config file. These take precedence over the options that set the
-        same key. The dashboard checks them when the system is built. On NixOS, the files that they
-        name are read at start as systemd credentials, so they can belong to root. On nix-darwin
-        the user `_nixfleet` must be able to read them.
+        same key, except that tables in `follow`, `group` and `notify` are added to theirs. The
+        dashboard checks them when the system is built. On NixOS, the files that they name are read
+        at start as systemd credentials, so they can belong to root. On nix-darwin the user
+        `_nixfleet` must be able to read them.
       '';
     };
   };
@@ -88,7 +123,7 @@ in
       settings.secretAssertions "nixfleet-dashboard" cfg.settings
       ++ map (receiver: {
         assertion = !(receiver.kind or null == "slack" && receiver ? url);
-        message = "services.nixfleet-dashboard: a Slack hook's url is a secret, which every user could read in the Nix store. Use url_file.";
+        message = "services.nixfleet-dashboard: a Slack hook's url is a secret, which every user could read in the Nix store. Use urlFile, or url_file in settings.";
       }) (lib.toList (cfg.settings.notify or [ ]));
 
     services.nixfleet-dashboard.settings = {
@@ -99,6 +134,9 @@ in
         url = mkDefault cfg.repoUrl;
         branch = mkDefault cfg.branch;
       };
+      follow = tables (byTag cfg.follow);
+      group = tables (byTag cfg.groups);
+      notify = tables cfg.notify;
     };
   };
 }

@@ -60,6 +60,7 @@ let
 in
 {
   inherit (format) type;
+  inherit isTable;
 
   # A path literal passes this type, so that an assertion can explain what is wrong with it.
   secretFileType = lib.types.either lib.types.str lib.types.path // {
