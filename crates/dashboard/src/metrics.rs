@@ -54,6 +54,7 @@ pub struct Census {
     pub commits: HashMap<Option<CommitId>, i64>,
     pub reboot_needed: i64,
     pub unhealthy: i64,
+    pub frozen: i64,
     pub undelivered: i64,
     pub active: i64,
     pub waiting_for_person: i64,
@@ -67,6 +68,7 @@ impl Census {
         *self.commits.entry(host.running_commit.clone()).or_default() += 1;
         self.reboot_needed += i64::from(host.reboot_needed);
         self.unhealthy += i64::from(host.online && host.status.health.status == Health::Error);
+        self.frozen += i64::from(host.frozen.is_some());
         self.active += i64::from(state.is_some_and(|it| !it.is_final()));
         self.waiting_for_person += i64::from(state.is_some_and(State::needs_person));
     }
@@ -125,6 +127,7 @@ impl Metrics {
         for (name, help, value) in [
             ("hosts_reboot_needed", "Hosts that need a reboot", census.reboot_needed),
             ("hosts_unhealthy", "Online hosts with a failing check or unit", census.unhealthy),
+            ("hosts_frozen", "Hosts that a freeze or a rollback holds", census.frozen),
             ("notifications_undelivered", "Stored, for all receivers", census.undelivered),
             ("commands_active", "Commands that have not ended", census.active),
             ("commands_waiting", "Commands that wait for a person", census.waiting_for_person),

@@ -67,7 +67,6 @@ impl Repository {
     }
 
     /// Like [`Self::refresh`], with one more branch, which stays watched for a while.
-    #[allow(dead_code)]
     pub async fn refresh_with(&self, branch: Branch) -> problem::Result<()> {
         self.engine.ask(WatchBranch(branch)).await?;
         self.refresh().await

@@ -13,6 +13,7 @@ use std::{
 
 use nixfleet_core::host::health::{CheckReport, CheckState, HealthReport};
 use nixfleet_e2e::*;
+use nixfleet_protocol::api::Freeze;
 use rustls::{ServerConnection, StreamOwned};
 
 use crate::support::servers::{Authority, Certificate};
@@ -275,6 +276,7 @@ fn each_real_change_of_health_is_sent_once() {
     turns(&mut agent, CheckState::Failing);
     assert_contains(receiver.gets("unhealthy", Some("web"))["message"].to_string(), "HTTP 502");
     metric_becomes(&fleet, "hosts_unhealthy", 1);
+    metric_becomes(&fleet, "hosts{state=\"failing\"}", 1);
 
     // Its checks start afresh with its agent.
     turns(&mut login.connect(&fleet.api), CheckState::Failing);
@@ -290,4 +292,39 @@ fn each_real_change_of_health_is_sent_once() {
     fleet.api.delete("/hosts/web").expect(204);
     turns(&mut AgentLogin::new("web").connect(&fleet.api), CheckState::Failing);
     receiver.gets("unhealthy", Some("web"));
+}
+
+#[test]
+fn a_wanted_approval_and_a_completed_rollout_are_each_sent_once() {
+    let receiver = Receiver::start();
+    let config = receiver.table("webhook") + "[[follow]]\ntag = 'prod'\napproval = true";
+    let fleet =
+        Fleet::builder().host(HostSpec::new("web").tags(&["prod"])).dashboard(&config).start();
+    let first = fleet.repo.head();
+    let title = format!("{} waits for approval to go to prod", first.short());
+    assert_eq!(receiver.gets("approval_wanted", None)["title"], title);
+
+    restart_once_delivered(&fleet, 0);
+    fleet.host("web").online();
+    fleet.api.post("/follows/prod/approve", &json!({ "commit": first })).expect(200);
+    let completed = receiver.gets("rollout_completed", None);
+    assert_eq!(completed["rollout"], Rollout::of(&fleet, &first).id.as_str());
+
+    restart_once_delivered(&fleet, 0);
+    let second = fleet.repo.bump();
+    fleet.api.get("/commits?fetch=true").expect(200);
+    assert_contains(receiver.gets("approval_wanted", None)["title"].to_string(), second.short());
+}
+
+#[test]
+fn frozen_hosts_are_counted_whether_online_or_not() {
+    let fleet = Fleet::builder().start();
+    let _online = ["web1", "db"].map(|it| AgentLogin::new(it).connect(&fleet.api));
+    drop(AgentLogin::new("web2").connect(&fleet.api));
+    let order = json!({ "hosts": ["web*"], "reason": "a sale" });
+    let freeze: Freeze = fleet.api.post("/freezes", &order).expect(201).json();
+    metric_becomes(&fleet, "hosts_frozen", 2);
+
+    fleet.api.delete(&format!("/freezes/{}", freeze.id)).expect(204);
+    metric_becomes(&fleet, "hosts_frozen", 0);
 }

@@ -15,7 +15,7 @@ const CLOSED: [&str; 4] = [
     // Only people write these, in settings, where a word that is not known is a mistake.
     "core/src/rollout/window.rs: Day",
     "dashboard/src/notify/config.rs: Kind",
-    "dashboard/src/notify/mod.rs: Event",
+    "dashboard/src/notify/event.rs: Event",
 ];
 
 /// Each enum that serde reads, and whether it has a variant for any other word.
