@@ -24,13 +24,9 @@ fs.writeFileSync(
 fs.writeFileSync("version", "2.0\n");
 execFileSync("git", ["commit", "--quiet", "--all", "--message", "Upgrade every service to 2.0"]);
 execFileSync("git", ["push", "--quiet"]);
-execFileSync("nixfleet", ["pull-switch", "web1"]);
-execFileSync("nixfleet", ["test", "web1"]);
 
+// The web hosts follow the branch: first web1, and then web2.
 await page.goto(link);
-await page.getByRole("button", { name: "Actions for web2" }).click();
-await page.getByRole("menuitem", { name: /^Pull and switch/ }).click();
-await page.getByRole("heading", { name: "Needs attention" }).click();
 await page
   .getByRole("row", { name: "web2" })
   .getByText(/^[12]\/3$/)

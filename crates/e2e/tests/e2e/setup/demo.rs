@@ -50,14 +50,17 @@ impl Demo {
 }
 
 #[test]
-fn once_updates_three_hosts_and_leaves_nothing() {
+fn once_updates_two_hosts_by_following_and_one_by_hand_and_leaves_nothing() {
     let demo = Demo::install();
 
     let text = demo.command().arg("--once").outcome().exits(0).text();
 
-    for host in ["web1", "web2", "db"] {
-        let verdict = |line: &str| line.contains(host) && line.contains("running and verified");
-        assert!(text.lines().any(verdict), "{host} has no verdict in:\n{text}");
+    assert_contains(&text, "running and verified");
+    assert_contains(&text, "nixfleet follows");
+    let table = text.split_once("nixfleet hosts").unwrap().1;
+    for (host, by) in [("web1", "follow:web"), ("web2", "follow:web"), ("db", "token:demo")] {
+        let row = |line: &str| [host, "current", by].iter().all(|it| line.contains(it));
+        assert!(table.lines().any(row), "{host} is not current by {by} in:\n{text}");
     }
     demo.assert_left_nothing();
 }
@@ -70,8 +73,18 @@ fn its_instructions_work_and_a_signal_ends_it_in_the_middle_of_a_job() {
     let text = process.log();
     let instructions = text.split_once("Your turn").unwrap().1.lines();
     let lines: Vec<_> = instructions.filter_map(|it| it.strip_prefix("    ")).collect();
-    let [enter, good_push, good_switch, bad_push, bad_switch] = lines[..] else { panic!("{text}") };
+    let [enter, good_push, switch_db, follows, sicken, look_at_db, mend, bad_push, hosts] =
+        lines[..]
+    else {
+        panic!("{text}")
+    };
     let follow = |lines: &[&str]| demo.bash().args(["-ec", &lines.join("\n")]).outcome();
+    let shows = |line: &str, parts: &[&str]| {
+        let has_all = |row: &str| parts.iter().all(|it| row.contains(it));
+        wait_until(&format!("`{line}` to show {parts:?}"), || {
+            follow(&[enter, line]).stdout.lines().any(has_all)
+        });
+    };
 
     let link = text.split_whitespace().find_map(|it| it.strip_prefix("http://")).unwrap();
     let (address, token) = link.split_once("/#/login/").unwrap();
@@ -80,8 +93,20 @@ fn its_instructions_work_and_a_signal_ends_it_in_the_middle_of_a_job() {
         .post("/session/link", &json!({ "token": token }))
         .expect(200);
 
-    follow(&[enter, good_push, good_switch, "nixfleet test web1"]).exits(0);
-    assert_contains(follow(&[enter, bad_push, bad_switch]).exits(1).text(), "the guard went back");
+    follow(&[enter, good_push, switch_db, "nixfleet test db"]).exits(0);
+    let good = follow(&[enter, "git rev-parse --short=7 HEAD"]).exits(0).stdout;
+    shows(follows, &[good.trim(), "completed"]);
+
+    follow(&[enter, sicken]).exits(0);
+    shows(look_at_db, &["the check services fails", "the disk is full"]);
+    follow(&[enter, mend]).exits(0);
+    shows(look_at_db, &["1 check passes"]);
+
+    follow(&[enter, bad_push]).exits(0);
+    shows(follows, &["halted"]);
+    shows("nixfleet show web1", &["the guard went back"]);
+    shows(hosts, &["web1", "failing", good.trim()]);
+    shows(hosts, &["web2", "behind", good.trim()]);
 
     let hang = "echo 'sleep 600' >start.sh && git commit -am Hang && git push";
     follow(&[enter, hang, "nixfleet pull-switch --detach db"]).exits(0);
