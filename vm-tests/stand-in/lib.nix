@@ -102,7 +102,13 @@ rec {
     let
       pairs = mapAttrsToList (key: value: "${toJSON key} = ${inline value}");
       inline =
-        value: if isAttrs value then "{ ${concatStringsSep ", " (pairs value)} }" else toJSON value;
+        value:
+        if isAttrs value then
+          "{ ${concatStringsSep ", " (pairs value)} }"
+        else if isList value then
+          "[${concatStringsSep "," (map inline value)}]"
+        else
+          toJSON value;
     in
     settings: concatStringsSep "\n" (pairs settings) + "\n";
 }
