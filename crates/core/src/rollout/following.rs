@@ -153,8 +153,9 @@ impl Following {
             let track = self.tracks.entry(key).or_default();
             if is_news(&view, track) {
                 self.affected.extend(track.hosts.iter().cloned());
-                announce(&view, self.records.entry(follow.tag).or_default(), cx);
+                announce(&view, cx);
             }
+            ask_for_approval(&view, self.records.entry(follow.tag).or_default(), cx);
             track.view = Some(view);
         }
         for (tag, record) in &self.records {
@@ -456,8 +457,8 @@ impl Rollout {
     }
 }
 
-fn announce(view: &FollowView, record: &mut FollowRecord, cx: &mut Context) {
-    let (Some(commit), Some(wait)) = (&view.commit, view.waiting_for) else { return };
+fn announce(view: &FollowView, cx: &mut Context) {
+    let (Some(_), Some(_)) = (&view.commit, view.waiting_for) else { return };
     let until = view.until.map(|it| format!(", until {it}")).unwrap_or_default();
     cx.log_as(
         "FOLLOW",
@@ -465,11 +466,16 @@ fn announce(view: &FollowView, record: &mut FollowRecord, cx: &mut Context) {
         None,
         format!("for the tag {}, {}{until}", view.tag, view.message),
     );
-    if wait == Wait::Approval
+}
+
+/// Once for each commit. A tag's first host may come long after that began to wait.
+fn ask_for_approval(view: &FollowView, record: &mut FollowRecord, cx: &mut Context) {
+    if view.waiting_for == Some(Wait::Approval)
         && view.hosts > 0
-        && let Some(commit) = cx.around.branches.commit(commit).cloned()
+        && let Some(commit) = view.commit.as_ref().and_then(|it| cx.around.branches.commit(it))
         && !std::mem::replace(&mut record.note(&commit.id, cx.now).is_announced, true)
     {
+        let commit = commit.clone();
         cx.ask(Effect::ApprovalWanted { tag: view.tag.clone(), commit, hosts: view.hosts });
     }
 }
