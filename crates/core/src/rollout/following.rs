@@ -108,7 +108,10 @@ impl Following {
         let follow = cx.follow_of(tag).ok_or(Refusal::NotLoaded)?;
         self.prepare(cx);
         let keys = self.tracks.keys().filter(|(it, _)| it == tag);
-        let answers = keys.map(|key| self.promotion(follow, key, live, cx).may_approve(commit));
+        let answers = keys.map(|key| {
+            self.promotion(follow, key, live, cx).may_approve(commit)?;
+            current(key, live).map_or(Ok(()), |at| is_not_given_up(commit, &live[at].header))
+        });
         answers.reduce(Result::or).unwrap_or(Err(Refusal::NoHosts))?;
         let entry = self.records.entry(tag.clone()).or_default().note(commit, cx.now);
         entry.approved_at.get_or_insert(cx.now);
@@ -319,6 +322,20 @@ fn is_of((tag, branch): &Key, header: &Header) -> bool {
 /// A track's latest rollout.
 fn current(key: &Key, live: &[Rollout]) -> Option<usize> {
     live.iter().rposition(|it| is_of(key, &it.header))
+}
+
+/// Approving a commit once more would look like a second attempt, and is none.
+fn is_not_given_up(commit: &CommitId, latest: &Header) -> Result<(), Refusal> {
+    let is_over = matches!(latest.state, RolloutState::Halted | RolloutState::Cancelled);
+    if latest.commit != *commit || !(is_over || latest.is_undone()) {
+        return Ok(());
+    }
+    Err(Refusal::NotAllowed(format!(
+        "{} has had its rollout ({}), and an approval starts no other; push a fix, or start a \
+         rollout yourself",
+        commit.short(),
+        latest.label().to_lowercase()
+    )))
 }
 
 /// Whether a rollout stays in memory for the hosts that may yet join it.

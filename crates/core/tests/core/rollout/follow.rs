@@ -239,6 +239,17 @@ fn an_approval_is_for_one_commit_and_is_asked_for_once() {
 }
 
 #[test]
+fn an_approval_may_be_repeated_until_its_rollout_has_failed() {
+    let mut world = staged(true);
+    world.wait(seconds(60));
+    world.approve("prod", 2).unwrap();
+    world.approve("prod", 2).unwrap();
+    world.fail("p");
+    let refusal = world.approve("prod", 2).unwrap_err().to_string();
+    assert!(refusal.contains("has had its rollout (halted)"), "{refusal}");
+}
+
+#[test]
 fn a_commit_is_not_promoted_while_the_tag_before_is_sick_on_it() {
     let mut world = staged(true);
     world.wait(seconds(60));
