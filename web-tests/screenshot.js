@@ -10,7 +10,7 @@ import { launchOptions } from "./support/programs.js";
 const [link = "", file = ""] = process.argv.slice(2);
 const browser = await chromium.launch(launchOptions());
 const page = await browser.newPage({
-  viewport: { width: 1360, height: 890 },
+  viewport: { width: 1360, height: 720 },
   deviceScaleFactor: 2,
 });
 page.setDefaultTimeout(120_000);
