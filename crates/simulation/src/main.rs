@@ -5,9 +5,6 @@ use std::process::ExitCode;
 use clap::Parser;
 use nixfleet_simulation::world::{self, Tally};
 
-/// More than these would tell nothing new.
-const MOST_MISSES: usize = 20;
-
 #[derive(Parser)]
 #[command(about)]
 struct Arguments {
@@ -17,13 +14,16 @@ struct Arguments {
     /// Go on to further seeds until this many switches are done
     #[arg(long, default_value_t = 10_000)]
     switches: u64,
+    /// Stop after this many misses
+    #[arg(long, default_value_t = 20)]
+    most_misses: usize,
     /// Run the one seed, and print all that happens in it
     #[arg(long)]
     replay: bool,
 }
 
 fn main() -> ExitCode {
-    let Arguments { seed, switches, replay } = Arguments::parse();
+    let Arguments { seed, switches, most_misses, replay } = Arguments::parse();
     let (mut tally, mut misses) = (Tally::default(), 0);
     for seed in seed.. {
         match world::run(seed, replay) {
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
                 misses += 1;
             }
         }
-        if replay || tally.total() >= switches || misses >= MOST_MISSES {
+        if replay || tally.total() >= switches || misses >= most_misses {
             break;
         }
     }

@@ -1,3 +1,5 @@
+use std::{fs, path::Path};
+
 use nixfleet_core::{command::state::State, host::report::Platform};
 use nixfleet_simulation::world::{self, Fault, Tally};
 
@@ -20,4 +22,17 @@ fn a_seed_replays_exactly() {
     let [first, again, other] = [8, 8, 7].map(|seed| world::run(seed, false).unwrap());
     assert_eq!(first, again);
     assert_ne!(first.digest, other.digest);
+}
+
+/// `scripts/simulate --bugs` is too slow for CI, which can at least keep its patches from going stale.
+#[test]
+fn each_deliberate_bug_still_has_its_line() {
+    let package = Path::new(env!("CARGO_MANIFEST_DIR"));
+    for entry in fs::read_dir(package.join("bugs")).unwrap() {
+        let path = entry.unwrap().path();
+        let patch = fs::read_to_string(&path).unwrap();
+        let after = |mark| patch.lines().rev().find_map(|it| it.strip_prefix(mark)).unwrap();
+        let source = fs::read_to_string(package.join("../..").join(after("--- a/"))).unwrap();
+        assert!(source.lines().any(|it| it == after("-")), "{} is stale", path.display());
+    }
 }
