@@ -101,6 +101,11 @@ impl HostReport {
         self.runs(system) && (self.boots(system) || boots_parent)
     }
 
+    /// An activation that fails may leave the links at `system`, and much else changed.
+    pub fn is_untouched_since(&self, system: &StorePath) -> bool {
+        self.failed_activation.as_ref().is_none_or(|it| it == system)
+    }
+
     /// The running system, or its parent if it is a specialisation. A rollback names it by that.
     pub fn whole_system(&self) -> Option<&StorePath> {
         self.specialisation.as_ref().map(|it| &it.parent).or(self.running_system.as_ref())

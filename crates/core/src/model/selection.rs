@@ -78,6 +78,12 @@ impl Choice {
         self.selection.tags.iter().chain(&self.all_tags).chain(&self.exclude_tags)
     }
 
+    /// How many globs and tags each host has to be held against.
+    pub fn patterns(&self) -> usize {
+        let globs = self.selection.hosts.iter().chain(&self.exclude).filter(|it| is_glob(it));
+        globs.count() + self.tags().count()
+    }
+
     pub fn matcher(&self) -> Matcher {
         Matcher {
             is_empty: self.is_empty(),

@@ -9,6 +9,11 @@ impl Rollout {
         self.header.wave == 0 && self.roster.proven_in(0).next().is_none() && self.roster.left() > 0
     }
 
+    /// Whether no host has passed on a new system, while some that might are still away.
+    pub(super) fn lacks_proof(&self) -> bool {
+        !self.roster.has_proven() && self.roster.left() > 0
+    }
+
     /// Calls up another canary if the canary wave has ended with too few. Returns whether it did.
     ///
     /// Once one has turned out unchanged, most may be. Trying those in turn would take the whole

@@ -80,6 +80,7 @@ impl Rollouts {
             branches: Branches::default(),
             restored: false,
             effects: Vec::new(),
+            affected: BTreeSet::new(),
         };
         Self {
             live: Vec::new(),
@@ -91,6 +92,20 @@ impl Rollouts {
             has_news_for_all: true,
             lessons: Vec::new(),
         }
+    }
+
+    /// An empty one to load into again, which meanwhile shows the followed tags as they were.
+    pub fn emptied(&self, policy: Policy, now: Moment) -> Self {
+        Self { follows: self.follows.clone(), ..Self::new(policy, now) }
+    }
+
+    /// Whether following still starts out paused, after [`Self::pause_all`]. Store this.
+    pub fn is_wary(&self) -> bool {
+        self.around.restored
+    }
+
+    pub fn stay_wary(&mut self) {
+        self.around.restored = true;
     }
 
     /// Takes back what an [`Effect::Remember`] gave out.
@@ -108,7 +123,10 @@ impl Rollouts {
                 };
                 grace.known.extend(members.iter().filter(is_gone).map(|it| it.host.clone()));
             }
-            self.lessons.push(header.id.clone());
+            // Version 0.1 did not record what a tag had passed. Nothing else is learnt twice.
+            if header.followed.as_ref().is_some_and(|it| self.following.is_new(it)) {
+                self.lessons.push(header.id.clone());
+            }
             let at = self.live.partition_point(|it| it.header.created_at <= header.created_at);
             let (live, mut cx) = self.event(fleet, now);
             live.insert(at, Rollout::load(header, members, &mut cx));
@@ -275,10 +293,18 @@ impl Rollouts {
         &self.follows
     }
 
-    /// The newest that a rollout has on this host.
+    /// The newest that a rollout has on this host, or else what keeps it as it is.
     pub fn claim(&self, host: &HostName) -> Option<Claim> {
-        let claims = self.live.iter().filter_map(|it| it.claim(it.roster.find(host)?));
-        claims.max_by_key(|it| it.wanted.since)
+        let members = || self.live.iter().filter_map(|it| Some((it, it.roster.find(host)?)));
+        let newest = members()
+            .filter(|&(it, at)| it.roster[at].is_open())
+            .max_by_key(|&(it, at)| it.wanted_for(at).since);
+        let delay =
+            || self.trials.delay(host).or_else(|| members().find_map(|(it, at)| it.delay(at)));
+        match newest {
+            Some((rollout, at)) => Some(rollout.claim(at)),
+            None => delay().map(Claim::Delays),
+        }
     }
 
     /// Whether a rollout that was started after that moment has yet to switch the host.
@@ -306,7 +332,7 @@ impl Rollouts {
 
         let mut changes = Changes {
             effects: std::mem::take(&mut self.around.effects),
-            hosts: std::mem::take(&mut self.following.affected),
+            hosts: std::mem::take(&mut self.around.affected),
             follows_changed: !self.following.views().eq(&self.follows),
             ..Changes::default()
         };
@@ -397,10 +423,13 @@ impl Rollout {
                 roster.members().iter().filter(|it| it.is_open()).map(|it| it.host.clone()),
             );
         }
+        if taken.as_ref().is_some_and(|it| it.holds_following_up() != header.holds_following_up()) {
+            changes.hosts.extend(roster.members().iter().map(|it| it.host.clone()));
+        }
         header.revision += 1;
         *taken = Some(header.clone());
         changes.headers.push(header.clone());
         changes.hosts.extend(members.iter().map(|it| it.host.clone()));
-        changes.members.extend(members.into_iter().map(|it| (header.id.clone(), it)));
+        changes.members.extend(members.into_iter().map(|it| (header.id.clone(), it.for_storage())));
     }
 }

@@ -1,4 +1,4 @@
-//! What rollouts can ask for, and why they may say no.
+//! What rollouts can ask for.
 
 use super::{FollowRecord, Header};
 use crate::{
@@ -48,28 +48,4 @@ pub enum Effect {
     },
     /// Its time is up.
     Thawed(Box<Freeze>),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum Refusal {
-    #[error("{0}")]
-    BadPlan(String),
-    #[error("no host matches; give names, globs or tags of hosts that the dashboard knows")]
-    NoHosts,
-    /// It may be an old one, which the caller can [`super::Rollouts::insert`].
-    #[error("there is no such rollout")]
-    NotLoaded,
-    #[error("{0}")]
-    NotAllowed(String),
-}
-
-impl Refusal {
-    pub fn code(&self) -> &'static str {
-        match self {
-            Self::BadPlan(_) => "bad_request",
-            Self::NoHosts => "no_hosts",
-            Self::NotLoaded => "not_found",
-            Self::NotAllowed(_) => "not_allowed",
-        }
-    }
 }

@@ -24,6 +24,8 @@ type Key = (Tag, Option<Branch>);
 struct Track {
     hosts: BTreeSet<HostName>,
     frozen: BTreeSet<HostName>,
+    /// Those that are in trouble or have had a system undone, and so may speak against a commit.
+    troubled: BTreeSet<HostName>,
     /// Those that have changed since the last review.
     changed: BTreeSet<HostName>,
     view: Option<FollowView>,
@@ -35,14 +37,16 @@ pub(super) struct Following {
     records: BTreeMap<Tag, FollowRecord>,
     /// The records as the caller has them.
     stored: BTreeMap<Tag, FollowRecord>,
-    /// Hosts that now wait for something else, though they have not changed.
-    pub affected: BTreeSet<HostName>,
 }
 
 impl Following {
     pub fn remember(&mut self, tag: Tag, record: FollowRecord) {
         self.stored.insert(tag.clone(), record.clone());
         self.records.insert(tag, record);
+    }
+
+    pub fn is_new(&self, tag: &Tag) -> bool {
+        self.stored.get(tag).is_none_or(|it| *it == FollowRecord::default())
     }
 
     pub fn views(&self) -> impl Iterator<Item = &FollowView> {
@@ -54,6 +58,7 @@ impl Following {
         for track in self.tracks.values_mut() {
             track.hosts.remove(name);
             track.frozen.remove(name);
+            track.troubled.remove(name);
         }
         let Some(host) = host else { return };
         for tag in host.tags.iter().filter(|it| cx.follow_of(it).is_some()) {
@@ -61,6 +66,9 @@ impl Following {
             let track = self.tracks.entry((tag.clone(), branch)).or_default();
             track.hosts.insert(name.clone());
             track.changed.insert(name.clone());
+            if host.trouble().is_some() || host.outcomes.undone().next().is_some() {
+                track.troubled.insert(name.clone());
+            }
             if cx.freeze_of(host).is_some() || host.wanted.is_some_and(|it| it.freeze.is_some()) {
                 track.frozen.insert(name.clone());
             }
@@ -70,15 +78,17 @@ impl Following {
     /// A rollout has entered a new state, which may pass its commit for a tag or take that back.
     pub fn learn_from(&mut self, rollout: &Rollout, cx: &Context) {
         let header = &rollout.header;
-        let is_clean =
-            header.state == RolloutState::Completed && header.count(MemberState::Failed) == 0;
+        let is_clean = header.state == RolloutState::Completed
+            && header.count(MemberState::Failed) == 0
+            && !rollout.lacks_proof();
         let has_failed = header.state == RolloutState::Halted || header.is_undone();
         for follow in &cx.around.follows {
             let hosts = || hosts_of(&self.tracks, &follow.tag);
             let state = |name| rollout.roster.find(name).map(|at| rollout.roster[at].state);
             let has_passed = |name| state(name) == Some(MemberState::Passed);
+            let is_offline = |it: &HostState| !it.online && cx.excused_until(it.name).is_none();
             let is_away = |name| {
-                cx.fleet.host(name).is_none_or(|it| !it.online || cx.freeze_of(&it).is_some())
+                cx.fleet.host(name).is_none_or(|it| is_offline(&it) || cx.freeze_of(&it).is_some())
             };
             let is_whole = || {
                 header.followed.as_ref() == Some(&follow.tag)
@@ -155,10 +165,14 @@ impl Following {
 
             let track = self.tracks.entry(key).or_default();
             if is_news(&view, track) {
-                self.affected.extend(track.hosts.iter().cloned());
                 announce(&view, cx);
             }
             ask_for_approval(&view, self.records.entry(follow.tag).or_default(), cx);
+            if is_news(&view, track)
+                || track.view.as_ref().is_some_and(|it| it.message != view.message)
+            {
+                cx.around.affected.extend(track.hosts.iter().cloned());
+            }
             track.view = Some(view);
         }
         for (tag, record) in &self.records {
@@ -240,7 +254,11 @@ impl Following {
                 format!("{} is next; {}", commit.short(), waiting.message)
             }
             (Some(commit), None, _) => {
-                format!("{} is next; no host is free to take it", commit.short())
+                let offer = Offer { commit, since: since.unwrap_or(cx.now) };
+                let why =
+                    |host| Some(format!(" ({host}: {})", refusal(host, offer, key, live, cx)?));
+                let why = track.hosts.first().and_then(why).unwrap_or_default();
+                format!("{} is next; no host is free to take it{why}", commit.short())
             }
             (None, _, Some(it)) => {
                 format!("the rollout of {}: {}", it.commit.short(), it.label().to_lowercase())
@@ -285,12 +303,15 @@ impl Following {
     /// What the tag that goes before has against a commit now, though it may have passed it.
     fn doubt(&self, follow: &Follow, commit: &CommitId, cx: &Context) -> Option<Waiting> {
         let after = follow.after.as_ref()?;
-        hosts_of(&self.tracks, after).filter_map(|it| cx.fleet.host(it)).find_map(|host| {
-            let is_undone = wanted::was_undone(commit, host.report, host.outcomes);
-            let trouble = host.trouble().filter(|_| host.changes_with(commit) == Some(false));
-            let why = trouble.or(is_undone.then(|| "it was undone".to_owned()))?;
-            Some(Wait::After.because(format!("on {} of the tag {after}, {why}", host.name)))
-        })
+        let tracks = self.tracks.iter().filter(|((it, _), _)| it == after);
+        tracks.flat_map(|(_, it)| &it.troubled).filter_map(|it| cx.fleet.host(it)).find_map(
+            |host| {
+                let is_undone = wanted::was_undone(commit, host.report, host.outcomes);
+                let trouble = host.trouble().filter(|_| host.changes_with(commit) == Some(false));
+                let why = trouble.or(is_undone.then(|| "it was undone".to_owned()))?;
+                Some(Wait::After.because(format!("on {} of the tag {after}, {why}", host.name)))
+            },
+        )
     }
 }
 
@@ -359,11 +380,7 @@ fn refusal(
     let taken = others.find_map(|other| {
         let (header, at) = (&other.header, other.roster.find(name)?);
         let member = &other.roster[at];
-        let is_under_way = matches!(
-            header.state,
-            RolloutState::Running | RolloutState::Soaking | RolloutState::Paused
-        ) && header.followed.is_none()
-            && member.state != MemberState::Withdrawn;
+        let is_under_way = other.delay(at).is_some();
         let is_ahead = !header.is_undone() && branches.is_ancestor(offer.commit, &header.commit);
         let is_owed =
             member.owed.is_some() && (is_ahead || other.wanted_for(at).outranks(offer.since));

@@ -122,7 +122,7 @@ impl Rollout {
         let commit = &self.header.commit;
         // Tests are taken from the clone.
         let has_tests = !self.header.plan.test || host.report.commit.as_ref() == Some(commit);
-        !(host.is_current(commit) && has_tests)
+        !(host.is_current(commit) && host.report.failed_activation.is_none() && has_tests)
     }
 
     /// Starts the task of a member that is ready, which always takes it out of that queue.
@@ -352,6 +352,12 @@ impl Rollout {
             CommandStage::Running if is_idle => self.give_up(at, cx),
             // The dashboard stopped between asking for a command and making it.
             CommandStage::Asked => self.ask_again(at, cx),
+            // An evaluation is not stored, and may have been all that kept the member here.
+            CommandStage::None
+                if member.owed == Some(Task::Switch) && member.way_back.is_none() =>
+            {
+                self.ask_again(at, cx)
+            }
             _ => {}
         }
     }

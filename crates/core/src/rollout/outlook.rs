@@ -1,6 +1,6 @@
 //! One host's answer to: what should I run, who decided that, and what am I waiting for?
 
-use super::{FollowView, HostState, Rollout, RolloutState};
+use super::{FollowView, HostState, MemberState, Rollout, RolloutState};
 use crate::{
     command::lifecycle::Host,
     host::{
@@ -11,16 +11,17 @@ use crate::{
     model::branches::Branches,
 };
 
-/// What a rollout has yet to do to a host.
+/// What rollouts mean for one host.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Claim {
-    pub wanted: Wanted,
-    /// Absent while the rollout's command is under way.
-    pub waiting: Option<Waiting>,
+pub enum Claim {
+    /// One has yet to do something there. `waiting` is absent while its command is under way.
+    Wants { wanted: Wanted, waiting: Option<Waiting> },
+    /// Nothing is to be done there, and following or the end of a trial has to wait.
+    Delays(Waiting),
 }
 
 impl Rollout {
-    pub(super) fn claim(&self, at: usize) -> Option<Claim> {
+    pub(super) fn claim(&self, at: usize) -> Claim {
         let (header, member) = (&self.header, &self.roster[at]);
         let window = header.waiting.as_ref().filter(|it| it.wait == Wait::Window);
         let waiting = member.waiting_for.map(|wait| match wait {
@@ -32,7 +33,14 @@ impl Rollout {
                 .unwrap_or_else(|| wait.because(format!("its turn in {}", self.name()))),
             _ => wait.because(&member.message),
         });
-        member.is_open().then(|| Claim { wanted: self.wanted_for(at), waiting })
+        Claim::Wants { wanted: self.wanted_for(at), waiting }
+    }
+
+    pub(super) fn delay(&self, at: usize) -> Option<Waiting> {
+        let holds =
+            self.header.holds_following_up() && self.roster[at].state != MemberState::Withdrawn;
+        holds
+            .then(|| Wait::Turn.because(format!("following waits until {} has ended", self.name())))
     }
 }
 
@@ -55,7 +63,12 @@ impl<'a> Outlook<'a> {
         let state = HostState::from(host);
         let freeze = freezes.of(state.name, state.tags).map(Freeze::without_choice);
         let freeze = freeze.or_else(|| host.rollback_freeze());
-        let waiting = match (host.active(), claim.and_then(|it| it.waiting.clone())) {
+        let (wanted, claimed, delay) = match claim {
+            Some(Claim::Wants { wanted, waiting }) => (Some(wanted), waiting.clone(), None),
+            Some(Claim::Delays(delay)) => (state.wanted, None, Some(delay.clone())),
+            None => (state.wanted, None, None),
+        };
+        let waiting = match (host.active(), claimed) {
             (Some(it), _) if it.state.needs_person() => {
                 Some(Wait::Person.because(format!("its {} has timed out", it.request.command)))
             }
@@ -66,9 +79,9 @@ impl<'a> Outlook<'a> {
                 Some(it.until(freeze.as_ref().and_then(|it| it.until)))
             }
             (None, Some(waiting)) => Some(waiting),
-            (None, None) => at_rest(&state, freeze.as_ref(), follows, branches),
+            (None, None) => at_rest(&state, freeze.as_ref(), delay, follows, branches),
         };
-        Self { wanted: claim.map(|it| &it.wanted).or(state.wanted), waiting, freeze }
+        Self { wanted, waiting, freeze }
     }
 }
 
@@ -76,13 +89,15 @@ impl<'a> Outlook<'a> {
 fn at_rest(
     host: &HostState,
     freeze: Option<&Freeze>,
+    delay: Option<Waiting>,
     follows: &[FollowView],
     branches: &Branches,
 ) -> Option<Waiting> {
     let (report, branch) = (host.report, host.branch(branches));
     if let Some(trial) = host.wanted.and_then(|it| it.trial.as_ref()) {
         let message = format!("the trial of {} to end, or its commit to be merged", trial.branch);
-        return Some(Wait::Trial.because(message).until(trial.until));
+        let delay = delay.filter(|it| it.wait != Wait::Turn);
+        return delay.or(Some(Wait::Trial.because(message).until(trial.until)));
     }
     let wanted = host.wanted.and_then(|it| it.commit.as_ref());
     if let Some(commit) = wanted.filter(|it| host.is_at(it) && report.running_commit() != Some(it))
@@ -92,7 +107,15 @@ fn at_rest(
                 .because(format!("{} is installed, and applies at the next boot", commit.short())),
         );
     }
-    let setback = host.setback.map(|it| Wait::Person.because(&it.message));
+    let has = |commit| {
+        host.changes_with(commit) == Some(false)
+            || report.running_commit().is_some_and(|it| branches.is_ancestor(commit, it))
+    };
+    let missed = wanted.filter(|it| !has(it) && host.wanted.is_some_and(|it| it.system.is_none()));
+    let missed =
+        missed.map(|it| format!("its update to {} has not taken; ask for it again", it.short()));
+    let setback =
+        host.setback.map(|it| it.message.clone()).or(missed).map(|it| Wait::Person.because(it));
     let Some(tip) = branches.tip(branch).filter(|it| !report.has_deployed(&it.id)) else {
         return setback;
     };
@@ -111,5 +134,5 @@ fn at_rest(
     let objection = Offer { commit, since }.objection(host.wanted, report, branches);
     let said = format!("for the tag {}, {}", follow.tag, follow.message);
     let gate = follow.waiting_for.map(|wait| wait.because(&said).until(follow.until));
-    objection.or(gate).or(setback).or(Some(Wait::Person.because(said)))
+    objection.or(gate).or(delay).or(setback).or(Some(Wait::Person.because(said)))
 }

@@ -123,11 +123,14 @@ impl Start {
         let (commit, branches) = (&self.commit, &around.branches);
         let branch = host.branch(branches);
         let is_unchanged = host.changes_with(commit) == Some(false);
-        let claims: Vec<_> =
-            live.iter().filter_map(|it| it.claim(it.roster.find(host.name)?)).collect();
-        let reasons = || {
-            host.wanted.into_iter().chain(claims.iter().map(|it| &it.wanted)).map(|it| it.reason)
-        };
+        let claims: Vec<_> = live
+            .iter()
+            .filter_map(|it| {
+                let at = it.roster.find(host.name).filter(|&at| it.roster[at].is_open())?;
+                Some(it.wanted_for(at))
+            })
+            .collect();
+        let reasons = || host.wanted.into_iter().chain(&claims).map(|it| it.reason);
         let is_trial = host.wanted.is_some_and(|it| it.trial.is_some());
         let is_newer =
             host.report.running_commit().is_some_and(|it| branches.is_ancestor(commit, it));
@@ -138,7 +141,7 @@ impl Start {
             (Concern::Undone, wanted::was_undone(commit, host.report, host.outcomes)),
             (Concern::EndsTrial, is_trial),
             (Concern::OffBranch, is_known && branches.behind(branch, commit).is_none()),
-            (Concern::TakesOver, claims.iter().any(|it| it.wanted.reason != Reason::Rollback)),
+            (Concern::TakesOver, claims.iter().any(|it| it.reason != Reason::Rollback)),
             (Concern::Frozen, around.freezes.of(host.name, host.tags).is_some()),
             (Concern::Offline, !host.online),
             (Concern::Unhealthy, host.trouble().is_some()),

@@ -107,6 +107,12 @@ impl Header {
         matches!(self.state, Paused | Halted | Cancelled | Unknown)
     }
 
+    /// Following leaves the hosts of such a rollout alone, those that have passed included.
+    pub(super) fn holds_following_up(&self) -> bool {
+        use RolloutState::{Paused, Running, Soaking};
+        self.followed.is_none() && matches!(self.state, Running | Soaking | Paused)
+    }
+
     pub(super) fn is_undone(&self) -> bool {
         self.undone_by.is_some()
     }
@@ -207,6 +213,27 @@ impl Member {
             changes: None,
             system: None,
             decisions: 0,
+        }
+    }
+
+    /// Version 0.1 would not start on a task that it does not know. An evaluation can be done
+    /// again, and `waiting_for` tells a wait for checks from one for a reboot.
+    pub(super) fn for_storage(self) -> Self {
+        match self.owed {
+            Some(Task::Evaluate) => {
+                Self { owed: Some(Task::Switch), command_stage: CommandStage::None, ..self }
+            }
+            Some(Task::Checks) => Self { owed: Some(Task::Reboot), ..self },
+            _ => self,
+        }
+    }
+
+    pub(super) fn restored(self) -> Self {
+        match (self.owed, self.waiting_for, self.state) {
+            (Some(Task::Reboot), Some(Wait::Checks), MemberState::Testing) => {
+                Self { owed: Some(Task::Checks), ..self }
+            }
+            _ => self,
         }
     }
 

@@ -148,6 +148,10 @@ impl Roster {
         self.proven.range((wave, 0)..=(wave, usize::MAX)).map(|&(_, at)| at)
     }
 
+    pub fn has_proven(&self) -> bool {
+        !self.proven.is_empty()
+    }
+
     pub fn counts(&self) -> &BTreeMap<MemberState, u32> {
         &self.counts
     }

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::{HostState, MemberState, Rollout, RolloutState, context::Context};
-use crate::host::wanted::{Reason, Wanted};
+use crate::host::{
+    waiting::{Wait, Waiting},
+    wanted::{Reason, Wanted},
+};
 
 impl Rollout {
     /// Fails a member that had passed, if its host no longer bears that out.
@@ -82,9 +85,26 @@ impl Rollout {
     /// Later hosts of its own, or a tag that follows after its tag.
     fn has_anyone_behind_it(&self, cx: &Context) -> bool {
         let header = &self.header;
-        let gates = |tag| cx.around.follows.iter().any(|it| it.after.as_ref() == Some(tag));
         (header.wave + 1 < header.waves && self.roster.left() > 0)
-            || (header.followed.as_ref().is_some_and(gates) && !header.has_completed)
+            || (self.gates_a_tag(cx) && !header.has_completed)
+    }
+
+    pub(super) fn gates_a_tag(&self, cx: &Context) -> bool {
+        let tag = self.header.followed.as_ref();
+        tag.is_some() && cx.around.follows.iter().any(|it| it.after.as_ref() == tag)
+    }
+
+    /// What keeps a soak from ending when its time is up.
+    pub(super) fn soak_waits_for(&self, cx: &Context) -> Option<Waiting> {
+        self.header.soak_until.filter(|&until| until <= cx.now)?;
+        let mut hosts = self
+            .roster
+            .proven_in(self.header.wave)
+            .filter_map(|at| cx.fleet.host(&self.roster[at].host));
+        let host = hosts.find(|it| it.busy || it.is_unproven())?;
+        let (wait, what) =
+            if host.busy { (Wait::Command, "command") } else { (Wait::Checks, "checks") };
+        Some(wait.because(format!("the soak waits for the {what} of {}", host.name)))
     }
 
     fn soak(&mut self, soak: Duration, cx: &mut Context) -> bool {

@@ -139,6 +139,7 @@ impl Rollout {
         // Version 0.1 did not store this.
         header.has_completed |=
             header.state == RolloutState::Completed && header.count(MemberState::Passed) > 0;
+        let members = members.into_iter().map(Member::restored).collect();
         let mut rollout = Self::of(header.clone(), members, Some(header));
         rollout.roster.all().for_each(|at| rollout.take_up(at, cx));
         rollout.place_all(cx);

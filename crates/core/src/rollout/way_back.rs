@@ -73,7 +73,9 @@ impl Rollout {
         let Some(WayBack { ran: Some(ran), booted, .. }) = &self.roster[at].way_back else {
             return false;
         };
-        host.report.runs(ran) && (host.report.boots(ran) || host.report.boot_system == *booted)
+        host.report.runs(ran)
+            && host.report.is_untouched_since(ran)
+            && (host.report.boots(ran) || host.report.boot_system == *booted)
     }
 
     fn has_moved_on(&self, at: usize, host: &HostState) -> bool {

@@ -79,7 +79,7 @@ impl Rollout {
             return;
         }
         self.header.waiting = waiting.or_else(|| self.waiting(cx));
-        let (state, lead) = self.state_and_lead();
+        let (state, lead) = self.state_and_lead(cx);
         let waiting = self.header.waiting.as_ref().map(|it| it.message.clone());
         let parts: Vec<_> = [lead, Some(self.tally()), waiting].into_iter().flatten().collect();
         self.enter(state, parts.join("; "), cx);
@@ -94,7 +94,7 @@ impl Rollout {
         }
     }
 
-    fn state_and_lead(&self) -> (RolloutState, Option<String>) {
+    fn state_and_lead(&self, cx: &Context) -> (RolloutState, Option<String>) {
         let header = &self.header;
         let is_idle = self.roster.holding() == 0;
         let has_passed = header.count(MemberState::Passed) > 0;
@@ -115,6 +115,9 @@ impl Rollout {
         } else if self.lacks_canary() && !has_passed {
             let lead = "every host is offline or frozen; the first to be free is the canary";
             (RolloutState::Running, Some(lead.to_owned()))
+        } else if self.lacks_proof() && self.gates_a_tag(cx) {
+            let lead = "no host has changed yet, so the next tag waits for those that are away";
+            (RolloutState::Running, Some(lead.to_owned()))
         } else if !has_passed && header.frozen > 0 {
             (RolloutState::Running, None)
         } else if !has_passed && is_superseded {
@@ -134,7 +137,7 @@ impl Rollout {
                 _ => Wait::Checks.because(format!("waiting for the checks of {}", member.host)),
             });
         } else if self.roster.len(Queue::Running) > 0 || self.header.soak_until.is_some() {
-            return None;
+            return self.soak_waits_for(cx);
         } else if let Some(member) = first(Queue::Parked).or(first(Queue::Deferred)) {
             return Some(Wait::Command.because(format!("waiting for {}", member.host)));
         }

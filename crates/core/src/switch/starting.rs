@@ -130,7 +130,7 @@ impl Machine {
 
     /// Whether the system runs, and was activated whole.
     fn runs_whole(&self, seen: &Observation) -> bool {
-        seen.running.as_ref() == Some(&self.switch.target) && seen.failed_activation != seen.running
+        seen.running.as_ref() == Some(&self.switch.target) && seen.failed_activation.is_none()
     }
 
     fn adopt(&mut self, release: Release, cx: &mut Context) -> Next {

@@ -36,6 +36,8 @@ pub fn keep_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     if !fleet.schedule.is_resting(batch.now()) {
         meet_deadlines(fleet, batch)?;
         do_chores(fleet, batch)?;
+    } else if batch.changed_hosts().is_empty() {
+        return Ok(());
     }
     fleet.drive_rollouts(batch)?;
     review_hosts(fleet, batch)
@@ -51,6 +53,9 @@ fn review_hosts(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     for name in batch.changed_hosts() {
         let host = fleet.hosts.get(&name);
         fleet.target.host_uses(&name, host.and_then(|it| it.facts.report.branch.as_ref()), batch);
+        fleet
+            .target
+            .host_tries(&name, host.and_then(|it| it.decisions.trial()).map(|it| &it.branch));
         host.map_or(Ok(()), |host| fleet.alerts.about_health(host, batch))?;
     }
     Ok(())

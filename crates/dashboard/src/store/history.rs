@@ -14,9 +14,11 @@ use utoipa::IntoParams;
 use super::{
     Result, Store,
     columns::{Columns, Json},
-    rollouts::LATEST_FOLLOWED,
 };
 
+/// Each followed tag's latest rollout. It says what the tag has had, so it never expires.
+pub(super) const LATEST_FOLLOWED: &str = "SELECT max(seq) FROM rollouts
+    WHERE record ->> 'followed' IS NOT NULL GROUP BY record ->> 'followed', record ->> 'branch'";
 /// How many rows of each table one call to [`Store::expire`] deletes, so that it is never slow.
 const EXPIRY_SLICE: u16 = 200;
 

@@ -34,6 +34,15 @@ impl Store {
         Ok(self.execute("DELETE FROM meta WHERE key = 'restored'", ())? > 0)
     }
 
+    /// Whether no branch has been seen to move since the database was restored.
+    pub fn is_following_wary(&self) -> Result<bool> {
+        self.meta("following_is_wary").map(Option::unwrap_or_default)
+    }
+
+    pub fn set_following_wary(&self, is_wary: bool) -> Result<()> {
+        self.set_meta("following_is_wary", &is_wary)
+    }
+
     pub(super) fn meta<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
         self.one("SELECT CAST(value AS TEXT) FROM meta WHERE key = ?", [key], |row| row.json(0))
     }

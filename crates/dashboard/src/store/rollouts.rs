@@ -12,11 +12,8 @@ use nixfleet_protocol::api::Page;
 use super::{
     PageRequest, Result, Store,
     columns::{Columns, Json},
+    history::LATEST_FOLLOWED,
 };
-
-/// Each followed tag's latest rollout. It says what the tag has had, so it never expires.
-pub(super) const LATEST_FOLLOWED: &str = "SELECT max(seq) FROM rollouts
-    WHERE record ->> 'followed' IS NOT NULL GROUP BY record ->> 'followed', record ->> 'branch'";
 
 impl Store {
     pub fn save_rollout(&self, header: &Header, now: Moment) -> Result<()> {

@@ -457,8 +457,10 @@ impl World {
                 continue;
             };
             if command.request.command.activates() {
-                site.was_abandoned = command.state == State::Ignored
-                    || (command.state == State::Killed && site.was_abandoned);
+                let is_detour = command.request.command == CommandKind::Try || command.ends_trial;
+                let changes_nothing = is_detour || command.state == State::Killed;
+                site.was_abandoned =
+                    command.state == State::Ignored || (changes_nothing && site.was_abandoned);
             }
             if command.request.command.activates() && command.started_at.is_some() {
                 *self.tally.switches.entry(site.host.settings.platform).or_default() += 1;

@@ -13,6 +13,7 @@ use nixfleet_core::{
         health::{Fitness, fitness},
         status::Standing,
         waiting::Wait,
+        wanted::Reason,
     },
     model::{
         names::{CommitId, HostName, RolloutId},
@@ -102,6 +103,8 @@ impl World {
         let is_frozen = self.record.frozen_since(host, command.created_at).is_some();
         require(!is_frozen || is_rollback || request.force, "it was switched while it was frozen")?;
         let decided = self.record.of(&command.host);
+        // A trial that is merged is the update that a person has asked for.
+        decided.is_rolled_back &= *origin != Origin::EndOfTrial || is_rollback;
         match (origin, rollout) {
             (Origin::Person, _) => {
                 decided.alone = Some((command.created_at, request.commit.clone()));
@@ -169,7 +172,8 @@ impl World {
         let is_overruled =
             decided.carried_out.is_some_and(|at| at > offered) && running != Some(commit);
         require(!is_overruled, "following overrode a newer decision")?;
-        require(!decided.is_rolled_back, "following undid a rollback")?;
+        let is_by_hand = host.decisions.wanted().is_some_and(|it| it.reason == Reason::ByHand);
+        require(!decided.is_rolled_back || is_by_hand, "following undid a rollback")?;
         require(
             !running.is_some_and(|it| repository.descends(it, commit)),
             "following went back to an ancestor",

@@ -152,7 +152,7 @@ fn rollback(request: &Request, host: &Situation) -> Check {
     let commit = report.commit_of(system).map(|it| format!(" ({})", it.short()));
     let named = format!("{}{}", system.short(), commit.unwrap_or_default());
     match host.destination.filter(|it| it.needs_confirmation()) {
-        _ if report.is_settled_on(system) => {
+        _ if report.is_settled_on(system) && report.is_untouched_since(system) => {
             Check::fail(Code::AlreadyCurrent, format!("already runs {named}"))
         }
         Some(outcome) => {
@@ -173,7 +173,7 @@ pub fn destination<'a>(request: &'a Request, facts: &'a HostFacts) -> Option<&'a
 fn already_deployed(host: &Situation, status: &HostStatus) -> Option<Check> {
     let report = &host.facts.report;
     let wanted = host.target.commit().or(report.commit.as_ref())?;
-    (report.has_deployed(wanted) && status.is_deployed())
+    (report.has_deployed(wanted) && report.failed_activation.is_none() && status.is_deployed())
         .then(|| Check::fail(Code::AlreadyCurrent, format!("already {}", status.system.message)))
 }
 

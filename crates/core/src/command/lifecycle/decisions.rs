@@ -1,11 +1,9 @@
 //! How commands and switches by hand change what a host wants.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Command,
+    Command, Origin,
     setbacks::{Setback, Setbacks, has_touched, left_running},
 };
 use crate::{
@@ -21,40 +19,8 @@ use crate::{
         report::HostReport,
         wanted::{Reason, SOMEONE_THERE, Trial, Wanted},
     },
-    model::{
-        names::{Branch, HostName, RolloutId},
-        store_path::StorePath,
-        time::Moment,
-    },
+    model::{names::HostName, store_path::StorePath, time::Moment},
 };
-
-/// Where a request comes from.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Origin {
-    Person,
-    /// A person's `try`.
-    Trial {
-        branch: Branch,
-        lasts: Option<Duration>,
-    },
-    /// A rollout, with what it wants for the host.
-    Rollout(Box<Wanted>),
-    /// The way back from a trial, or the switch that keeps its commit once that is merged.
-    EndOfTrial,
-}
-
-impl Origin {
-    pub(super) fn rollout(&self) -> Option<&RolloutId> {
-        match self {
-            Self::Rollout(wanted) => wanted.rollout.as_ref(),
-            Self::Person | Self::Trial { .. } | Self::EndOfTrial => None,
-        }
-    }
-
-    pub(super) fn is_a_person(&self) -> bool {
-        matches!(self, Self::Person | Self::Trial { .. })
-    }
-}
 
 /// This is stored with its host, so it may only grow.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,8 +64,9 @@ impl Decisions {
 
     /// A trial hides that the last update did not take, and does not mend it.
     pub fn setback(&self) -> Option<&Setback> {
-        let Setbacks { damage, failure } = &self.setbacks;
-        damage.as_deref().or(failure.as_deref().filter(|_| self.trial().is_none()))
+        let Setbacks { damage, failure, before_trial } = &self.setbacks;
+        let before_trial = before_trial.as_ref().filter(|_| self.trial().is_none());
+        damage.as_ref().or(failure.as_ref()).or(before_trial).map(Box::as_ref)
     }
 
     /// A command has been made. One that is refused as already current is a decision all the same.
@@ -113,19 +80,39 @@ impl Decisions {
         let wanted = self.wanted_by(command, origin, facts).map(Box::new);
         let replaced = std::mem::replace(&mut self.wanted, wanted);
         self.replaced = replaced.filter(|_| command.pre_check.valid);
-        self.setbacks.failure.take_if(|_| is_in_place);
+        if is_in_place {
+            self.setbacks.has_arrived();
+        }
     }
 
-    pub(super) fn recall(&mut self, last: &Command, report: &HostReport) {
-        if *self == Self::default() {
-            self.learn_from(last, report);
-            self.has_recalled = true;
+    pub(super) fn recall(&mut self, last: &Command, report: &HostReport, outcomes: &mut Outcomes) {
+        if *self != Self::default() {
+            return;
         }
+        self.has_recalled = true;
+        self.learn_from(last, report);
+        let Command { host, request, requested_by: by, created_at, before, .. } = last;
+        let has_taken =
+            matches!(last.state, State::Success | State::Partial) && request.command.activates();
+        if !has_taken || by.starts_with("follow:") {
+            return;
+        }
+        let commit = report.running_commit().cloned();
+        let mut wanted =
+            Wanted::new(Reason::Command, by, *created_at, request.commit.clone().or(commit));
+        if request.command == CommandKind::Rollback {
+            wanted = Wanted::rollback(host, report.whole_system(), report, by, *created_at);
+            wanted.freeze.take_if(|_| last.rollout.is_some());
+            if let Some(left) = before.running_system.as_ref().filter(|it| !report.runs(it)) {
+                outcomes.learn_of_rollback(left, None);
+            }
+        }
+        self.wanted = Some(Box::new(wanted));
     }
 
     pub(super) fn settle(&mut self, wanted: Wanted) {
         self.wanted = Some(Box::new(self.reconciled(wanted)));
-        self.setbacks.failure = None;
+        self.setbacks.has_arrived();
     }
 
     /// What a rollout wants, as far as that is not at odds with a person's word for this host.
@@ -135,7 +122,10 @@ impl Decisions {
             |it: &Wanted| wanted.commit.as_ref().is_some_and(|commit| !it.contradicts(commit));
         match self.wanted() {
             // Only an update ends the freeze of a rollback by hand.
-            Some(it) if is_rollback => Wanted { freeze: it.freeze_id().cloned(), ..wanted },
+            Some(it) if is_rollback => {
+                let since = if it.outranks(wanted.since) { it.since } else { wanted.since };
+                Wanted { freeze: it.freeze_id().cloned(), since, ..wanted }
+            }
             Some(newer) if newer.outranks(wanted.since) && agrees(newer) => newer.clone(),
             _ => wanted,
         }
@@ -185,11 +175,14 @@ impl Decisions {
             self.learn_result(result, report);
         }
 
-        let is_detour =
-            kind == CommandKind::Try || (ended.ends_trial && kind == CommandKind::Rollback);
         let has_arrived = has_taken
             || (matches!(ended.state, State::Success | State::Partial) && !ended.needs_attention());
-        self.setbacks.failure.take_if(|_| has_arrived && !is_detour);
+        match kind {
+            _ if !has_arrived => {}
+            CommandKind::Try => self.setbacks.begin_trial(),
+            CommandKind::Rollback if ended.ends_trial => self.setbacks.failure = None,
+            _ => self.setbacks.has_arrived(),
+        }
         if !is_called_off || has_touched(ended, report) {
             self.setbacks.learn_from(ended, report);
         }
@@ -216,7 +209,20 @@ impl Decisions {
                 self.setbacks.failure.take_if(|_| result.activation != Activation::NotAttempted);
             self.decided_there(Wanted::by_hand(is, report, now));
             self.setbacks.failure = failure;
+        } else if let Some(booted) =
+            before.booted.as_ref().filter(|it| report.runs(it) && !self.is_met_by(it, report))
+            && before.ran != before.booted
+            && result.system != before.booted
+        {
+            self.setbacks.has_booted_another(booted);
         }
+    }
+
+    fn is_met_by(&self, system: &StorePath, report: &HostReport) -> bool {
+        self.wanted().is_none_or(|it| {
+            let of_commit = it.commit.as_ref().and_then(|it| report.system_of(it));
+            [it.system.as_ref(), of_commit].contains(&Some(system))
+        })
     }
 
     fn decided_there(&mut self, wanted: Wanted) {
@@ -224,7 +230,7 @@ impl Decisions {
         self.setbacks = Setbacks::default();
     }
 
-    /// From a job whose command was ignored, and so got no verdict.
+    /// From a job whose command was ignored, and so got no verdict. No later one has overtaken it.
     pub(super) fn learn_late(&mut self, result: &JobResult, report: &HostReport) {
         self.learn_result(result, report);
         self.setbacks.learn_late(result);
@@ -259,16 +265,12 @@ impl Decisions {
         self.notice_end_of_trial(new);
         if let Some((was, is)) = old.whole_system().zip(new.whole_system()).filter(|(a, b)| a != b)
         {
-            let is_wanted = self.wanted().is_some_and(|it| {
-                it.system.as_ref() == Some(is)
-                    || it.commit.as_ref().is_some_and(|it| new.system_of(it) == Some(is))
-            });
             let age = |system: &StorePath| old.systems.iter().position(|it| it.path == *system);
             let has_booted_it = old.boots(is) && (old.boot_id != new.boot_id || was_trial);
             let is_known = was_trial || age(is).is_some() || outcomes.of(is, new).is_some();
             let was_by_hand = self.wanted().is_some_and(|it| it.reason == Reason::ByHand);
-            if is_wanted {
-                self.setbacks.failure = None;
+            if self.wanted.is_some() && self.is_met_by(is, new) {
+                self.setbacks.has_arrived();
             } else if has_booted_it && is_known && !was_by_hand {
                 // Nobody has decided anything just now.
                 if self.wanted.is_some() && returns_to.as_ref() != Some(is) {

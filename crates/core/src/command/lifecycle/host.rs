@@ -72,9 +72,9 @@ impl Host {
         Self { active: active.map(Box::new), online, ..self }
     }
 
-    /// For a host that version 0.1 stored, which kept its failures only in the last command.
+    /// For a host that version 0.1 stored, which kept decisions and failures only in the last command.
     pub fn recall(&mut self, last: &Command) {
-        self.decisions.recall(last, &self.facts.report);
+        self.decisions.recall(last, &self.facts.report, &mut self.outcomes);
     }
 
     /// The freeze that a rollback by hand has brought, until it is thawed.
@@ -180,7 +180,7 @@ impl Host {
             if let Some(job) =
                 self.unwatched.as_mut().filter(|_| command.request.command.activates())
             {
-                job.reason = None;
+                (job.reason, job.is_overtaken) = (None, true);
             }
             self.active = Some(Box::new(Command { target_then, ..command }));
         }
@@ -346,7 +346,9 @@ impl Host {
         }
         if let Some(job) = self.unwatched.take_if(|it| it.id == id) {
             self.outcomes.learn(&result, job.leaves.as_ref());
-            self.decisions.learn_late(&result, &self.facts.report);
+            if !job.is_overtaken {
+                self.decisions.learn_late(&result, &self.facts.report);
+            }
             self.decisions.notice_other_system(&job.before, &result, &self.facts.report, now);
             let message = format!(
                 "the ignored job has ended with exit code {}; {} is running",

@@ -33,9 +33,21 @@ pub(super) struct Setbacks {
     pub damage: Option<Box<Setback>>,
     /// The last update, if it did not take. It mends no earlier damage, and may outlast that.
     pub failure: Option<Box<Setback>>,
+    /// The same, set aside while a trial runs.
+    pub before_trial: Option<Box<Setback>>,
 }
 
 impl Setbacks {
+    /// The host has what is wanted.
+    pub fn has_arrived(&mut self) {
+        (self.failure, self.before_trial) = (None, None);
+    }
+
+    pub fn begin_trial(&mut self) {
+        self.before_trial = self.before_trial.take().or(self.failure.take());
+        self.failure = None;
+    }
+
     pub fn learn_from(&mut self, ended: &Command, report: &HostReport) {
         let left = left_running(ended, report);
         let has_begun = ended.ends_trial || has_touched(ended, report);
@@ -71,7 +83,7 @@ impl Setbacks {
                 left: None,
             }));
         } else if has_activated(result) {
-            self.failure = None;
+            self.has_arrived();
         }
     }
 

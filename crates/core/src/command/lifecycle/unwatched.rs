@@ -38,6 +38,8 @@ pub(super) struct Unwatched {
     pub leaves: Option<StorePath>,
     #[serde(default)]
     pub before: Systems,
+    #[serde(default)]
+    pub is_overtaken: bool,
 }
 
 /// What the job was asked for.
@@ -78,6 +80,7 @@ impl Unwatched {
                 asked_at: command.created_at,
             }),
             leaves: command.leaves().cloned(),
+            is_overtaken: false,
             before: Systems::of(&command.before),
         }
     }

@@ -261,6 +261,37 @@ fn a_commit_is_not_promoted_while_the_tag_before_is_sick_on_it() {
 }
 
 #[test]
+fn a_restart_does_not_pass_a_commit_that_only_part_of_a_tag_has_had() {
+    let staging = Follow { approval: true, ..Follow::new(tag("staging")) };
+    let prod = Follow { after: Some(tag("staging")), ..follow(None) };
+    let mut world = World::following("p r:staging s:staging t:staging", vec![prod, staging]);
+    world.push(2);
+    world.set_online("t", false);
+    world.start_on(vec![name("r"), name("t")], commit(2), Plan::default()).unwrap();
+    world.settle();
+    world.pass("r");
+    world.restart(seconds(1));
+    world.set_online("p", true);
+    world.wait(seconds(HOUR));
+    assert_eq!((world.busy().as_str(), world.follow("prod").waiting_for), ("", Some(Wait::After)));
+}
+
+#[test]
+fn a_tag_does_not_pass_a_commit_by_hosts_that_it_leaves_unchanged() {
+    let prod = Follow { after: Some(tag("staging")), ..follow(None) };
+    let mut world =
+        World::following("p s:staging t:staging", vec![prod, Follow::new(tag("staging"))]);
+    world.machine("s").never_changes = true;
+    world.set_online("t", false);
+    world.push(2);
+    world.pass("s");
+    assert_eq!((world.busy().as_str(), world.follow("prod").waiting_for), ("", Some(Wait::After)));
+    world.set_online("t", true);
+    world.pass("t");
+    assert_eq!(world.busy(), "p");
+}
+
+#[test]
 fn a_window_across_midnight_belongs_to_the_day_on_which_it_opens() {
     let friday_night = window(&[Day::Friday], "22:00", "02:00", vienna());
     for (now, opens) in [

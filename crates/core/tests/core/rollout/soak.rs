@@ -80,3 +80,14 @@ fn a_commit_that_changes_no_host_needs_no_soak_but_a_late_host_is_a_canary() {
     world.set_online("y z", true);
     assert_eq!(world.busy(), "y");
 }
+
+#[test]
+fn an_evaluation_is_stored_as_a_task_that_version_0_1_knows() {
+    let mut world = World::of("a b c");
+    world.machine("a").never_changes = true;
+    world.start(2, Plan::default());
+    world.pass("a");
+    assert_eq!(world.requests_to("b")[0].command, CommandKind::Pull);
+    let stored = serde_json::to_value(&world.stored[&rollout_id(1)].1[&name("b")]).unwrap();
+    assert_eq!((&stored["owed"], &stored["flight"]), (&"switch".into(), &"none".into()));
+}

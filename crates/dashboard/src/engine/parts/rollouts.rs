@@ -31,6 +31,7 @@ const GONE: Backing = Backing { is_stopped: true, is_undone: false };
 pub struct Rollouts {
     config: Arc<Config>,
     live: rollout::Rollouts,
+    is_stored_wary: bool,
 }
 
 /// What is left to do once the rollouts' own changes are stored.
@@ -42,14 +43,18 @@ pub struct Decided {
 
 impl Rollouts {
     pub fn new(config: Arc<Config>, now: Moment) -> Self {
-        Self { live: rollout::Rollouts::new(config.policy(), now), config }
+        Self { live: rollout::Rollouts::new(config.policy(), now), is_stored_wary: false, config }
     }
 
     /// Replaces what memory has with what is stored.
     pub fn load(&mut self, hosts: &Hosts, branches: &Branches, batch: &mut Batch) -> Result<()> {
         let (store, now) = (batch.store(), batch.now());
-        self.live = rollout::Rollouts::new(self.config.policy(), now);
+        self.live = self.live.emptied(self.config.policy(), now);
         self.live.branches_changed(branches.clone());
+        self.is_stored_wary = store.is_following_wary()?;
+        if self.is_stored_wary {
+            self.live.stay_wary();
+        }
         store.freezes()?.into_iter().for_each(|freeze| self.live.freeze(freeze));
         for tag in self.config.follow.iter().map(|it| &it.tag) {
             self.live.remember(tag.clone(), store.follow_record(tag)?);
@@ -183,6 +188,10 @@ impl Rollouts {
             .members
             .iter()
             .try_for_each(|(id, member)| batch.store().save_member(id, member))?;
+        if self.is_stored_wary != self.live.is_wary() {
+            self.is_stored_wary = self.live.is_wary();
+            batch.store().set_following_wary(self.is_stored_wary)?;
+        }
         if changes.follows_changed {
             batch.fleet_changed();
         }

@@ -36,6 +36,8 @@ pub struct FleetTarget {
     hosts: HashMap<HostName, Branch>,
     /// How many of them each branch has.
     users: BTreeMap<Branch, usize>,
+    /// A trial ends when its branch is gone, so that is watched for as long as it lasts.
+    trials: HashMap<HostName, Branch>,
     /// Oldest first.
     asked_for: Vec<Branch>,
     has_new_wishes: bool,
@@ -48,6 +50,7 @@ impl FleetTarget {
             branches: repo.map(unseen).unwrap_or_default(),
             hosts: HashMap::new(),
             users: BTreeMap::new(),
+            trials: HashMap::new(),
             asked_for: Vec::new(),
             has_new_wishes: false,
         }
@@ -120,10 +123,24 @@ impl FleetTarget {
         batch.fleet_changed();
     }
 
+    pub fn host_tries(&mut self, host: &HostName, branch: Option<&Branch>) {
+        let before = match branch {
+            Some(branch) => self.trials.insert(host.clone(), branch.clone()),
+            None => self.trials.remove(host),
+        };
+        self.has_new_wishes |= before.as_ref() != branch;
+    }
+
     /// All that the watcher is to look at beside the main branch, if that may have changed.
     pub fn take_wishes(&mut self) -> Option<BTreeSet<Branch>> {
-        std::mem::take(&mut self.has_new_wishes)
-            .then(|| self.watched_for_hosts().into_iter().chain(&self.asked_for).cloned().collect())
+        std::mem::take(&mut self.has_new_wishes).then(|| {
+            self.watched_for_hosts()
+                .into_iter()
+                .chain(self.trials.values())
+                .chain(&self.asked_for)
+                .cloned()
+                .collect()
+        })
     }
 
     /// The main branch, and then those that hosts are configured with.

@@ -20,6 +20,7 @@ use crate::{
 const REASON_CHARS: usize = 500;
 /// Each host is held against every freeze.
 const MOST_FREEZES: usize = 1000;
+const MOST_PATTERNS: usize = 100;
 
 pub struct AddFreeze {
     pub order: FreezeOrder,
@@ -38,6 +39,8 @@ impl Request for AddFreeze {
             "give a `reason`, for whoever the freeze gets in the way of"
         } else if seconds == Some(0) {
             "`seconds` must be at least 1; leave it out for a freeze that lasts until it is thawed"
+        } else if choice.patterns() > MOST_PATTERNS {
+            "a freeze takes at most 100 globs and tags; give those hosts one tag, or name them"
         } else if fleet.rollouts.freezes().all().count() >= MOST_FREEZES {
             "there are 1000 freezes already; thaw some, and freeze by tag or glob"
         } else {

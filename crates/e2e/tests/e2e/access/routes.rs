@@ -29,6 +29,10 @@ const RULES: &str = "
     operator POST /api/v1/commands          operator POST /api/v1/hosts/{name}/commands
     operator POST /api/v1/commands/{id}/actions
     operator POST /api/v1/rollouts          operator POST /api/v1/rollouts/{id}/actions
+    operator POST /api/v1/rollouts/preview  operator DELETE /api/v1/hosts/{name}/trial
+    viewer   GET /api/v1/freezes            viewer   GET /api/v1/follows
+    operator POST /api/v1/freezes           operator DELETE /api/v1/freezes/{id}
+    operator POST /api/v1/follows/{tag}/approve
     admin    DELETE /api/v1/hosts/{name}    admin    POST /api/v1/hosts/{name}/revoke
     admin    POST /api/v1/hosts/{name}/re-enrol
     admin    POST /api/v1/hosts/{name}/token
