@@ -103,6 +103,9 @@ impl World {
         let is_frozen = self.record.frozen_since(host, command.created_at).is_some();
         require(!is_frozen || is_rollback || request.force, "it was switched while it was frozen")?;
         let decided = self.record.of(&command.host);
+        // A switch by hand may take effect after a rollback that was asked for later.
+        decided.is_rolled_back &=
+            host.decisions.wanted().is_none_or(|it| it.reason != Reason::ByHand);
         // A trial that is merged is the update that a person has asked for.
         decided.is_rolled_back &= *origin != Origin::EndOfTrial || is_rollback;
         match (origin, rollout) {
@@ -172,8 +175,7 @@ impl World {
         let is_overruled =
             decided.carried_out.is_some_and(|at| at > offered) && running != Some(commit);
         require(!is_overruled, "following overrode a newer decision")?;
-        let is_by_hand = host.decisions.wanted().is_some_and(|it| it.reason == Reason::ByHand);
-        require(!decided.is_rolled_back || is_by_hand, "following undid a rollback")?;
+        require(!decided.is_rolled_back, "following undid a rollback")?;
         require(
             !running.is_some_and(|it| repository.descends(it, commit)),
             "following went back to an ancestor",

@@ -180,7 +180,13 @@ impl Decisions {
         match kind {
             _ if !has_arrived => {}
             CommandKind::Try => self.setbacks.begin_trial(),
-            CommandKind::Rollback if ended.ends_trial => self.setbacks.failure = None,
+            CommandKind::Rollback if ended.ends_trial => {
+                let staged = ended.before.boot_system.as_ref().filter(|it| !report.runs(it));
+                let is_wanted =
+                    |it: &&StorePath| self.wanted.is_some() && self.is_met_by(it, report);
+                let lost = staged.filter(is_wanted).filter(|it| !report.boots(it));
+                self.setbacks.end_trial(lost);
+            }
             _ => self.setbacks.has_arrived(),
         }
         if !is_called_off || has_touched(ended, report) {

@@ -48,6 +48,15 @@ impl Setbacks {
         self.failure = None;
     }
 
+    /// `lost` was installed for the next boot, and the way back from the trial has replaced it.
+    pub fn end_trial(&mut self, lost: Option<&StorePath>) {
+        self.failure = lost.map(|it| {
+            let message =
+                format!("since its trial it no longer boots {}; switch it again", it.short());
+            Box::new(Setback { code: Code::Drift, message, left: None })
+        });
+    }
+
     pub fn learn_from(&mut self, ended: &Command, report: &HostReport) {
         let left = left_running(ended, report);
         let has_begun = ended.ends_trial || has_touched(ended, report);
