@@ -19,7 +19,7 @@ use nixfleet_core::{
         names::{CommitId, HostName, RolloutId},
         time::Moment,
     },
-    rollout::{Header, Member, MemberState},
+    rollout::{Header, Member, MemberState, RolloutState},
 };
 
 use super::{
@@ -138,8 +138,12 @@ impl World {
         }
     }
 
-    /// A freeze also stops a job that was asked for before it.
+    /// A freeze also stops a job that was asked for before it, and so does its rollout's rollback.
     pub(super) fn check_go_ahead(&self, host: &Host) -> Checked {
+        let switch = host.active().filter(|it| it.request.command == CommandKind::PullSwitch);
+        let state = switch.and_then(|it| Some(self.dashboard.rollout(it.rollout.as_ref()?)?.state));
+        let is_undone = matches!(state, Some(RolloutState::RollingBack | RolloutState::RolledBack));
+        require(!is_undone, "it got the go-ahead after its rollout was rolled back")?;
         let Some((command, since)) = host.active().zip(self.record.frozen_since(host, self.now))
         else {
             return Ok(());
