@@ -16,6 +16,7 @@ pub mod command;
 pub mod diagnosis;
 pub mod host;
 mod old_paths;
+pub mod publication;
 pub mod rollout;
 pub mod switch;
 pub mod text;

@@ -18,6 +18,7 @@ use nixfleet_core::{
         report::{HostReport, Platform, ServiceManager, Vitals},
     },
     model::names::{Branch, CommandId, StateId, Tag},
+    publication::manifest::SignedManifest,
 };
 use serde::{Deserialize, Serialize};
 
@@ -139,6 +140,12 @@ pub enum ToAgent {
         id: CommandId,
         request: Request,
         branch: Branch,
+    },
+    /// For a host that takes its releases from manifests, just before each sending of the command
+    /// `id`, if any names the host at that commit.
+    Manifest {
+        id: CommandId,
+        manifest: SignedManifest,
     },
     /// Every event before `next_seq` is stored. It answers each [`FromAgent::JobEvents`].
     EventsStored {

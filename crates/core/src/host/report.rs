@@ -7,10 +7,11 @@ use wildmatch::WildMatch;
 use crate::{
     host::identity::ExpectedAgent,
     model::{
-        names::{Branch, CommitId},
+        names::{Attribute, Branch, CommitId},
         store_path::StorePath,
         time::Moment,
     },
+    publication::manifest::SourceKind,
 };
 
 /// How many patterns `repo.try_branches` may hold.
@@ -73,6 +74,9 @@ pub struct HostReport {
     pub try_branches: Vec<String>,
     /// The running system came by `try`, so `previous_system` is where the trial returns to.
     pub on_trial: bool,
+    pub source: SourceKind,
+    /// That of its system, in [its plain spelling](Attribute::plain). Absent from an agent of version 0.1.
+    pub attribute: Option<Attribute>,
 }
 
 /// In a pattern, `*` stands for any run of characters, slashes included, and `?` for one.

@@ -118,6 +118,26 @@ name!(
 );
 
 name!(
+    /// The flake attribute of one system, as Nix takes it after `#`.
+    Attribute,
+    "a flake attribute",
+    "a path such as `nixosConfigurations.web.config.system.build.toplevel`, of up to 512 bytes",
+    |text| (1..=512).contains(&text.len()) && !text.starts_with('-') && !text.contains(char::is_control)
+);
+
+impl Attribute {
+    /// One spelling for each, so that `a."b".c` and `a.b.c` name the same system.
+    pub fn plain(&self) -> Self {
+        let is_bare = |name: &str| !name.is_empty() && !name.contains('.');
+        let parts = self.0.split('"').enumerate().map(|(at, part)| match at % 2 {
+            1 if !is_bare(part) => format!("\"{part}\""),
+            _ => part.to_owned(),
+        });
+        Self(parts.collect::<String>().into())
+    }
+}
+
+name!(
     /// A freeze's id.
     FreezeId,
     "a freeze id",

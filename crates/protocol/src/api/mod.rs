@@ -7,6 +7,7 @@ mod access;
 mod commands;
 mod freezes;
 mod hosts;
+mod publications;
 mod rollouts;
 
 pub use access::*;
@@ -14,6 +15,7 @@ pub use commands::*;
 pub use freezes::*;
 pub use hosts::*;
 use nixfleet_core::{command::state::Alternative, model::names::CommandId};
+pub use publications::*;
 pub use rollouts::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,0 +1,44 @@
+//! Published commits. `GET /commits/{commit}/plan` takes a choice of hosts, and is a [`FleetPlan`]
+//! against what each runs.
+
+pub use nixfleet_core::publication::{
+    closures::Closures, manifest::SignedManifest, plan::FleetPlan,
+};
+use nixfleet_core::model::{
+    names::{Attribute, Branch, CommitId, HostName},
+    time::Moment,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// `POST /manifests`, with the [`SignedManifest`]s of one run. They count all at once, so that no
+/// rollout starts on half of them. It answers 201 with the commit's [`PublicationView`].
+///
+/// `POST /closures` takes [`Closures`], and answers 204.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PublishOrder {
+    pub manifests: Vec<SignedManifest>,
+}
+
+/// `GET /manifests` is an array of these, newest first, and `GET /manifests/{commit}` is one.
+/// It sums up all the runs for that commit and branch.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PublicationView {
+    pub commit: CommitId,
+    pub branch: Branch,
+    pub subject: String,
+    /// Of the latest run.
+    pub published_at: Moment,
+    pub published_by: String,
+    pub systems: u32,
+    pub errors: Vec<PublishError>,
+    /// Hosts that need a manifest, and that none names yet.
+    pub missing: Vec<HostName>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PublishError {
+    pub attribute: Attribute,
+    pub hosts: Vec<HostName>,
+    pub message: String,
+}
