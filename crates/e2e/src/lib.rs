@@ -45,6 +45,7 @@ pub use fleet::{
     dashboard::Dashboard,
     gate::{Gate, Stage},
     host::{Host, HostSpec},
+    publisher::Publisher,
     relay::{Port, Relay},
     repo::{Expects, Repo, System},
     service::Service,

@@ -9,8 +9,8 @@ use nixfleet_core::{command::request::Request, model::store_path::StorePath};
 use nixfleet_protocol::api::{CommandView, HostDetail};
 
 use crate::{
-    Api, CommandExt, CommandKind, Dashboard, Gate, Phase, Pid, Relay, Repo, Response, Run, Sandbox,
-    Service, Stage, Stamp,
+    Api, CommandExt, CommandKind, Dashboard, Gate, Phase, Pid, Publisher, Relay, Repo, Response,
+    Run, Sandbox, Service, Stage, Stamp,
     fleet::config::ConfigFile,
     os::{
         files::read_lossy,
@@ -26,6 +26,7 @@ pub struct HostSpec {
     pub(crate) name: String,
     pub(crate) stopped: bool,
     pub(crate) agent: Stamp,
+    on_manifests: bool,
     config: Vec<String>,
     environment: Vec<(String, String)>,
 }
@@ -53,6 +54,12 @@ impl HostSpec {
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.environment.push((name.to_owned(), value.to_owned()));
         self
+    }
+
+    /// It knows no repository, and trusts the key and the cache of [`Publisher::trusted`]. Its Nix
+    /// settings are in `home/.config/nix/nix.conf`.
+    pub fn on_manifests(self) -> Self {
+        Self { on_manifests: true, ..self }
     }
 
     /// Installs the host, and leaves starting its agent to the test.
@@ -158,6 +165,14 @@ impl Host {
             profile = {{ attribute = 'hosts."{name}"', path = {profile:?} }}
             "#
         ));
+        if self.machine.spec.on_manifests {
+            let sandbox = &self.machine.sandbox;
+            let publisher = Publisher::trusted(sandbox);
+            let signers = publisher.allowed_signers();
+            self.unconfigure("repo.url");
+            self.configure(&format!("manifest.allowed_signers_file = {signers:?}"));
+            sandbox.write(self.path("home/.config/nix/nix.conf"), publisher.nix_settings());
+        }
         self.machine.spec.config.iter().for_each(|toml| self.configure(toml));
     }
 

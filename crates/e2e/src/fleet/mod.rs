@@ -4,6 +4,7 @@ pub(crate) mod config;
 pub(crate) mod dashboard;
 pub(crate) mod gate;
 pub(crate) mod host;
+pub(crate) mod publisher;
 pub(crate) mod relay;
 pub(crate) mod repo;
 pub(crate) mod service;

@@ -99,7 +99,8 @@ pub fn missing_prerequisite() -> Option<String> {
     if !dashboard.is_file() {
         return Some(format!("there is no {}; run `scripts/test build`", dashboard.display()));
     }
-    let tool = ["git", "nix", "flock"].into_iter().find(|it| find_tool(it).is_none())?;
+    let tools = ["git", "nix", "flock", "ssh-keygen"];
+    let tool = tools.into_iter().find(|it| find_tool(it).is_none())?;
     Some(format!("`{tool}` is not installed; run `scripts/test setup`"))
 }
 
