@@ -1,4 +1,5 @@
-//! What the NixFleet programs share at their edges: config files, secrets, URLs, git access and TLS.
+//! What the NixFleet programs share at their edges: config files, secrets, URLs, git access, TLS
+//! and the reading of what Nix prints.
 //!
 //! Everything here is synchronous, and no error message repeats a secret.
 
@@ -8,6 +9,7 @@ pub mod config;
 mod encoding;
 pub mod files;
 pub mod git;
+pub mod nix;
 pub mod proxy;
 pub mod secret;
 pub mod tls;
