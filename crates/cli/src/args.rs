@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::{
-    commands::{Remote, login},
+    commands::{Remote, login, plan, publish},
     options::Options,
 };
 
@@ -35,6 +35,10 @@ pub struct Cli {
 pub enum Command {
     #[command(flatten)]
     Remote(Remote),
+    /// Build the systems of a commit once, and sign a manifest for hosts that never evaluate
+    Publish(publish::PublishArgs),
+    /// Show what a commit would change across the fleet; this needs no dashboard
+    Plan(plan::PlanArgs),
     /// Check a token or a password, and save the login for later commands
     Login(login::LoginArgs),
     /// Forget the saved login

@@ -1,6 +1,6 @@
 //! What can go wrong, and the exit code that a script sees for it.
 
-use std::process::ExitCode;
+use std::{io, path::Path, process::ExitCode};
 
 use nixfleet_core::command::state::{Code, State};
 use nixfleet_protocol::api::{ApiError, CommandSummary};
@@ -60,6 +60,9 @@ pub enum Error {
     /// What was asked for would be a mistake, or the person thought better of it.
     #[error("{message}")]
     Withheld { code: &'static str, message: String },
+    /// Work on this machine, by git, Nix or ssh-keygen, could not be done.
+    #[error("{0}")]
+    Failed(String),
     #[error("{}", body.message)]
     Refused { status: StatusCode, body: ApiError },
 }
@@ -69,10 +72,15 @@ impl Error {
         Self::Usage(message.to_string())
     }
 
+    pub fn io(verb: &str, path: &Path, error: &io::Error) -> Self {
+        Self::Failed(format!("cannot {verb} {}: {error}", path.display()))
+    }
+
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_) => Exit::Usage,
             Self::Withheld { .. } => Exit::Blocked,
+            Self::Failed(_) => Exit::Failed,
             Self::NotLoggedIn(_) | Self::Unreachable { .. } | Self::Foreign { .. } => {
                 Exit::NoAccess
             }
@@ -92,6 +100,7 @@ impl Error {
             Self::Unreachable { .. } => "unreachable",
             Self::Foreign { .. } => "not_a_dashboard",
             Self::Withheld { code, .. } => code,
+            Self::Failed(_) => "failed",
             Self::Refused { body, .. } => &body.code,
         }
     }
@@ -127,6 +136,7 @@ impl Error {
             Self::Usage(_)
             | Self::NotLoggedIn(_)
             | Self::Foreign { .. }
+            | Self::Failed(_)
             | Self::Withheld { .. } => false,
         }
     }

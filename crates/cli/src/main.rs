@@ -7,21 +7,25 @@ mod context;
 mod credentials;
 mod error;
 mod feed;
+mod flake;
 mod follow;
 mod options;
+mod publication;
 mod render;
 mod select;
+mod tool;
 mod top;
 mod ui;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use tokio::signal::unix::SignalKind;
 
 use crate::{
     args::{Cli, Command},
     client::Client,
-    commands::{login, manual},
+    commands::{login, manual, plan, publish},
     context::Context,
     error::{Error, Exit, Result},
     ui::Ui,
@@ -52,9 +56,23 @@ async fn run(Cli { options, command }: Cli, ui: Ui) -> Result<Exit> {
             let client = Client::new(credentials::resolve(&options)?)?;
             commands::run(&Context { client, ui, patience: options.retry_for.0 }, command).await
         }
+        Command::Publish(args) => until_stopped(publish::run(ui, &options, args)).await,
+        Command::Plan(args) => until_stopped(plan::run(ui, args)).await,
         Command::Login(args) => login::login(ui, &options, args).await,
         Command::Logout => login::logout(ui).await,
         Command::Completions { shell } => Ok(manual::completions(Cli::command(), shell)),
         Command::Man { directory } => manual::man_pages(Cli::command(), &directory),
+    }
+}
+
+/// Drops `work` on Ctrl-C or when CI cancels it, which ends its programs and removes its files.
+async fn until_stopped(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let (interrupt, cancel) = (follow::interrupt(), follow::on_signal(SignalKind::terminate()));
+    tokio::select! {
+        // Nix gets the same Ctrl-C, and its end must not be taken for a broken host.
+        biased;
+        () = interrupt => Ok(Exit::Interrupted),
+        () = cancel => Ok(Exit::Interrupted),
+        exit = work => exit,
     }
 }

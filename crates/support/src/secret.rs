@@ -59,6 +59,12 @@ impl Secret {
         }
     }
 
+    /// Reads a file of several lines, such as an SSH key, and ends each as Unix does.
+    pub fn read_lines(key: &str, path: &Path) -> Result<Self, SecretError> {
+        let text = read_trimmed(key, path)?;
+        Ok(Self(text.lines().flat_map(|line| [line.trim(), "\n"]).collect()))
+    }
+
     pub fn expose(&self) -> &str {
         &self.0
     }

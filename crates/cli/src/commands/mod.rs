@@ -10,6 +10,8 @@ pub mod hosts;
 pub mod inspect;
 pub mod login;
 pub mod manual;
+pub mod plan;
+pub mod publish;
 pub mod rollout;
 pub mod start;
 pub mod trial;

@@ -20,13 +20,10 @@ pub fn changes(diff: &SystemDiff) -> String {
         packages.row([paint(Tone::Bad, '-'), it.name.clone(), list(&it.before)]);
     }
 
-    let (before, after) = (diff.size_before, diff.size_after);
-    let sign = if after < before { '-' } else { '+' };
-    let growth = format!("{sign}{}", size(after.abs_diff(before)));
     let mut totals = Table::default();
     totals.field("not listed", (diff.omitted > 0).then(|| count(diff.omitted as usize, "change")));
     totals.field("rebuilt", (diff.rebuilt > 0).then(|| count(diff.rebuilt as usize, "package")));
-    totals.field("size", Some(format!("{} → {} ({growth})", size(before), size(after))));
+    totals.field("size", Some(sizes(diff)));
     if let Some(units) = &diff.units {
         for (verb, units) in [
             ("stops", &units.stop),
@@ -39,6 +36,12 @@ pub fn changes(diff: &SystemDiff) -> String {
     }
     totals.field("reboot", Some(if diff.reboot_needed { "needed" } else { "not needed" }));
     format!("{packages}{totals}")
+}
+
+pub fn sizes(diff: &SystemDiff) -> String {
+    let (before, after) = (diff.size_before, diff.size_after);
+    let sign = if after < before { '-' } else { '+' };
+    format!("{} → {} ({sign}{})", size(before), size(after), size(after.abs_diff(before)))
 }
 
 #[cfg(test)]

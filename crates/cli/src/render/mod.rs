@@ -5,7 +5,10 @@ pub mod diff;
 pub mod follows;
 pub mod freeze;
 pub mod host;
+pub mod markdown;
+pub mod plan;
 pub mod preview;
+pub mod publication;
 pub mod rollout;
 pub mod wanted;
 

@@ -1,6 +1,7 @@
 //! Everything that is printed passes through here, so no escape sequence but colour gets out.
 
 mod prompt;
+mod steps;
 mod table;
 pub mod words;
 
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 use crate::error::Error;
 pub use prompt::{ask, ask_new_password, ask_secret, confirm};
+pub use steps::Steps;
 pub use table::Table;
 
 #[derive(Debug, Clone, Copy)]

@@ -1,0 +1,103 @@
+//! A Nix store: this machine's, or a binary cache.
+
+use std::{collections::BTreeSet, path::Path};
+
+use nixfleet_core::{model::store_path::StorePath, publication::closures::Contents};
+use nixfleet_support::nix::closure;
+use tokio::process::Command;
+
+use super::nix::{self, nix, nix_store};
+use crate::{
+    error::{Error, Result},
+    ui::Steps,
+};
+
+/// The links in a NixOS system whose change only a reboot applies.
+const BOOT_PARTS: [&str; 3] = ["./kernel", "./initrd", "./kernel-modules"];
+/// Nix remembers for a month what a cache held, and the cache may have been cleaned since.
+const ASK_AFRESH: [[&str; 3]; 2] = [
+    ["--option", "narinfo-cache-positive-ttl", "0"],
+    ["--option", "narinfo-cache-negative-ttl", "0"],
+];
+
+#[derive(Clone, Copy)]
+pub enum Store<'a> {
+    Local,
+    At(&'a str),
+}
+
+impl Store<'_> {
+    /// Those of `paths` that it has.
+    pub async fn holding(self, paths: &BTreeSet<&StorePath>) -> Result<BTreeSet<StorePath>> {
+        let mut command = nix_store(&["--check-validity", "--print-invalid"]);
+        command.args(ASK_AFRESH.as_flattened()).args(paths.iter().map(|it| it.as_str()));
+        let missing = self.ask(command).await?;
+        let missing: BTreeSet<_> = missing.lines().collect();
+        Ok(paths.iter().copied().filter(|it| !missing.contains(it.as_str())).cloned().collect())
+    }
+
+    /// From a cache this downloads the system's own few links, and none of its packages.
+    pub async fn contents(self, system: &StorePath) -> Result<Contents> {
+        let sizes = self.ask(nix(&["path-info", "--recursive", "--size", system.as_str()])).await?;
+        let files = self.ask(nix(&["store", "ls", "--long", system.as_str()])).await?;
+        Ok(Contents { closure: closure(&sizes), boot_parts: boot_parts(&files) })
+    }
+
+    async fn ask(self, mut command: Command) -> Result<String> {
+        let name = match self {
+            Self::Local => "the Nix store",
+            Self::At(url) => {
+                command.args(["--store", url]);
+                "the cache"
+            }
+        };
+        let ran = nix::run(&mut command, None).await?;
+        let answer = ran.answer().map(str::to_owned);
+        answer.map_err(|why| Error::Failed(format!("cannot read {name}: {why}")))
+    }
+}
+
+/// Adds files to this machine's store. Their path is their hash, so it needs no signature.
+pub async fn add(files: &Path) -> Result<StorePath> {
+    let ran = nix::run(nix_store(&["--add"]).arg(files), None).await?;
+    ran.answer()
+        .and_then(|it| it.trim().parse::<StorePath>().map_err(|error| error.to_string()))
+        .map_err(|why| Error::Failed(format!("cannot add to the Nix store: {why}")))
+}
+
+/// Copies paths with all that they refer to.
+pub async fn copy(paths: &[&StorePath], to: &str, steps: &Steps) -> Result<()> {
+    // What was built here has no signature yet. Hosts check what the cache then serves.
+    let mut command = nix(&["copy", "--no-check-sigs", "--to", to]);
+    command.args(ASK_AFRESH.as_flattened()).args(paths.iter().map(|it| it.as_str()));
+    let ran = nix::run(&mut command, Some(steps)).await?;
+    ran.answer().map(drop).map_err(|why| {
+        Error::Failed(format!("cannot copy to the cache, so nothing was published: {why}"))
+    })
+}
+
+/// Reads `nix store ls --long`.
+fn boot_parts(listing: &str) -> Vec<String> {
+    let links = listing.lines().filter_map(|line| line.split_once(" -> "));
+    let parts = links.filter(|(link, _)| BOOT_PARTS.iter().any(|it| link.ends_with(it)));
+    parts.map(|(_, target)| target.to_owned()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_kernel_initrd_and_modules_need_a_reboot() {
+        let listing = "\
+lrwxrwxrwx                    0 ./etc -> /nix/store/a-etc/etc
+lrwxrwxrwx                    0 ./initrd -> /nix/store/b-initrd/initrd
+lrwxrwxrwx                    0 ./kernel -> /nix/store/c-linux/bzImage
+-r--r--r--                   20 ./kernel-params
+";
+        assert_eq!(
+            boot_parts(listing),
+            ["/nix/store/b-initrd/initrd", "/nix/store/c-linux/bzImage"]
+        );
+    }
+}
