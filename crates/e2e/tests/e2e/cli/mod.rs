@@ -3,6 +3,8 @@
 mod decisions;
 mod freezes;
 mod logins;
+mod plan;
+mod publish;
 pub mod releases;
 mod rollouts;
 pub mod scripting;

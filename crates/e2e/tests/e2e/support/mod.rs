@@ -1,5 +1,6 @@
 //! What tests of several topics share.
 
+pub mod configurations;
 pub mod flakes;
 pub mod idle_host;
 pub mod mounts;
