@@ -190,6 +190,12 @@ pub fn closure(text: &str) -> Closure {
     text.lines().filter_map(entry).collect()
 }
 
+/// One value in what `nix show-config` prints; empty if it has none.
+pub fn setting<'a>(settings: &'a str, name: &str) -> &'a str {
+    let value = settings.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(" ="));
+    value.unwrap_or_default().trim()
+}
+
 /// When the flake's own `nixpkgs` input was last modified, by its `flake.lock`.
 pub fn nixpkgs_date(lock: &[u8]) -> Option<Moment> {
     const LONGEST_CHAIN: usize = 16;

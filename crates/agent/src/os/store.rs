@@ -9,6 +9,8 @@ use std::{
 use nixfleet_core::{diagnosis::halt::Halt, model::store_path::StorePath};
 use nixfleet_support::files::create_private_dir;
 
+pub const JSON_LOG: [&str; 2] = ["--log-format", "internal-json"];
+
 pub fn directory() -> PathBuf {
     env::var_os("NIX_STORE_DIR").map_or_else(|| "/nix/store".into(), PathBuf::from)
 }

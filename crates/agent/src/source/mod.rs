@@ -1,6 +1,8 @@
 //! Where a release comes from.
 
+mod caches;
 mod git;
+mod retries;
 
 use std::path::PathBuf;
 

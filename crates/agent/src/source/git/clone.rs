@@ -21,7 +21,7 @@ use super::{GitFlake, checked_out};
 use crate::{
     job::program::{Kind, Program, Ran},
     os::{files, store::nix},
-    source::Revision,
+    source::{Revision, retries::Retrying},
 };
 
 /// Settings that neither the user's own git config nor a stray change to the clone may override.

@@ -15,16 +15,15 @@ use nixfleet_core::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
-use super::{GitFlake, caches::add_nix_settings};
+use super::GitFlake;
 use crate::{
     job::program::{Kind, Program},
-    os::store::{self, nix},
+    os::store::{self, JSON_LOG, nix},
     parse,
-    source::Revision,
+    source::{Revision, caches::add_nix_settings, retries::Retrying},
     state::Evaluated,
 };
 
-const JSON_LOG: [&str; 2] = ["--log-format", "internal-json"];
 /// Forcing `drvPath` also writes the derivation to the store, where the build finds it.
 const PATHS_OF: &str =
     r#"it: { drv = it.drvPath; out = it.outPath; output = it.outputName or "out"; }"#;
@@ -73,8 +72,9 @@ impl GitFlake<'_> {
 
         let root = self.roots().join("built");
         let wanted = buildable(&evaluated).unwrap_or_default().to_owned();
+        let caches = self.flakes_caches(&revision.commit)?;
         // `nix build` would name an output of a derivation differently before and after Nix 2.15.
-        self.with_nix_retries(|this, settings| {
+        self.with_nix_retries(&caches, |this, settings| {
             let mut environment = this.remote_env(&[]).unwrap_or_default();
             add_nix_settings(&mut environment, settings);
             let mut command = store::realise(&root)?;
@@ -110,7 +110,7 @@ impl GitFlake<'_> {
 
         self.work.out.phase(Phase::Evaluating, &self.wanted.attribute);
         let snapshot = if is_plain { None } else { Some(self.snapshot(revision)?) };
-        let paths = self.with_nix_retries(|this, settings| {
+        let paths = self.with_nix_retries("", |this, settings| {
             let mut environment =
                 this.remote_env(&NO_CONVERSIONS.map(|(key, value)| (key.into(), value.into())))?;
             add_nix_settings(&mut environment, settings);

@@ -16,7 +16,7 @@ use super::{
     clone::{Repo, remove},
     contents::{PATHS_AT_ONCE, lacking},
 };
-use crate::job::program::Program;
+use crate::{job::program::Program, source::retries::Retrying};
 
 /// Git LFS takes nothing longer for a pointer.
 const HEAD_BYTES: u64 = 1024;

@@ -1,11 +1,10 @@
 //! A flake in a git repository, which the host clones and evaluates itself.
 
-mod caches;
 mod clone;
 mod contents;
 mod evaluate;
 mod filters;
-mod retries;
+mod nix_config;
 mod snapshot;
 mod trial;
 mod trust;
@@ -20,7 +19,7 @@ use nixfleet_core::{
     model::{names::CommitId, release::Release, store_path::StorePath},
 };
 
-use super::{Revision, Source, Wanted};
+use super::{Revision, Source, Wanted, retries::Retrying};
 use crate::{config::Config, job::Work, parse};
 
 pub struct GitFlake<'a> {
@@ -66,6 +65,12 @@ impl Source for GitFlake<'_> {
 
     fn is_older(&mut self, revision: &Revision, than: &Release) -> Result<bool, Halt> {
         self.comes_before(&self.repo(), revision, than)
+    }
+}
+
+impl Retrying for GitFlake<'_> {
+    fn work(&mut self) -> &mut Work {
+        self.work
     }
 }
 

@@ -1,5 +1,7 @@
 //! A binary cache that fails stops only an update that cannot be had without it.
 
+use std::fs;
+
 use nixfleet_core::{model::store_path::StorePath, text};
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::CommandView;
@@ -89,6 +91,28 @@ fn with_no_other_way_the_failure_names_the_cache() {
 
     set_up_nix(&fleet, &working, "max-jobs = 0");
     web.run(CommandKind::PullSwitch).ends(State::Success, Code::GoalAchieved);
+    assert_eq!(web.running_system(), system);
+}
+
+#[test]
+fn a_cache_that_the_flake_names_serves_the_build_if_the_host_accepts_that() {
+    let fleet = fleet();
+    let web = fleet.host("web");
+    let (system, cache) = push_and_cache(&fleet);
+    let url = cache.serve(Fault::None);
+    let flake = fs::read_to_string(fleet.repo.work_tree().join("flake.nix")).unwrap();
+    let wish = format!("nixConfig.extra-substituters = [ {url:?} ];\n  outputs =");
+    fleet.repo.write("flake.nix", flake.replacen("outputs =", &wish, 1));
+    fleet.repo.push("Name a cache");
+
+    set_up_nix(&fleet, "", "max-jobs = 0");
+    assert_eq!(web.run(CommandKind::PullSwitch).verdict().cause, Some(Cause::NoBuilder));
+
+    set_up_nix(&fleet, "", "max-jobs = 0\naccept-flake-config = true");
+    let run = web.run(CommandKind::PullSwitch);
+
+    run.ends(State::Success, Code::GoalAchieved);
+    assert_contains(run.output(), format!("from '{url}"));
     assert_eq!(web.running_system(), system);
 }
 

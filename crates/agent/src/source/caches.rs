@@ -11,48 +11,58 @@ use nixfleet_core::diagnosis::{
     halt::Halt,
 };
 
-use super::GitFlake;
-use crate::{job::program::Program, os::store::nix};
+use super::retries::Retrying;
+use crate::{
+    job::{Work, program::Program},
+    os::store::nix,
+    parse,
+};
 
 const SILENT_HINT: &str = "That binary cache took the connection and went silent, and the host \
     cannot get the system without it. Bring it back, and ask again.";
 
-impl GitFlake<'_> {
-    /// Runs Nix, and again without each cache that fails. `step` is given more settings for Nix.
-    pub(super) fn around_failing_caches<T>(
-        &mut self,
-        step: &mut impl FnMut(&mut Self, &str) -> Result<T, Halt>,
-    ) -> Result<T, Halt> {
-        let first = match step(self, "") {
-            Err(halt) if halt.failure().is_some_and(may_be_a_caches) => halt,
-            outcome => return outcome,
-        };
-        let mut caches = self.caches()?;
-        let mut latest = None;
-        while let Some(failure) = latest.as_ref().unwrap_or(&first).failure() {
-            match named_in(failure, &caches).filter(|_| may_be_a_caches(failure)) {
-                Some(index) => drop(caches.remove(index)),
-                // Nix does not always say which, and then `fallback` has to do.
-                None if latest.is_none() && failure.cause.lies_in_a_cache() => {}
-                None => break,
+/// Runs Nix with `settings`, and again without each cache that fails.
+pub(super) fn around_failing_caches<S: Retrying, T>(
+    source: &mut S,
+    settings: &str,
+    step: &mut impl FnMut(&mut S, &str) -> Result<T, Halt>,
+) -> Result<T, Halt> {
+    let first = match step(source, settings) {
+        Err(halt) if halt.failure().is_some_and(may_be_a_caches) => halt,
+        outcome => return outcome,
+    };
+    let in_force = nix_settings(source.work(), settings)?;
+    let mut caches: Vec<_> =
+        parse::nix::setting(&in_force, "substituters").split_whitespace().collect();
+    let mut latest = None;
+    while let Some(failure) = latest.as_ref().unwrap_or(&first).failure() {
+        match named_in(failure, &caches).filter(|_| may_be_a_caches(failure)) {
+            Some(index) => {
+                caches.remove(index);
             }
-            self.work.out.notice(&format!("going on without a binary cache: {}", failure.message));
-            match step(self, &format!("fallback = true\nsubstituters = {}", caches.join(" "))) {
-                Ok(value) => return Ok(value),
-                Err(halt) => latest = Some(halt),
-            }
+            // Nix does not always say which, and then `fallback` has to do.
+            None if latest.is_none() && failure.cause.lies_in_a_cache() => {}
+            None => break,
         }
-        Err(match latest {
-            Some(latest) => more_telling(first, latest),
-            None => first,
-        })
+        source.work().out.notice(&format!("going on without a binary cache: {}", failure.message));
+        let others = caches.join(" ");
+        match step(source, &format!("{settings}\nfallback = true\nsubstituters = {others}")) {
+            Ok(value) => return Ok(value),
+            Err(halt) => latest = Some(halt),
+        }
     }
+    Err(match latest {
+        Some(latest) => more_telling(first, latest),
+        None => first,
+    })
+}
 
-    fn caches(&mut self) -> Result<Vec<String>, Halt> {
-        let settings = self.work.run(Program::query(nix(&["show-config"])))?.answer(Step::Build)?;
-        let listed = settings.lines().find_map(|line| line.strip_prefix("substituters ="));
-        Ok(listed.unwrap_or_default().split_whitespace().map(str::to_owned).collect())
-    }
+/// All of the host's Nix settings, with `more` applied.
+pub(super) fn nix_settings(work: &mut Work, more: &str) -> Result<String, Halt> {
+    let (mut command, mut environment) = (nix(&["show-config"]), Vec::new());
+    add_nix_settings(&mut environment, more);
+    command.envs(environment);
+    work.run(Program::query(command))?.answer(Step::Build)
 }
 
 /// Settings travel in the environment, since a cache's URL may hold a password.
@@ -69,7 +79,7 @@ fn may_be_a_caches(failure: &Failure) -> bool {
 }
 
 /// Several caches may share a server, so the longest address that fits is the one.
-fn named_in(failure: &Failure, caches: &[String]) -> Option<usize> {
+fn named_in(failure: &Failure, caches: &[&str]) -> Option<usize> {
     let addresses = caches.iter().map(|url| {
         let url = url.split('?').next().unwrap_or(url).trim_end_matches('/');
         url.rsplit_once('@').or_else(|| url.split_once("://")).map_or(url, |(_, address)| address)

@@ -8,41 +8,48 @@ use nixfleet_core::{
     switch::Signals,
 };
 
-use super::GitFlake;
+use super::caches::around_failing_caches;
+use crate::job::Work;
 
 const FIRST_BACK_OFF: Duration = Duration::from_secs(1);
 
-impl GitFlake<'_> {
+/// A source whose steps use the network.
+pub(super) trait Retrying: Sized {
+    fn work(&mut self) -> &mut Work;
+
     /// Runs Nix, at once without a cache that fails, and later again if that was not enough.
-    pub(super) fn with_nix_retries<T>(
+    /// `step` is given `settings` for Nix, and any more that the attempt needs.
+    fn with_nix_retries<T>(
         &mut self,
+        settings: &str,
         mut step: impl FnMut(&mut Self, &str) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
-        self.with_retries(|this| this.around_failing_caches(&mut step))
+        self.with_retries(|this| around_failing_caches(this, settings, &mut step))
     }
 
-    /// Runs a step that uses the network, and again if it stalls or fails in passing.
-    pub(super) fn with_retries<T>(
+    /// Runs a step, and again if it stalls or fails in passing.
+    fn with_retries<T>(
         &mut self,
         mut step: impl FnMut(&mut Self) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
-        let of = self.config.watchdog.retries();
+        let of = self.work().watchdog.retries();
         let mut attempt = 0;
         loop {
             let outcome = step(self);
+            let work = self.work();
             let passing =
                 outcome.as_ref().err().and_then(Halt::failure).filter(|it| is_transient(it));
             let Some(failure) = passing.filter(|_| attempt < of) else {
                 if attempt > 0 && outcome.is_ok() {
-                    self.work.out.emit(JobEvent::Recovered { attempts: attempt });
+                    work.out.emit(JobEvent::Recovered { attempts: attempt });
                 }
                 return outcome;
             };
             let pause = FIRST_BACK_OFF * 2_u32.pow(attempt);
             attempt += 1;
-            let reason = self.work.out.sentence(&failure.message);
-            self.work.out.emit(JobEvent::Retrying { attempt, of, reason });
-            if self.work.wait(pause, Signals::KILLS).has_any(Signals::KILLS) {
+            let reason = work.out.sentence(&failure.message);
+            work.out.emit(JobEvent::Retrying { attempt, of, reason });
+            if work.wait(pause, Signals::KILLS).has_any(Signals::KILLS) {
                 return Err(Halt::Killed);
             }
         }
