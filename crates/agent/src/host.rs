@@ -6,7 +6,12 @@ use nixfleet_core::{
         identity::ExpectedAgent,
         report::{HostReport, KnownSystem, Specialisation},
     },
-    model::{names::Branch, release::Release, store_path::StorePath},
+    model::{
+        names::{Attribute, Branch},
+        release::Release,
+        store_path::StorePath,
+    },
+    publication::manifest::SourceKind,
     text::one_line,
 };
 
@@ -27,6 +32,9 @@ const REPORTED_SYSTEMS: usize = 20;
 pub struct Host {
     pub platform: Box<dyn Platform>,
     pub state: StateDir,
+    /// The flake attribute of its system.
+    attribute: String,
+    source: SourceKind,
     branch: Branch,
     try_branches: Vec<String>,
 }
@@ -46,8 +54,12 @@ impl Running {
 
 impl Host {
     pub fn new(config: &Config) -> Self {
+        let platform = platform::of(config);
+        let chosen = config.repo.attribute.as_ref().map(Attribute::to_string);
         Self {
-            platform: platform::of(config),
+            attribute: chosen.unwrap_or_else(|| platform.attribute(config.configuration())),
+            source: if config.manifest.is_some() { SourceKind::Manifest } else { SourceKind::Git },
+            platform,
             state: StateDir::new(&config.state_dir),
             branch: config.repo.branch.clone(),
             try_branches: config.repo.try_branches.clone(),
@@ -63,9 +75,14 @@ impl Host {
             (Some(boot), Some(running)) if boot == running.system => Some(running.whole().clone()),
             (boot, _) => boot,
         };
-        let (commit, damage) = match checked_out(&self.state.repo()) {
-            Ok(commit) => (commit, None),
-            Err(damage) => (None, Some(damage)),
+        let (commit, git_error) = if self.source == SourceKind::Manifest {
+            // On the switch that takes the host off git, this is still that of the evaluation.
+            (facts.evaluated.as_ref().map(|it| it.evaluation.commit.clone()), None)
+        } else {
+            match checked_out(&self.state.repo()) {
+                Ok(commit) => (commit, facts.git_error.clone()),
+                Err(damage) => (None, facts.git_error.clone().or(Some(damage))),
+            }
         };
         let listed = generations.list().into_iter().take(REPORTED_SYSTEMS);
         let whole = running.as_ref().map(Running::whole);
@@ -81,17 +98,25 @@ impl Host {
             boot_system: boot,
             failed_activation: history.failed_activation.clone(),
             specialisation: running.and_then(|it| it.specialisation),
-            git_error: facts.git_error.or(damage),
+            git_error,
             evaluation: facts.evaluated.map(|it| it.evaluation),
             tests: facts.tests,
             boot_id: clock::boot_id().map(str::to_owned),
             health: None,
             branch: Some(self.branch.clone()),
             try_branches: self.try_branches.clone(),
+            source: self.source,
+            attribute: self.plain_attribute(),
         };
         let staged = facts.history.staged;
         report.reboot_needed |= staged.is_some_and(|it| report.boots(&it) && !report.runs(&it));
         report
+    }
+
+    /// The flake attribute of its system, as its source spells it.
+    pub fn attribute(&self) -> String {
+        let plain = self.plain_attribute().filter(|_| self.source == SourceKind::Manifest);
+        plain.map_or_else(|| self.attribute.clone(), |it| it.to_string())
     }
 
     pub fn running(&self) -> Option<Running> {
@@ -126,6 +151,10 @@ impl Host {
         let expected: ExpectedAgent = read_json(&file).ok()?;
         // A report that is too large would cost the host its link.
         Some(ExpectedAgent { source_commit: one_line(&expected.source_commit, 100), ..expected })
+    }
+
+    fn plain_attribute(&self) -> Option<Attribute> {
+        self.attribute.parse::<Attribute>().ok().map(|it| it.plain())
     }
 
     fn running_by(&self, facts: &Facts) -> Option<Running> {

@@ -62,6 +62,16 @@ impl StateDir {
         self.0.join("trial")
     }
 
+    /// The last manifest that was accepted for the host's own branch, as it was signed.
+    pub fn manifest_file(&self) -> PathBuf {
+        self.0.join("manifest.json")
+    }
+
+    /// What tells a manifest that is older than a release of this host.
+    pub fn lineages_file(&self) -> PathBuf {
+        self.0.join("lineages.json")
+    }
+
     pub fn jobs(&self) -> PathBuf {
         self.0.join("jobs")
     }

@@ -12,7 +12,7 @@ use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
 const LARGEST_FILE: u64 = 4 << 20;
 
 /// Reads UTF-8 or UTF-16, and turns every kind of line end into a newline.
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+pub fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(LARGEST_FILE + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > LARGEST_FILE {

@@ -6,10 +6,11 @@
 mod ca_bundle;
 pub mod clock;
 pub mod config;
-mod encoding;
+pub mod encoding;
 pub mod files;
 pub mod git;
 pub mod nix;
+pub mod network;
 pub mod proxy;
 pub mod secret;
 pub mod tls;

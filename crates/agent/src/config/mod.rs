@@ -16,11 +16,12 @@ use nixfleet_core::{
         report::{MOST_TRY_BRANCHES, Platform},
     },
     model::{
-        names::{Branch, Handle, HostName, Tag},
+        names::{Attribute, Branch, Handle, HostName, Tag},
         store_path::StorePath,
         time::spoken,
     },
     switch::guard::Guard,
+    text::Redactor,
 };
 use nixfleet_protocol::limits::TAGS_PER_HOST;
 use nixfleet_support::{
@@ -65,7 +66,9 @@ pub struct Config {
     pub ignore_units: Vec<String>,
     allow_older_commits: Option<bool>,
     backup_file_extension: Option<String>,
+    #[serde(default)]
     pub repo: Repo,
+    pub manifest: Option<ManifestSettings>,
     pub profile: Option<Profile>,
     #[serde(default)]
     pub checks: BTreeMap<Handle, Check>,
@@ -85,27 +88,36 @@ pub struct Config {
 }
 
 #[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(default, deny_unknown_fields)]
 pub struct Repo {
-    pub url: RepoUrl,
-    #[serde(default = "main_branch")]
+    url: Option<RepoUrl>,
     pub branch: Branch,
+    /// In place of the platform's usual one.
+    pub attribute: Option<Attribute>,
     /// Patterns for the branches that `try` may take a commit from.
-    #[serde(default)]
     pub try_branches: Vec<String>,
     /// Where `flake.nix` is, if not at the top.
-    #[serde(default)]
     pub directory: PathBuf,
-    #[serde(default = "fetches_submodules")]
     pub submodules: bool,
     /// Paths that no system needs, which stay empty folders, pointers or ciphertext.
-    #[serde(default)]
     pub as_stored: Vec<String>,
     pub git_crypt_key_file: Option<PathBuf>,
     pub ssh_key_file: Option<PathBuf>,
     pub known_hosts_file: Option<PathBuf>,
     pub token_file: Option<PathBuf>,
     pub access_tokens_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ManifestSettings {
+    pub allowed_signers_file: PathBuf,
+}
+
+/// Where the host's releases come from.
+pub enum Origin<'a> {
+    Git(Box<GitAccess>),
+    Manifests { publishers: &'a Path },
 }
 
 #[derive(Debug, Clone, Deserialize)]
@@ -175,6 +187,19 @@ impl Config {
         self.configuration.as_deref().unwrap_or(self.name.as_str())
     }
 
+    /// `[manifest]` comes first, so that a fleet's shared settings may name the repository.
+    pub fn origin(&self) -> Origin<'_> {
+        match &self.manifest {
+            Some(it) => Origin::Manifests { publishers: &it.allowed_signers_file },
+            None => Origin::Git(Box::new(self.repo.access().expect("`load` requires one of them"))),
+        }
+    }
+
+    /// Masks the repository's secrets.
+    pub fn redactor(&self) -> Redactor {
+        self.repo.access().map(|it| it.redactor()).unwrap_or_default()
+    }
+
     /// Relative to the top of the repository.
     pub fn tests_dir(&self) -> PathBuf {
         let beside_flake = || self.repo.directory.join(format!("hosts/{}/tests", self.name));
@@ -182,7 +207,7 @@ impl Config {
     }
 
     pub fn allows_older_commits(&self) -> bool {
-        self.allow_older_commits.unwrap_or(self.signing.is_none())
+        self.allow_older_commits.unwrap_or(self.signing.is_none() && self.manifest.is_none())
     }
 
     /// The commit that brings this setting is usually the first to need it, so the config in a
@@ -218,6 +243,22 @@ impl Config {
                 "url",
                 "this would send the token unencrypted; use https://, or set \
                  `allow_insecure = true` if a VPN already protects the connection",
+            ),
+            (
+                self.repo.url.is_none() && self.manifest.is_none(),
+                "repo.url",
+                "name the fleet's git repository here, or add a [manifest] table with \
+                 `allowed_signers_file` to take systems that are published",
+            ),
+            (
+                self.signing.is_some() && self.manifest.is_some(),
+                "signing",
+                "a host with [manifest] sees no commit, so it cannot check one; remove this table",
+            ),
+            (
+                self.repo.attribute.as_ref().is_some_and(|it| !is_attribute_path(it.as_str())),
+                "repo.attribute",
+                "give only what follows the #, such as 'colmenaHive.toplevel.\"web\"'",
             ),
             (
                 on_profile && self.profile.is_none(),
@@ -312,6 +353,10 @@ impl Config {
             ("repo.known_hosts_file", self.repo.known_hosts_file.as_ref()),
             ("repo.token_file", self.repo.token_file.as_ref()),
             ("repo.access_tokens_file", self.repo.access_tokens_file.as_ref()),
+            (
+                "manifest.allowed_signers_file",
+                self.manifest.as_ref().map(|it| &it.allowed_signers_file),
+            ),
             ("profile.path", self.profile.as_ref().map(|it| &it.path)),
             (
                 "signing.ssh_allowed_signers_file",
@@ -325,14 +370,14 @@ impl Config {
 }
 
 impl Repo {
-    pub fn access(&self) -> GitAccess {
-        GitAccess {
-            url: self.url.clone(),
+    fn access(&self) -> Option<GitAccess> {
+        Some(GitAccess {
+            url: self.url.clone()?,
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.known_hosts_file.clone(),
             token_file: self.token_file.clone(),
             access_tokens_file: self.access_tokens_file.clone(),
-        }
+        })
     }
 }
 
@@ -382,6 +427,25 @@ impl Watchdog {
     }
 }
 
+impl Default for Repo {
+    fn default() -> Self {
+        Self {
+            url: None,
+            branch: "main".parse().expect("`main` is a branch name"),
+            attribute: None,
+            try_branches: Vec::new(),
+            directory: PathBuf::new(),
+            submodules: true,
+            as_stored: Vec::new(),
+            git_crypt_key_file: None,
+            ssh_key_file: None,
+            known_hosts_file: None,
+            token_file: None,
+            access_tokens_file: None,
+        }
+    }
+}
+
 impl Default for GuardSettings {
     fn default() -> Self {
         let guard = Guard::DEFAULT;
@@ -419,20 +483,16 @@ fn known_platform<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Platform
     String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
 }
 
+fn is_attribute_path(text: &str) -> bool {
+    !text.contains('#') && text.trim() == text && text.matches('"').count().is_multiple_of(2)
+}
+
 fn is_extension(text: &str) -> bool {
     !text.is_empty() && !text.starts_with('.') && !text.contains(['/', '\0'])
 }
 
 fn default_state_dir() -> PathBuf {
     "/var/lib/nixfleet-agent".into()
-}
-
-const fn fetches_submodules() -> bool {
-    true
-}
-
-fn main_branch() -> Branch {
-    "main".parse().expect("`main` is a branch name")
 }
 
 fn ten_minutes() -> Span {

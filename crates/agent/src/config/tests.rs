@@ -6,6 +6,7 @@ name = "web.example.org"
 platform = "nixos"
 repo.url = "https://example.org/fleet.git"
 "#;
+const REPO: &str = "repo.url = \"https://example.org/fleet.git\"\n";
 
 fn load(text: &str) -> Result<Config, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -30,6 +31,16 @@ fn signing_forbids_older_commits_unless_they_are_allowed() {
 }
 
 #[test]
+fn a_host_with_manifests_needs_no_repository_and_takes_no_older_commit() {
+    let table = "[manifest]\nallowed_signers_file = '/etc/publishers'";
+    for repo in ["", "repo.branch = 'main'\n", REPO] {
+        let config = load(&format!("{}{table}", BASE.replace(REPO, repo))).unwrap();
+        assert!(matches!(config.origin(), Origin::Manifests { .. }));
+        assert_eq!((config.repo.branch.as_str(), config.allows_older_commits()), ("main", false));
+    }
+}
+
+#[test]
 fn the_watchdog_is_clamped_with_a_warning() {
     let config = load(&format!("{BASE}[watchdog]\ngrace = \"9h\"\nmax_retries = -1")).unwrap();
     assert_eq!((config.watchdog.grace.0.as_secs(), config.watchdog.retries()), (3600, 0));
@@ -50,6 +61,15 @@ fn an_error_names_the_key_and_the_fix() {
         (with("backup_file_extension = 'bak'"), "`backup_file_extension`", "is a module"),
         (in_a_home("backup_file_extension = ''"), "`backup_file_extension`", "follows the dot"),
         (in_a_home("backup_file_extension = 'a/b'"), "`backup_file_extension`", "follows the dot"),
+        (BASE.replace(REPO, ""), "`repo.url`", "[manifest]"),
+        (with("repo.attribute = '.#web'"), "`repo.attribute`", "follows the #"),
+        (with("repo.attribute = 'a.\"web'"), "`repo.attribute`", "follows the #"),
+        (with("manifest.allowed_signers_file = 'keys'"), "allowed_signers_file`", "absolute"),
+        (
+            with("manifest.allowed_signers_file = '/a'\nsigning.gpg_keys_file = '/b'"),
+            "`signing`",
+            "sees no commit",
+        ),
         (with("[signing]"), "`signing`", "gpg_keys_file"),
         (with("guard.deadline = \"0s\""), "`guard.deadline`", "2m"),
         (with("guard.max_out_of_contact = \"9s\""), "`guard.max_out_of_contact`", "15s"),

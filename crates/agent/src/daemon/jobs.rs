@@ -7,6 +7,7 @@ use nixfleet_core::{
     diagnosis::failure::{Cause, Failure},
     host::report::is_among,
     model::names::CommandId,
+    publication::manifest::SignedManifest,
 };
 use nixfleet_protocol::agent::Resume;
 
@@ -93,6 +94,7 @@ impl Jobs {
         &mut self,
         id: &CommandId,
         order: Order,
+        manifest: Option<SignedManifest>,
         config: &Config,
     ) -> Result<(), Failure> {
         if let Some(job) = self.tracked.get_mut(id) {
@@ -103,7 +105,7 @@ impl Jobs {
         }
         self.permit(&order, config)?;
         let command = order.request.command;
-        let job = JobDir::create(&self.state, id, &order, &config.source)
+        let job = JobDir::create(&self.state, id, &order, manifest.as_ref(), &config.source)
             .map_err(|error| cannot_start(&error))?;
         let mut tracked = Tracked::new(job.clone(), config);
         if let Err(error) = tracked.launch(&self.launcher).await {

@@ -21,6 +21,7 @@ use nixfleet_core::{
     command::request::{CommandKind, Request},
     host::{identity::AgentIdentity, report::ServiceManager},
     model::names::{Branch, CommandId, StateId},
+    publication::manifest::SignedManifest,
 };
 use nixfleet_protocol::{
     agent::{ADOPTION, FromAgent, GO_AHEAD, REBOOT_ALLOWED, Register, ToAgent, VERSION},
@@ -68,6 +69,8 @@ struct Daemon {
     registered: bool,
     /// What the dashboard announced when it accepted this agent last.
     dashboard_knows: Vec<String>,
+    /// The manifest for the command that comes next.
+    relayed: Option<(CommandId, SignedManifest)>,
     restart_by: Option<Instant>,
 }
 
@@ -126,6 +129,7 @@ fn start(
         link: None,
         registered: false,
         dashboard_knows: Vec::new(),
+        relayed: None,
         restart_by: None,
         config,
         host,
@@ -231,6 +235,7 @@ impl Daemon {
                 self.take_command(id, request, Some(branch)).await
             }
             ToAgent::RunCommand { id, request } => self.take_command(id, request, None).await,
+            ToAgent::Manifest { id, manifest } => self.relayed = Some((id, manifest)),
             ToAgent::EventsStored { id, next_seq } => {
                 self.jobs.get(&id).into_iter().for_each(|job| job.stored(next_seq));
             }
@@ -254,7 +259,8 @@ impl Daemon {
         let is_stale = expected.is_some_and(|it| self.identity.is(it) == Some(false));
         let may_adopt = self.dashboard_knows(ADOPTION) && !is_stale;
         let order = Order { request, received: Uptime::now(), may_adopt, branch };
-        let answer = match self.jobs.accept(&id, order, &self.config).await {
+        let manifest = self.relayed.take().filter(|(of, _)| *of == id).map(|(_, it)| it);
+        let answer = match self.jobs.accept(&id, order, manifest, &self.config).await {
             Ok(()) => FromAgent::CommandAck { id },
             Err(failure) => {
                 tracing::warn!("refused job {id}: {}", failure.message);

@@ -9,6 +9,7 @@ use nixfleet_core::{
     diagnosis::classify::{Step, classify},
     model::time::spoken,
 };
+use nixfleet_support::git::GitAccess;
 use tokio::process::Command;
 
 use super::report::Fault;
@@ -18,14 +19,14 @@ use crate::{
     platform,
 };
 
-const LONGEST_WAIT: Duration = Duration::from_secs(40);
+pub const LONGEST_WAIT: Duration = Duration::from_secs(40);
 const OLDEST_NIX: (u32, u32) = (2, 8);
 const MIB: u64 = 1 << 20;
 /// `git ls-remote --exit-code` reached the repository, and no ref matched.
 const NO_SUCH_REF: i32 = 2;
 
-pub async fn repository(config: &Config) -> Result<String, Fault> {
-    let (access, branch) = (config.repo.access(), &config.repo.branch);
+pub async fn repository(config: &Config, access: &GitAccess) -> Result<String, Fault> {
+    let branch = &config.repo.branch;
     let mut git = Command::new("git");
     git.args(["ls-remote", "--exit-code", "--", access.url.for_git()]);
     git.arg(format!("refs/heads/{branch}")).envs(access.env().map_err(Fault::explained)?);
@@ -91,6 +92,10 @@ pub fn disk(config: &Config) -> Result<String, Fault> {
 
 /// The first line that Nix prints.
 async fn nix(arguments: &[&str], fix: &str) -> Result<String, Fault> {
+    Ok(nix_output(arguments, fix).await?.lines().next().unwrap_or_default().to_owned())
+}
+
+pub async fn nix_output(arguments: &[&str], fix: &str) -> Result<String, Fault> {
     let output = run(Command::new("nix").args(arguments), LONGEST_WAIT).await?;
     let output = output.ok_or_else(|| Fault::new("nix does not answer", fix))?;
     if !output.status.success() {
@@ -99,7 +104,7 @@ async fn nix(arguments: &[&str], fix: &str) -> Result<String, Fault> {
             fix,
         ));
     }
-    Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().to_owned())
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 /// Forks put their own name and number first, and the Nix release that they match last.

@@ -6,11 +6,15 @@
 mod environment;
 mod link;
 mod local;
+mod manifests;
 mod report;
 
 use std::{path::Path, process::ExitCode};
 
-use crate::{config::Config, health::probe};
+use crate::{
+    config::{Config, Origin},
+    health::probe,
+};
 use report::{Fault, Report};
 
 const INTERRUPTED: u8 = 130;
@@ -56,8 +60,17 @@ async fn examine(config_path: &Path) -> Report {
     if link::examine(&config, &mut report).await.is_none() {
         report.note("The rest of the link was not tried.");
     }
-    report.record("repository", local::repository(&config).await);
-    report.record("Nix", local::nix_works().await);
+    match config.origin() {
+        Origin::Git(access) => {
+            report.record("repository", local::repository(&config, &access).await);
+            report.record("Nix", local::nix_works().await);
+        }
+        Origin::Manifests { publishers } => {
+            report.record("publishers", manifests::publishers(publishers).await);
+            report.record("Nix", local::nix_works().await);
+            report.record("caches", manifests::caches().await);
+        }
+    }
     report.record("disk", local::disk(&config));
     try_checks(&config, &mut report).await;
     report

@@ -57,7 +57,7 @@ impl Probe {
         let managers = platform::of(config).service_managers();
         let scope =
             if managers.contains(&ServiceManager::SystemdUser) { "--user" } else { "--system" };
-        Self { check: check.clone(), scope, redactor: config.repo.access().redactor() }
+        Self { check: check.clone(), scope, redactor: config.redactor() }
     }
 
     pub async fn run(&self) -> Outcome {

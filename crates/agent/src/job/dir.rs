@@ -13,6 +13,7 @@ use nixfleet_core::{
     diagnosis::halt::is_disk_full,
     host::health::CheckReport,
     model::names::{Branch, CommandId},
+    publication::manifest::SignedManifest,
     switch::{Signal, Signals},
 };
 use nixfleet_support::files::{create_private_dir, write_atomic};
@@ -67,6 +68,7 @@ impl JobDir {
         state: &StateDir,
         id: &CommandId,
         order: &Order,
+        manifest: Option<&SignedManifest>,
         config: &[u8],
     ) -> io::Result<Self> {
         let (draft, job) = (Self(state.jobs().join(".draft")), Self::of(state, id));
@@ -76,6 +78,9 @@ impl JobDir {
             File::create(draft.events())?;
             File::create(draft.file("lock"))?;
             write_json(&draft.file("job.json"), order)?;
+            if let Some(manifest) = manifest {
+                write_json(&draft.manifest_file(), manifest)?;
+            }
             write_atomic(&draft.config(), config)?;
             fs::rename(&draft.0, &job.0)?;
             File::open(state.jobs())?.sync_all()
@@ -96,6 +101,11 @@ impl JobDir {
 
     pub fn order(&self) -> io::Result<Order> {
         read_json(&self.file("job.json"))
+    }
+
+    /// What the dashboard sent along with the command. Nothing has checked it.
+    pub fn manifest_file(&self) -> PathBuf {
+        self.file("manifest.json")
     }
 
     pub fn events(&self) -> PathBuf {

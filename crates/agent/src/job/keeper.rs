@@ -163,7 +163,7 @@ fn keep(directory: &Path, command: &[OsString]) -> io::Result<()> {
 
     let mut activation = Command::new(program);
     activation.args(arguments);
-    let mut piped = match Piped::spawn(activation, Stream::Log) {
+    let mut piped = match Piped::spawn(activation, None, Stream::Log) {
         Ok(piped) => piped,
         Err(error) => {
             writeln!(log, "cannot start {}: {error}", program.display())?;

@@ -1,6 +1,7 @@
 //! One program that a job runs: its output, its signs of life and its time limit.
 
 use std::{
+    fs::File,
     io, mem,
     process::{Command, ExitStatus},
     time::{Duration, Instant},
@@ -55,6 +56,7 @@ pub enum Kind {
 
 pub struct Program {
     command: Command,
+    input: Option<File>,
     kind: Kind,
     low_priority: bool,
     /// After this it is killed, and counts as a program that failed.
@@ -63,7 +65,7 @@ pub struct Program {
 
 impl Program {
     pub fn new(command: Command, kind: Kind) -> Self {
-        Self { command, kind, low_priority: false, limit: None }
+        Self { command, input: None, kind, low_priority: false, limit: None }
     }
 
     pub fn query(command: Command) -> Self {
@@ -72,6 +74,10 @@ impl Program {
 
     pub fn shown(command: Command) -> Self {
         Self::new(command, Kind::Shown)
+    }
+
+    pub fn reading(self, input: File) -> Self {
+        Self { input: Some(input), ..self }
     }
 
     pub fn within(self, limit: Duration) -> Self {
@@ -150,10 +156,10 @@ pub(super) struct Running {
 
 impl Running {
     pub fn start(program: Program) -> Result<Self, Halt> {
-        let Program { command, kind, low_priority, limit } = program;
+        let Program { command, input, kind, low_priority, limit } = program;
         let name = command.get_program().display().to_string();
         let stdout = if kind == Kind::Shown { Stream::Log } else { Stream::Stdout };
-        let piped = Piped::spawn(command, stdout).map_err(|error| cannot_run(&name, &error))?;
+        let piped = Piped::spawn(command, input, stdout).map_err(|error| cannot_run(&name, &error))?;
         if low_priority {
             let _ = setpriority_process(Some(Pid::from_child(&piped.child)), LOW_PRIORITY);
         }

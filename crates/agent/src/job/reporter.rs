@@ -55,7 +55,7 @@ impl Reporter {
         Self {
             job,
             journal,
-            redactor: config.repo.access().redactor(),
+            redactor: config.redactor(),
             grace: config.watchdog.grace.0,
             phase: Phase::Checking,
             detail: String::new(),

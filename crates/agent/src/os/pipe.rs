@@ -4,6 +4,7 @@
 //! leave the pipe open in a daemon that it started.
 
 use std::{
+    fs::File,
     io::{self, PipeReader, Read},
     os::unix::process::CommandExt,
     process::{Child, Command, ExitStatus, Stdio},
@@ -35,9 +36,9 @@ pub struct Piped {
 }
 
 impl Piped {
-    /// The child gets no input, so a prompt ends at once, and a process group of its own, so that
-    /// a script's `kill 0` spares the caller.
-    pub fn spawn(mut command: Command, stdout: Stream) -> io::Result<Self> {
+    /// The child gets no input but a file, so a prompt ends at once, and a process group of its
+    /// own, so that a script's `kill 0` spares the caller.
+    pub fn spawn(mut command: Command, input: Option<File>, stdout: Stream) -> io::Result<Self> {
         let (log, log_end) = io::pipe()?;
         let mut pipes = vec![(Stream::Log, log)];
         let stdout_end = match stdout {
@@ -51,7 +52,8 @@ impl Piped {
         for (_, pipe) in &pipes {
             ioctl_fionbio(pipe, true)?;
         }
-        command.stdin(Stdio::null()).stdout(stdout_end).stderr(log_end).process_group(0);
+        let stdin = input.map_or_else(Stdio::null, Stdio::from);
+        command.stdin(stdin).stdout(stdout_end).stderr(log_end).process_group(0);
         Ok(Self { child: command.spawn()?, pipes, buffer: vec![0; CHUNK] })
     }
 

@@ -18,7 +18,7 @@ use crate::{
     host::Running,
     job::program::Program,
     os::{service, store},
-    source::{Revision, Source},
+    source::Revision,
 };
 
 impl Runner {
@@ -105,7 +105,7 @@ impl Runner {
 
     fn test(&mut self, result: &mut JobResult) -> Result<(), Halt> {
         let Some(Revision { commit, .. }) = self.source().at_hand()? else {
-            self.work.out.notice("the host has no clone to take tests from yet; pull first");
+            self.work.out.notice("the host has no commit to take tests from yet; pull first");
             return Ok(());
         };
         result.commit = Some(commit.clone());

@@ -92,9 +92,9 @@ fn lock(job: &JobDir) -> io::Result<Option<File>> {
 }
 
 impl Runner {
-    fn source(&mut self) -> impl Source {
+    fn source(&mut self) -> Box<dyn Source + '_> {
         let wanted = Wanted {
-            attribute: self.host.platform.attribute(self.config.configuration()),
+            attribute: self.host.attribute(),
             deployed: self.host.deployed(),
             trial: self.order.branch.clone(),
         };

@@ -22,7 +22,6 @@ use super::Runner;
 use crate::{
     job::{Work, keeper::CANNOT_START, program::Program},
     os::files,
-    source::Source,
 };
 
 /// Each has a line in every status report.

@@ -93,13 +93,13 @@ fn named_in(failure: &Failure, caches: &[&str]) -> Option<usize> {
 
 /// Of a cache's failure and what came of doing without that cache, the one to act on.
 fn more_telling(mut of_the_cache: Halt, mut without_it: Halt) -> Halt {
-    use Cause::{Certificate, MissingSource, Network, NoBuilder};
+    use Cause::{Certificate, MissingSource, Network, NoBuilder, NotInCache};
     let (Halt::Failed { failure: cache, .. }, Halt::Failed { failure: other, .. }) =
         (&mut of_the_cache, &mut without_it)
     else {
         return without_it;
     };
-    if matches!(other.cause, NoBuilder | MissingSource | Network | Certificate)
+    if matches!(other.cause, NoBuilder | NotInCache | MissingSource | Network | Certificate)
         || may_be_a_caches(other)
     {
         if cache.cause == Cause::Stalled {

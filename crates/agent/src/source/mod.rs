@@ -2,6 +2,7 @@
 
 mod caches;
 mod git;
+mod manifest;
 mod retries;
 
 use std::path::PathBuf;
@@ -15,7 +16,10 @@ use nixfleet_core::{
     },
 };
 
-use crate::{config::Config, job::Work};
+use crate::{
+    config::{Config, Origin},
+    job::Work,
+};
 pub use git::checked_out;
 
 /// A commit that this host has checked and accepts.
@@ -50,7 +54,7 @@ pub trait Source {
     /// Brings the commit's system into the store, where it stays until the next is built.
     fn build(&mut self, revision: &Revision) -> Result<StorePath, Halt>;
 
-    /// A directory with the commit's files, and no others.
+    /// A directory with the commit's test scripts where the repository has them, and no others.
     fn files(&mut self, commit: &CommitId) -> Result<PathBuf, Halt>;
 
     fn is_older(&mut self, revision: &Revision, than: &Release) -> Result<bool, Halt>;
@@ -58,7 +62,7 @@ pub trait Source {
 
 /// What a source is told of its host.
 pub struct Wanted {
-    /// The flake attribute of the host's system.
+    /// The flake attribute of the host's system. For a manifest it is in its plain spelling.
     pub attribute: String,
     /// The release that runs, or else the one that was kept last.
     pub deployed: Option<Release>,
@@ -66,6 +70,11 @@ pub struct Wanted {
     pub trial: Option<Branch>,
 }
 
-pub fn open<'a>(config: &'a Config, wanted: Wanted, work: &'a mut Work) -> impl Source + 'a {
-    git::GitFlake { config, wanted, work }
+pub fn open<'a>(config: &'a Config, wanted: Wanted, work: &'a mut Work) -> Box<dyn Source + 'a> {
+    match config.origin() {
+        Origin::Git(access) => Box::new(git::GitFlake { config, access: *access, wanted, work }),
+        Origin::Manifests { publishers } => {
+            Box::new(manifest::Manifests { config, publishers, wanted, work })
+        }
+    }
 }

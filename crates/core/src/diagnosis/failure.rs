@@ -104,6 +104,19 @@ words! {
         StoreDamaged = "store_damaged",
         NoBuilder = "no_builder",
         BuildTimeout = "build_timeout",
+
+        /// The host was sent no manifest that names its system at that commit.
+        MissingManifest = "missing_manifest",
+        /// A manifest's signature does not fit its text, or is not a manifest's.
+        AlteredManifest = "altered_manifest",
+        /// A manifest is well signed, by a key that the host does not list.
+        ForeignManifest = "foreign_manifest",
+        /// A manifest is older than the one that is deployed.
+        ReplayedManifest = "replayed_manifest",
+        /// The manifest has an error in place of the host's system.
+        PublishFailed = "publish_failed",
+        /// None of the host's binary caches has a path of a published system.
+        NotInCache = "not_in_cache",
     } else Unknown
 }
 

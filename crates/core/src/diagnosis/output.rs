@@ -25,11 +25,12 @@ const OF_A_CACHE: [&str; 6] = [
     "hash mismatch importing path",
 ];
 /// Errors that only follow from a cache's failure, when there has been one.
-const FOR_WANT_OF_A_CACHE: [&str; 6] = [
+const FOR_WANT_OF_A_CACHE: [&str; 7] = [
     "unable to start any build",
     "is required to build",
     "some substitutes for the outputs",
     "there is no substituter that can build it",
+    "some references of path",
     "dependencies of derivation",
     "build of '",
 ];

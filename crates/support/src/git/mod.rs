@@ -11,7 +11,7 @@ use std::{
 use nixfleet_core::text::Redactor;
 
 use crate::{
-    ca_bundle, proxy,
+    network,
     secret::{Problem, Secret, SecretError, read_trimmed},
 };
 pub use repo_url::RepoUrl;
@@ -111,15 +111,7 @@ impl GitAccess {
             set("NIX_CONFIG", &format!("{inherited}\nextra-access-tokens = {tokens}\n"));
         }
 
-        for name in proxy::VARIABLES {
-            if let Some(value) = proxy::variable(name) {
-                set(name, &value);
-                set(&name.to_ascii_uppercase(), &value);
-            }
-        }
-        vars.extend(
-            ca_bundle::candidates().next().map(|it| (ca_bundle::VARIABLE.into(), it.into())),
-        );
+        vars.extend(network::environment());
         Ok(vars)
     }
 

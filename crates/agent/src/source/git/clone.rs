@@ -99,7 +99,7 @@ impl GitFlake<'_> {
         &self,
         settings: &[(String, String)],
     ) -> Result<Vec<(OsString, OsString)>, Halt> {
-        self.config.repo.access().env_with(settings).map_err(|error| {
+        self.access.env_with(settings).map_err(|error| {
             let hint = "Put the token in that file on the host, or remove the key.";
             Halt::new(Cause::GitAuthentication, error.to_string(), hint)
         })
@@ -115,7 +115,7 @@ impl GitFlake<'_> {
 
     /// Brings the clone to the pinned commit, or else to the branch's tip.
     pub(super) fn pull(&mut self, pinned: Option<&CommitId>) -> Result<Revision, Halt> {
-        let detail = format!("{} from {}", self.branch(), self.config.repo.url);
+        let detail = format!("{} from {}", self.branch(), self.access.url);
         self.work.out.phase(Phase::Fetching, &detail);
         let pulled = self.pull_or_clone(pinned).map_err(|halt| self.with_trials_hint(halt));
         let failure = pulled.as_ref().err().and_then(Halt::failure);
@@ -148,7 +148,7 @@ impl GitFlake<'_> {
         repo.tidy()?;
         let branch = format!("refs/heads/{}", self.local_branch());
         // Git LFS finds its server by this, and a submodule's URL may be relative to it.
-        let url = self.config.repo.url.for_git();
+        let url = self.access.url.for_git();
         self.git(repo, &["config", "--replace-all", "remote.origin.url", url])?;
         self.git(repo, &["symbolic-ref", "HEAD", &branch])?;
         self.git(repo, &["reset", "--quiet", "--hard", commit.as_str()])?;
@@ -200,7 +200,7 @@ impl GitFlake<'_> {
     }
 
     fn pull_into(&mut self, repo: &Repo, pinned: Option<&CommitId>) -> Result<Revision, Halt> {
-        let url = self.config.repo.url.for_git().to_owned();
+        let url = self.access.url.for_git().to_owned();
         let tracking = self.tracking_ref();
         let refspec = format!("+refs/heads/{}:{tracking}", self.branch());
         self.seed(repo)?;

@@ -67,7 +67,7 @@ impl GitFlake<'_> {
         self.git(repo, &["--literal-pathspecs", "submodule", "--quiet", "sync", "--", path])?;
         // Git refuses a local path unless it is told, and a local repository has no other kind.
         let is_local =
-            ["/", "file://"].iter().any(|it| self.config.repo.url.for_git().starts_with(it));
+            ["/", "file://"].iter().any(|it| self.access.url.for_git().starts_with(it));
         let local_paths =
             format!("protocol.file.allow={}", if is_local { "always" } else { "user" });
         // `--checkout` overrules an `update = none`, which spares a clone and not a system.

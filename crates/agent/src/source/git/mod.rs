@@ -18,12 +18,14 @@ use nixfleet_core::{
     diagnosis::{failure::Cause, halt::Halt},
     model::{names::CommitId, release::Release, store_path::StorePath},
 };
+use nixfleet_support::git::GitAccess;
 
 use super::{Revision, Source, Wanted, retries::Retrying};
 use crate::{config::Config, job::Work, parse};
 
 pub struct GitFlake<'a> {
     pub config: &'a Config,
+    pub access: GitAccess,
     pub wanted: Wanted,
     pub work: &'a mut Work,
 }
