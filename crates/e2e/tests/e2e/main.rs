@@ -10,6 +10,7 @@ mod cli;
 mod commands;
 mod health;
 mod link;
+mod manifest_source;
 mod platforms;
 mod repositories;
 mod rollouts;

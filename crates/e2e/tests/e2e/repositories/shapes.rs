@@ -18,6 +18,17 @@ fn switches(web: &Host) {
 }
 
 #[test]
+fn a_system_that_is_not_where_the_platform_has_it() {
+    let fleet = idle_fleet();
+    fleet.repo.git(["mv", "flake.nix", "systems.nix"]);
+    let flake = "{ outputs = _: { hive.nodes = ((import ./systems.nix).outputs { }).hosts; }; }";
+    fleet.repo.write("flake.nix", flake);
+    fleet.repo.bump();
+
+    switches(started(&fleet, r#"repo.attribute = 'hive.nodes."web"'"#));
+}
+
+#[test]
 fn a_flake_in_a_subdirectory() {
     let fleet = idle_fleet();
     fleet.repo.edit(|_, _| {});

@@ -22,6 +22,11 @@ pub enum Fault {
 pub struct Cache(PathBuf);
 
 impl Cache {
+    /// One that someone else fills.
+    pub fn at(directory: PathBuf) -> Self {
+        Self(directory)
+    }
+
     /// Moves a system from the sandbox's store into a new cache, unsigned.
     pub fn holding(sandbox: &Sandbox, system: &StorePath) -> Self {
         let directory = sandbox.path("cache");

@@ -1,6 +1,8 @@
-//! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge, a cache and a proxy.
+//! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge, a cache, a
+//! proxy and a dashboard.
 
 mod cache;
+mod dashboard;
 mod forge;
 mod http;
 mod proxy;
@@ -15,6 +17,7 @@ use rustls::{
 };
 
 pub use cache::{Cache, Fault};
+pub use dashboard::StandInDashboard;
 pub use forge::Forge;
 pub use http::{Head, answering, in_front_of, serve};
 pub use proxy::Proxy;
