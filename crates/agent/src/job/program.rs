@@ -159,7 +159,8 @@ impl Running {
         let Program { command, input, kind, low_priority, limit } = program;
         let name = command.get_program().display().to_string();
         let stdout = if kind == Kind::Shown { Stream::Log } else { Stream::Stdout };
-        let piped = Piped::spawn(command, input, stdout).map_err(|error| cannot_run(&name, &error))?;
+        let piped =
+            Piped::spawn(command, input, stdout).map_err(|error| cannot_run(&name, &error))?;
         if low_priority {
             let _ = setpriority_process(Some(Pid::from_child(&piped.child)), LOW_PRIORITY);
         }

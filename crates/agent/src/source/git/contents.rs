@@ -66,8 +66,7 @@ impl GitFlake<'_> {
     fn check_out_submodule(&mut self, repo: &Repo, path: &str) -> Result<(), Halt> {
         self.git(repo, &["--literal-pathspecs", "submodule", "--quiet", "sync", "--", path])?;
         // Git refuses a local path unless it is told, and a local repository has no other kind.
-        let is_local =
-            ["/", "file://"].iter().any(|it| self.access.url.for_git().starts_with(it));
+        let is_local = ["/", "file://"].iter().any(|it| self.access.url.for_git().starts_with(it));
         let local_paths =
             format!("protocol.file.allow={}", if is_local { "always" } else { "user" });
         // `--checkout` overrules an `update = none`, which spares a clone and not a system.

@@ -77,7 +77,9 @@ impl Manifests<'_> {
             format!("the manifest of {asked} is older than the deployed {current}")
         };
         let hint = match &self.wanted.trial {
-            Some(trial) => format!("Rebase {trial} on {}, and publish it.", self.config.repo.branch),
+            Some(trial) => {
+                format!("Rebase {trial} on {}, and publish it.", self.config.repo.branch)
+            }
             None => "Publish a new commit that reverts the change, or set `allow_older_commits = \
                      true` in the host's own config. If nobody asked for this, check the dashboard."
                 .to_owned(),

@@ -80,7 +80,8 @@ mod tests {
     #[test]
     fn the_path_that_is_lacking_is_named_unless_a_cache_is_at_fault() {
         let failed = format!("error: build of '{SYSTEM}' failed");
-        let part = failure(&["don't know how to build these paths:", &format!("  {PART}"), &failed]);
+        let part =
+            failure(&["don't know how to build these paths:", &format!("  {PART}"), &failed]);
         assert_eq!((part.cause, part.message.ends_with(PART)), (Cause::NotInCache, true));
 
         let required = format!(
