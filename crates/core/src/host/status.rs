@@ -11,6 +11,7 @@ use crate::{
         report::{HostReport, failed_tests},
     },
     model::{names::CommitId, store_path::StorePath},
+    publication::manifest::SourceKind,
 };
 
 words! {
@@ -128,9 +129,14 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
         });
     };
     let commit = evaluation.commit.short();
+    let is_published = report.source == SourceKind::Manifest;
+    let pulled = if is_published { "the published" } else { "the clone's" };
     let Some(wanted) = &evaluation.system else {
         let why = evaluation.error.as_deref().unwrap_or("no reason was given");
-        return Health::Error.because(format!("the clone's {commit} does not evaluate: {why}"));
+        return Health::Error.because(match is_published {
+            true => why.to_owned(),
+            false => format!("{pulled} {commit} does not evaluate: {why}"),
+        });
     };
     match (report.runs(wanted), report.boots(wanted)) {
         (true, true) => runs(report, report.running_commit().unwrap_or(&evaluation.commit)),
@@ -143,7 +149,7 @@ pub(crate) fn system(report: &HostReport) -> Compartment {
             named(&report.running_system)
         )),
         (false, false) => Health::Outdated.because(format!(
-            "{} is running; the clone's {commit} gives {}",
+            "{} is running; {pulled} {commit} gives {}",
             named(&report.running_system),
             wanted.short()
         )),

@@ -17,6 +17,7 @@ use crate::{
         status::{Health, named},
     },
     model::names::CommitId,
+    publication::manifest::SourceKind,
 };
 
 /// All that a post-check looks at.
@@ -155,6 +156,9 @@ fn guard_went_back(it: &Evidence) -> Option<Verdict> {
 
 fn pull(it: &Evidence) -> Verdict {
     exit_nonzero(it).unwrap_or_else(|| match &it.report.commit {
+        _ if it.git_ok() && it.report.source == SourceKind::Manifest => {
+            achieved(format!("the host has accepted the manifest of {}", it.pin()))
+        }
         _ if it.git_ok() => achieved(format!("the clone is at {}", it.pin())),
         Some(at) if it.before.commit.as_ref() != Some(at) => {
             let message = format!("the clone moved to {}, not to {}", at.short(), it.pin());
