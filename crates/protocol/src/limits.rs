@@ -14,6 +14,8 @@ pub const LINE_BYTES: usize = 16 << 10;
 pub const REPORT_BYTES: usize = 128 << 10;
 /// The largest HTTP request body.
 pub const BODY_BYTES: usize = 1 << 20;
+/// The same, for manifests and closures.
+pub const UPLOAD_BYTES: usize = 32 << 20;
 pub const TAGS_PER_HOST: usize = 64;
 
 pub const HEARTBEAT_EVERY: Duration = Duration::from_secs(5);

@@ -134,6 +134,8 @@ words! {
         SystemFailed = "system_failed",
         Frozen = "frozen",
         TrialNotAllowed = "trial_not_allowed",
+        NotPublished = "not_published",
+        PublishFailed = "publish_failed",
         // While a command is active.
         Queued = "queued",
         Running = "running",

@@ -15,6 +15,8 @@ words! {
         /// The tag that goes before has yet to pass the commit.
         After = "after",
         Approval = "approval",
+        /// The commit to be published.
+        Manifest = "manifest",
         Freeze = "freeze",
         /// A group's budget, or the hosts that go before it.
         Group = "group",

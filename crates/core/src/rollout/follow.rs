@@ -50,7 +50,7 @@ pub struct FollowView {
     pub subject: Option<String>,
     /// When that was first there for the tag: pushed, or approved.
     pub since: Option<Moment>,
-    /// `after`, `approval`, `freeze` or `window`.
+    /// `after`, `approval`, `manifest`, `freeze` or `window`.
     pub waiting_for: Option<Wait>,
     /// When the window opens, or the freeze ends.
     pub until: Option<Moment>,

@@ -48,13 +48,17 @@ words! {
         Undone = "undone",
         EndsTrial = "ends_trial",
         OffBranch = "off_branch",
+        /// A followed tag of theirs holds the commit back for another tag, an approval or a window.
+        SkipsGate = "skips_gate",
+        PublishFailed = "publish_failed",
+        NotPublished = "not_published",
         TakesOver = "takes_over",
         Frozen = "frozen",
         Offline = "offline",
         Unhealthy = "unhealthy",
         /// A group of theirs has no host to spare now.
         GroupIsShort = "group_is_short",
-        /// As far as is known: a host that has not evaluated the commit may turn out unchanged too.
+        /// As far as is known, from a manifest or from the host's own evaluation.
         Unchanged = "unchanged",
     } else Unknown
 }
@@ -72,6 +76,9 @@ impl Concern {
             Self::Undone => "its system was undone before on",
             Self::EndsTrial => "it ends the trial on",
             Self::OffBranch => "the commit is not on the branch of these, so they will refuse it",
+            Self::SkipsGate => "following holds this commit back from",
+            Self::PublishFailed => "publishing it failed for these, so they will fail",
+            Self::NotPublished => "not published for these yet, so they wait for that",
             Self::TakesOver => "it takes these from another rollout",
             Self::Frozen => "frozen, and get it when thawed",
             Self::Offline => "offline, and get it when they return",

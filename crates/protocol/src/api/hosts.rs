@@ -11,15 +11,16 @@ use nixfleet_core::{
         wanted::Reason,
     },
     model::{
-        names::{Branch, CommitId, HostName, RolloutId, Tag},
+        names::{Attribute, Branch, CommitId, HostName, RolloutId, Tag},
         store_path::StorePath,
         time::Moment,
     },
+    publication::manifest::SourceKind,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{CommandSummary, FollowView, Freeze};
+use super::{CommandSummary, FollowView, Freeze, PublishedView};
 
 /// `GET /fleet`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -90,7 +91,7 @@ pub struct HostView {
     pub tags: Vec<Tag>,
     /// The branch that it is judged against: its agent's, or else the dashboard's.
     pub branch: Option<Branch>,
-    /// Where its clone is.
+    /// Where its clone is, or the commit of the last manifest that it accepted.
     pub commit: Option<CommitId>,
     /// The newest commit whose system it runs. Absent on a system of no known commit.
     pub running_commit: Option<CommitId>,
@@ -116,6 +117,12 @@ pub struct HostView {
     pub last_seen: Option<Moment>,
     /// Its active command, or else the latest one that was not refused.
     pub command: Option<CommandSummary>,
+    #[serde(default)]
+    pub source: SourceKind,
+    /// The flake attribute of its system. Absent if its agent does not report that.
+    pub attribute: Option<Attribute>,
+    /// What the tip of its branch gives it. Absent if no manifest says.
+    pub published: Option<PublishedView>,
 }
 
 /// What a host should run, and who decided that.

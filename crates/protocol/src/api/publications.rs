@@ -1,11 +1,15 @@
-//! Published commits. `GET /commits/{commit}/plan` takes a choice of hosts, and is a [`FleetPlan`]
-//! against what each runs.
+//! Published commits.
+//!
+//! `GET /commits/{commit}/plan?hosts=&tags=&branch=` is a [`FleetPlan`] against what each host runs.
+//! `hosts` (names or globs) and `tags` are lists with commas, and choose as they do for a rollout.
+//! With neither, it covers every host that the commit was published for: those of its branch.
 
 pub use nixfleet_core::publication::{
     closures::Closures, manifest::SignedManifest, plan::FleetPlan,
 };
 use nixfleet_core::model::{
     names::{Attribute, Branch, CommitId, HostName},
+    store_path::StorePath,
     time::Moment,
 };
 use serde::{Deserialize, Serialize};
@@ -20,7 +24,7 @@ pub struct PublishOrder {
     pub manifests: Vec<SignedManifest>,
 }
 
-/// `GET /manifests` is an array of these, newest first, and `GET /manifests/{commit}` is one.
+/// `GET /manifests` is an array of these, newest first, and `GET /manifests/{commit}?branch=` is one.
 /// It sums up all the runs for that commit and branch.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct PublicationView {
@@ -41,4 +45,14 @@ pub struct PublishError {
     pub attribute: Attribute,
     pub hosts: Vec<HostName>,
     pub message: String,
+}
+
+/// What was published for one host: a `system` or an `error`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PublishedView {
+    pub commit: CommitId,
+    pub system: Option<StorePath>,
+    pub error: Option<String>,
+    /// The host runs that system already.
+    pub unchanged: bool,
 }
