@@ -135,7 +135,8 @@ fn failed_command(member: &MemberView) -> Option<CommandId> {
 
 /// What may hold a rollout up for hours, and would look like a hang if it were not said.
 fn long_wait(rollout: &RolloutSummary) -> Option<Wait> {
-    rollout.waiting.as_ref().map(|it| it.wait).filter(|it| matches!(it, Wait::Group | Wait::Window))
+    let wait = rollout.waiting.as_ref().map(|it| it.wait);
+    wait.filter(|it| matches!(it, Wait::Group | Wait::Window | Wait::Manifest))
 }
 
 const AT_WORK: &[MemberState] =

@@ -96,17 +96,18 @@ impl Health {
 }
 
 fn git(report: &HostReport, target: &Target) -> Compartment {
+    let pulled = if report.source == SourceKind::Manifest { "its manifest" } else { "the clone" };
     match (target, &report.commit, &report.git_error) {
         (Target::Unreachable(why), ..) => {
             Health::Error.because(format!("the dashboard cannot read the repository: {why}"))
         }
         (Target::At(target), Some(at), _) if at == target => {
-            Health::Ok.because(format!("the clone is at {}", at.short()))
+            Health::Ok.because(format!("{pulled} is at {}", at.short()))
         }
         (_, _, Some(why)) => Health::Error.because(why),
         (Target::At(target), Some(at), None) => {
             let (at, target) = (at.short(), target.short());
-            Health::Outdated.because(format!("the clone is at {at}; the target is {target}"))
+            Health::Outdated.because(format!("{pulled} is at {at}; the target is {target}"))
         }
         (Target::At(_), None, None) => Health::Outdated.because("not pulled yet"),
         (Target::Unknown, ..) => Health::Unknown.because("the dashboard has no target commit"),

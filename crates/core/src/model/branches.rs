@@ -72,6 +72,11 @@ impl Branches {
         Self { main: Some(main), graph: Arc::new(Graph::new(tips, commits)), ..Self::default() }
     }
 
+    /// With no repository, no branch is the dashboard's own.
+    pub fn without_main(tips: BTreeMap<Branch, CommitId>, commits: Vec<Commit>) -> Self {
+        Self { graph: Arc::new(Graph::new(tips, commits)), ..Self::default() }
+    }
+
     /// Keeps what was last seen.
     #[must_use]
     pub fn unreachable(self, why: String) -> Self {

@@ -25,6 +25,7 @@ use crate::{
         names::{CommitId, FreezeId, HostName, RolloutId, Tag},
         time::Moment,
     },
+    publication::index::Publications,
 };
 
 /// How long after the dashboard starts a host may take to redial before it counts as offline.
@@ -78,6 +79,7 @@ impl Rollouts {
             freezes: Freezes::default(),
             groups: Groups::new(&groups),
             branches: Branches::default(),
+            publications: Publications::default(),
             restored: false,
             effects: Vec::new(),
             affected: BTreeSet::new(),
@@ -152,7 +154,7 @@ impl Rollouts {
     }
 
     pub fn preview(&self, start: &Start, fleet: &dyn Fleet) -> Result<Preview, Refusal> {
-        start.check().map(|()| start.preview(&self.live, fleet, &self.around))
+        start.check().map(|()| start.preview(&self.live, &self.follows, fleet, &self.around))
     }
 
     /// Starts a person's rollout, which takes its hosts over from every older one.
@@ -236,6 +238,18 @@ impl Rollouts {
         self.around.restored &= before.is_none() || before == branches.tip(None).map(|it| &it.id);
         self.around.branches = branches;
         (self.has_news, self.has_news_for_all) = (true, true);
+    }
+
+    pub fn publications_changed(&mut self, publications: Publications) {
+        self.around.publications = publications;
+        self.following.forget_published();
+        (self.has_news, self.has_news_for_all) = (true, true);
+    }
+
+    /// Those that a rollout or a followed tag may yet give a host.
+    pub fn commits(&self) -> impl Iterator<Item = &CommitId> {
+        let next = self.follows.iter().filter_map(|it| it.commit.as_ref());
+        self.live.iter().map(|it| &it.header.commit).chain(next)
     }
 
     /// The host came online, went offline, got or ended a job, reported something new or was removed.

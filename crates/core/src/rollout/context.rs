@@ -14,6 +14,7 @@ use crate::{
         names::{HostName, Tag},
         time::Moment,
     },
+    publication::index::Publications,
 };
 
 /// The time after a dashboard starts, in which a host that is offline may only be slow to redial.
@@ -33,6 +34,7 @@ pub(super) struct Surroundings {
     pub freezes: Freezes,
     pub groups: Groups,
     pub branches: Branches,
+    pub publications: Publications,
     /// The database was restored, and no branch has been seen to move since.
     pub restored: bool,
     pub effects: Vec<Effect>,

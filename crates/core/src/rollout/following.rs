@@ -14,6 +14,7 @@ use crate::{
         wanted::{self, Offer},
     },
     model::names::{Branch, CommitId, HostName, RolloutId, Tag},
+    publication::index::takes_manifests,
 };
 
 /// A tag, and a branch if that is not the dashboard's own.
@@ -26,6 +27,9 @@ struct Track {
     frozen: BTreeSet<HostName>,
     /// Those that are in trouble or have had a system undone, and so may speak against a commit.
     troubled: BTreeSet<HostName>,
+    /// Those that take their systems from manifests, and the commits that name any of them.
+    on_manifests: BTreeSet<HostName>,
+    published: BTreeSet<CommitId>,
     /// Those that have changed since the last review.
     changed: BTreeSet<HostName>,
     view: Option<FollowView>,
@@ -53,12 +57,18 @@ impl Following {
         self.tracks.values().filter_map(|it| it.view.as_ref())
     }
 
+    /// Each host is to be observed again before the next review.
+    pub fn forget_published(&mut self) {
+        self.tracks.values_mut().for_each(|it| it.published.clear());
+    }
+
     /// `host` is absent once it has been removed.
     pub fn observe(&mut self, name: &HostName, host: Option<&HostState>, cx: &Context) {
         for track in self.tracks.values_mut() {
             track.hosts.remove(name);
             track.frozen.remove(name);
             track.troubled.remove(name);
+            track.on_manifests.remove(name);
         }
         let Some(host) = host else { return };
         for tag in host.tags.iter().filter(|it| cx.follow_of(it).is_some()) {
@@ -66,6 +76,11 @@ impl Following {
             let track = self.tracks.entry((tag.clone(), branch)).or_default();
             track.hosts.insert(name.clone());
             track.changed.insert(name.clone());
+            if takes_manifests(host.report) {
+                track.on_manifests.insert(name.clone());
+                let published = cx.around.publications.naming(host.report);
+                track.published.extend(published.map(|it| it.commit.clone()));
+            }
             if host.trouble().is_some() || host.outcomes.undone().next().is_some() {
                 track.troubled.insert(name.clone());
             }
@@ -212,6 +227,7 @@ impl Following {
             current: current(key, live).map(|at| &live[at].header.commit),
             own: &self.records[&follow.tag],
             before: follow.after.as_ref().and_then(|it| self.records.get(it)),
+            published: self.tracks.get(key).and_then(Track::published),
         }
     }
 
@@ -220,6 +236,7 @@ impl Following {
             let offer =
                 Offer { commit, since: self.records[&follow.tag].since(commit).unwrap_or(cx.now) };
             self.doubt(follow, commit, cx).is_some()
+                || self.tracks[key].manifest(commit).is_some()
                 || self.tracks[key]
                     .hosts
                     .iter()
@@ -243,8 +260,12 @@ impl Following {
                         .until(Some(follow.closed_until(cx.now)?)),
                 )
             };
+            // An approval comes after the manifest, so that there is a plan to approve.
+            let mut gate = waiting.flatten();
             self.doubt(follow, commit, cx)
-                .or(waiting.flatten())
+                .or(gate.take_if(|it| it.wait == Wait::After))
+                .or_else(|| track.manifest(commit))
+                .or(gate)
                 .or_else(|| track.freeze(cx))
                 .or_else(window)
         });
@@ -316,6 +337,15 @@ impl Following {
 }
 
 impl Track {
+    fn published(&self) -> Option<&BTreeSet<CommitId>> {
+        (!self.on_manifests.is_empty()).then_some(&self.published)
+    }
+
+    fn manifest(&self, commit: &CommitId) -> Option<Waiting> {
+        let host = self.on_manifests.first().filter(|_| !self.published.contains(commit))?;
+        Some(Wait::Manifest.because(format!("it waits for a manifest, which {host} needs")))
+    }
+
     fn freeze(&self, cx: &Context) -> Option<Waiting> {
         let host = cx
             .fleet
@@ -457,6 +487,7 @@ fn invite(name: &HostName, at: usize, key: &Key, live: &mut [Rollout], cx: &mut 
         || is_closed
         || host.switching
         || host.is_current(offer.commit)
+        || live[at].was_skipped(&host, cx)
         || live.iter().any(is_elsewhere)
         || refusal(name, offer, key, live, cx).is_some()
     {

@@ -13,10 +13,7 @@ use crate::{
         request::{CommandKind, Request},
         state::{Code, State},
     },
-    host::{
-        waiting::Wait,
-        wanted::{self, Offer},
-    },
+    host::{waiting::Wait, wanted::Offer},
     model::names::CommandId,
 };
 
@@ -63,8 +60,8 @@ impl Rollout {
     fn queue_up(&mut self, at: usize, task: Task, host: &HostState, cx: &mut Context) {
         let is_forward = matches!(task, Task::Evaluate | Task::Switch);
         if is_forward && self.roster[at].way_back.is_none() {
-            // That it does not change holds only for as long as the host says so.
-            let changes = host.changes_with(&self.header.commit);
+            // That it does not change holds only for as long as the host or its manifest says so.
+            let changes = host.surely_changes(&self.header.commit, &cx.around.publications);
             self.roster.edit(at, |it| it.changes = changes.or(it.changes.filter(|&it| it)));
         }
         let (member, header) = (&self.roster[at], &self.header);
@@ -77,6 +74,8 @@ impl Rollout {
             (if is_newer { Queue::Frozen } else { Queue::Away }, Wait::Freeze, words.as_str())
         } else if !host.online && cx.excused_until(host.name).is_none() {
             (Queue::Away, Wait::Offline, "offline; it will catch up when it returns")
+        } else if is_forward && self.awaits_manifest(host, cx) {
+            (Queue::Unpublished, Wait::Manifest, "the commit has yet to be published for it")
         } else if has_wave && member.wave > header.wave {
             (
                 Queue::Later,
@@ -113,12 +112,14 @@ impl Rollout {
             branches.main().is_some() && host.branch(branches) != header.branch.as_ref();
         if !host.tags.contains(tag) || has_moved {
             return Some(format!("it no longer has the tag {tag} on this branch"));
+        } else if self.was_skipped(host, cx) {
+            return Some("publishing has moved on, with no manifest of this commit for it".into());
         }
         let offer = Offer { commit: &header.commit, since: header.offered_at() };
         offer.objection(host.wanted, host.report, branches).map(|it| it.message)
     }
 
-    fn needs_switch(&self, host: &HostState) -> bool {
+    pub(super) fn needs_switch(&self, host: &HostState) -> bool {
         let commit = &self.header.commit;
         // Tests are taken from the clone.
         let has_tests = !self.header.plan.test || host.report.commit.as_ref() == Some(commit);
@@ -132,6 +133,10 @@ impl Rollout {
             return self.place(at, cx);
         };
         let is_taken = others.with(host.name).any(|(it, at)| it.roster[at].has_command());
+        let is_forward = matches!(member.owed, Some(Task::Evaluate | Task::Switch));
+        if is_forward && let Some(why) = self.lack_in_words(&host, cx) {
+            return self.fail(at, &why, None, cx);
+        }
         match member.owed {
             _ if is_taken => {
                 self.wait(at, Queue::Parked, Wait::Command, "busy with another command", cx)
@@ -223,7 +228,7 @@ impl Rollout {
         let commit = self.header.commit.clone();
         let is_followed = self.header.followed.is_some();
         let is_undone =
-            host.blamed == Some(&commit) || wanted::was_undone(&commit, host.report, host.outcomes);
+            host.blamed == Some(&commit) || host.has_undone(&commit, &cx.around.publications);
         let may_be_undone =
             self.roster[at].changes.is_none() && host.outcomes.undone().next().is_some();
         if self.roster[at].way_back.is_none() {

@@ -5,17 +5,20 @@
 //! started anywhere else, so each decision sees all that has happened before it.
 //!
 //! An event about one host costs the same in a rollout of ten hosts as in one of ten thousand.
-//! Only a start, a push, a freeze, an operator's action, a halt and a soak visit more than one member.
+//! Only a start, a push, a publication, a freeze, an operator's action, a halt and a soak visit more
+//! than one member.
 
 mod actions;
 mod canaries;
 mod collection;
 mod context;
+mod downloads;
 mod effect;
 mod fleet;
 mod follow;
 mod following;
 mod groups;
+mod manifests;
 mod members;
 mod outlook;
 mod plan;
@@ -57,6 +60,7 @@ struct Rollout {
     header: Header,
     roster: roster::Roster,
     turns: turns::Turns,
+    downloads: downloads::Downloads,
     /// The header as the caller last took it.
     taken: Option<Header>,
     wake: Option<Moment>,

@@ -1,17 +1,18 @@
 //! A dry run: the waves that a rollout would have, and what a person should know before starting it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Fleet, HostState, Rollout, Start, context::Surroundings};
+use super::{Fleet, FollowView, HostState, Rollout, Start, context::Surroundings};
 use crate::{
-    host::wanted::{self, Reason},
+    host::{waiting::Wait, wanted::Reason},
     model::{
         names::{CommitId, HostName},
         selection::some_of,
     },
+    publication::index::Lack,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -76,9 +77,11 @@ impl Concern {
             Self::Undone => "its system was undone before on",
             Self::EndsTrial => "it ends the trial on",
             Self::OffBranch => "the commit is not on the branch of these, so they will refuse it",
-            Self::SkipsGate => "following holds this commit back from",
+            Self::SkipsGate => "it does not wait for",
             Self::PublishFailed => "publishing it failed for these, so they will fail",
-            Self::NotPublished => "not published for these yet, so they wait for that",
+            Self::NotPublished => {
+                "not published for these yet, so they wait, or fail if a later commit is"
+            }
             Self::TakesOver => "it takes these from another rollout",
             Self::Frozen => "frozen, and get it when thawed",
             Self::Offline => "offline, and get it when they return",
@@ -94,19 +97,31 @@ impl Start {
     pub(super) fn preview(
         &self,
         live: &[Rollout],
+        follows: &[FollowView],
         fleet: &dyn Fleet,
         around: &Surroundings,
     ) -> Preview {
         let members = self.arrange(fleet, around);
         let mut concerns = BTreeMap::<_, Vec<_>>::new();
+        let mut all_gates = BTreeSet::new();
         for host in members.iter().filter_map(|it| fleet.host(&it.host)) {
-            for concern in self.concerns(&host, live, around) {
+            let branch = host.branch(&around.branches);
+            let gates: Vec<_> = follows
+                .iter()
+                .filter(|it| host.tags.contains(&it.tag) && it.branch.as_ref() == branch)
+                .filter_map(|it| gate_in_words(it, &self.commit))
+                .collect();
+            let skips_gate = (!gates.is_empty()).then_some(Concern::SkipsGate);
+            all_gates.extend(gates);
+            for concern in self.concerns(&host, live, around).chain(skips_gate) {
                 concerns.entry(concern).or_default().push(host.name.clone());
             }
         }
+        let gates = format!(" {}", Vec::from_iter(all_gates).join(", nor for "));
         let warning = |(code, mut hosts): (Concern, Vec<_>)| {
             hosts.sort();
-            let message = format!("{}: {}", code.in_words(), some_of(&hosts));
+            let what = if code == Concern::SkipsGate { gates.as_str() } else { "" };
+            let message = format!("{}{what}: {}", code.in_words(), some_of(&hosts));
             Warning { code, is_grave: code.is_grave(), message, hosts }
         };
         let waves = members.chunk_by(|a, b| a.wave == b.wave).map(|wave| PreviewWave {
@@ -129,7 +144,10 @@ impl Start {
     ) -> impl Iterator<Item = Concern> {
         let (commit, branches) = (&self.commit, &around.branches);
         let branch = host.branch(branches);
-        let is_unchanged = host.changes_with(commit) == Some(false);
+        let publications = &around.publications;
+        let is_unchanged = host.likely_changes(commit, publications) == Some(false);
+        let lack =
+            publications.lack(host.report, commit, None).filter(|_| !host.is_current(commit));
         let claims: Vec<_> = live
             .iter()
             .filter_map(|it| {
@@ -145,9 +163,11 @@ impl Start {
         [
             (Concern::Downgrade, is_newer && !is_unchanged && !is_trial),
             (Concern::UndoesRollback, !is_unchanged && reasons().any(|it| it == Reason::Rollback)),
-            (Concern::Undone, wanted::was_undone(commit, host.report, host.outcomes)),
+            (Concern::Undone, host.has_undone(commit, publications)),
             (Concern::EndsTrial, is_trial),
             (Concern::OffBranch, is_known && branches.behind(branch, commit).is_none()),
+            (Concern::PublishFailed, matches!(lack, Some(Lack::Failed(_)))),
+            (Concern::NotPublished, lack == Some(Lack::Manifest)),
             (Concern::TakesOver, claims.iter().any(|it| it.reason != Reason::Rollback)),
             (Concern::Frozen, around.freezes.of(host.name, host.tags).is_some()),
             (Concern::Offline, !host.online),
@@ -158,4 +178,15 @@ impl Start {
         .into_iter()
         .filter_map(|(concern, applies)| applies.then_some(concern))
     }
+}
+
+/// What a followed tag is holding `commit` back for on purpose.
+fn gate_in_words(follow: &FollowView, commit: &CommitId) -> Option<String> {
+    let awaited = match follow.waiting_for.filter(|_| follow.commit.as_ref() == Some(commit))? {
+        Wait::After => format!("the tag {}", follow.after.as_ref()?),
+        Wait::Approval | Wait::Manifest if follow.approval => "approval".to_owned(),
+        Wait::Window => "the maintenance window".to_owned(),
+        _ => return None,
+    };
+    Some(format!("{awaited}, as the tag {} does", follow.tag))
 }

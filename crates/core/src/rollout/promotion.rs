@@ -1,6 +1,8 @@
 //! Which commit a followed tag takes next: the tip, one that another tag has passed, or one that a
 //! person has approved.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Follow, Refusal};
@@ -74,6 +76,8 @@ pub(super) struct Promotion<'a> {
     pub own: &'a FollowRecord,
     /// That of the tag in `after`.
     pub before: Option<&'a FollowRecord>,
+    /// The commits that are published for its hosts, if any of those takes manifests.
+    pub published: Option<&'a BTreeSet<CommitId>>,
 }
 
 impl Promotion<'_> {
@@ -85,10 +89,12 @@ impl Promotion<'_> {
     ) -> Option<(CommitId, Option<Waiting>)> {
         let tip = &self.branches.tip(self.branch)?.id;
         let approved = self.own.0.iter().filter(|it| it.approved_at.is_some()).map(|it| &it.commit);
-        let passed = match self.before {
+        // A publisher skips commits, and may never catch up with the tip.
+        let published = self.published.and_then(|it| self.newest(it.iter()));
+        let passed = published.or_else(|| match self.before {
             Some(before) => self.newest(before.0.iter().map(|it| &it.commit)),
             None => self.newest([tip].into_iter()),
-        };
+        });
         let (commit, waiting) = match (self.newest(approved), passed, &self.follow.after) {
             (Some(approved), ..)
                 if self.follow.approval

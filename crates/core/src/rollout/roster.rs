@@ -22,6 +22,8 @@ pub(super) enum Queue {
     Away,
     /// The end of a freeze that came during the rollout, which cannot complete before that.
     Frozen,
+    /// Its manifest. No wave waits for that, but the rollout cannot complete without it.
+    Unpublished,
     /// The rollout's own command.
     Running,
     /// A reboot, or its health checks.
@@ -113,6 +115,10 @@ impl Roster {
         self.queues[queue as usize].first().copied()
     }
 
+    pub fn first_from(&self, queue: Queue, from: usize) -> Option<usize> {
+        self.queues[queue as usize].range(from..).next().copied()
+    }
+
     /// The dashboard's own host comes last, also after hosts that have joined later.
     pub fn next_ready(&self) -> Option<usize> {
         let first_two = self.queues[Queue::Ready as usize].iter().copied().take(2);
@@ -140,7 +146,8 @@ impl Roster {
 
     /// How many have yet to be reached, other than in the current wave.
     pub fn left(&self) -> usize {
-        [Queue::Later, Queue::Away, Queue::Frozen].map(|it| self.len(it)).iter().sum()
+        use Queue::{Away, Frozen, Later, Unpublished};
+        [Later, Away, Frozen, Unpublished].map(|it| self.len(it)).iter().sum()
     }
 
     /// The members of a wave that have passed on a new system.

@@ -52,13 +52,16 @@ impl Start {
         let own = hosts.iter().position(|it| Some(it.name) == around.own_host.as_ref());
         let own = own.map(|at| hosts.remove(at));
         hosts.sort_by_cached_key(|host| {
-            let (is_sick, changes) = (host.trouble().is_some(), host.changes_with(&self.commit));
+            let is_sick = host.trouble().is_some();
+            let changes = host.likely_changes(&self.commit, &around.publications);
             let is_frozen = around.freezes.of(host.name, host.tags).is_some();
             (
                 around.groups.rank(host.tags),
                 // It has shown the commit to be bad, which no other host needs to show again.
                 !(is_sick && changes == Some(false) && host.setback.is_some()),
                 !preferred.matches(host.name, &[]),
+                // As a canary it would halt the rollout, and say nothing about any other host.
+                host.failed_to_publish(&self.commit, &around.publications),
                 changes == Some(false),
                 !host.online || host.busy || is_frozen,
                 is_sick && host.setback.is_none(),
@@ -147,7 +150,7 @@ impl Rollout {
     }
 
     fn of(header: Header, members: Vec<Member>, taken: Option<Header>) -> Self {
-        let (roster, turns) = (Roster::new(members), Default::default());
-        Self { header, roster, turns, taken, wake: None, undoes_itself: false }
+        let (roster, (turns, downloads)) = (Roster::new(members), Default::default());
+        Self { header, roster, turns, downloads, taken, wake: None, undoes_itself: false }
     }
 }

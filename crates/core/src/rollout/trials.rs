@@ -11,6 +11,7 @@ use crate::{
     },
     host::waiting::{Wait, Waiting},
     model::{names::HostName, time::Moment},
+    publication::index::Lack,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -65,15 +66,27 @@ fn end_if_due(host: &HostState, cx: &mut Context) -> Option<Waiting> {
     let branches = &cx.around.branches;
     let merged =
         wanted.commit.clone().filter(|it| branches.behind(host.branch(branches), it).is_some());
+    // The manifest of the branch on trial does not let a host keep the commit for good.
+    let publications = &cx.around.publications;
+    let lack = merged.as_ref().and_then(|it| publications.lack(host.report, it, None));
+    let awaits_manifest = lack == Some(Lack::Manifest)
+        && merged.as_ref().is_some_and(|it| !publications.has_skipped(host.report, it, branches));
     let back = Request { system: trial.returns_to.clone(), ..Request::new(CommandKind::Rollback) };
     let (request, why) = match &trial.ended_by {
         Some(by) => (back, format!("{by} has ended it")),
-        None if merged.is_some() => {
+        None if merged.is_some() && lack.is_none() => {
             let keep = Request { commit: merged, ..Request::new(CommandKind::PullSwitch) };
             (keep, "its commit has been merged, and stays".to_owned())
         }
         None if trial.until.is_some_and(|until| until <= cx.now) => {
             (back, "its time is up".to_owned())
+        }
+        None if awaits_manifest => {
+            let message = "its trial has been merged, and has yet to be published on its branch";
+            return Some(Wait::Manifest.because(message).until(trial.until));
+        }
+        None if merged.is_some() => {
+            (back, "its commit has been merged, but not published on its branch".to_owned())
         }
         None if branches.is_gone(&trial.branch) => (back, "the branch is gone".to_owned()),
         None => return None,

@@ -37,6 +37,7 @@ impl Rollout {
                 break waiting;
             }
         };
+        self.download_ahead(others, cx);
         self.describe(waiting, cx);
     }
 

@@ -25,10 +25,12 @@ impl Header {
         use RolloutState as Is;
         let has = |state| self.count(state) > 0;
         let is_frozen = self.waiting.as_ref().is_some_and(|it| it.wait == Wait::Freeze);
+        let is_unpublished = self.waiting.as_ref().is_some_and(|it| it.wait == Wait::Manifest);
         let is_owed = has(Waiting) || has(Pending) || has(RollingBack);
         match self.state {
             Is::Running if has(Held) => ("Needs a reboot", Tone::Warning),
             Is::Running if is_frozen => ("Frozen", Tone::Warning),
+            Is::Running if is_unpublished => ("Waiting for a manifest", Tone::Busy),
             Is::Running => ("Running", Tone::Busy),
             Is::Soaking => ("Soaking", Tone::Busy),
             Is::Paused => ("Paused", Tone::Warning),
@@ -110,7 +112,9 @@ impl Rollout {
             (RolloutState::Soaking, Some(format!("watching {} for {soak}", self.wave_name())))
         } else if header.has_completed {
             (RolloutState::Completed, None)
-        } else if !is_idle || self.roster.len(Queue::Frozen) > 0 {
+        } else if !is_idle
+            || self.roster.len(Queue::Frozen) + self.roster.len(Queue::Unpublished) > 0
+        {
             (RolloutState::Running, Some(self.wave_name()))
         } else if self.lacks_canary() && !has_passed {
             let lead = "every host is offline or frozen; the first to be free is the canary";
@@ -140,6 +144,14 @@ impl Rollout {
             return self.soak_waits_for(cx);
         } else if let Some(member) = first(Queue::Parked).or(first(Queue::Deferred)) {
             return Some(Wait::Command.because(format!("waiting for {}", member.host)));
+        } else if let Some(member) = first(Queue::Unpublished) {
+            let hosts = match self.roster.len(Queue::Unpublished) - 1 {
+                0 => member.host.to_string(),
+                more => format!("{} and {more} more", member.host),
+            };
+            let commit = self.header.commit.short();
+            let message = format!("waiting for {commit} to be published for {hosts}");
+            return Some(Wait::Manifest.because(message));
         }
         let host = cx.fleet.host(&first(Queue::Frozen).or(first(Queue::Away))?.host)?;
         let freeze = cx.freeze_of(&host).filter(|_| !self.header.is_undone())?;

@@ -15,6 +15,10 @@ use nixfleet_core::{
         report::{Evaluation, HostReport, Platform, ServiceManager, TestResult},
     },
     model::{names::CommitId, store_path::StorePath, time::Moment},
+    publication::{
+        index::{ManifestId, Publications},
+        manifest::{Manifest, SourceKind},
+    },
 };
 use proptest::test_runner::{Config, RngSeed};
 
@@ -75,6 +79,47 @@ pub fn report(pulled: u8, running: u8) -> HostReport {
         boot_id: Some("first boot".to_owned()),
         ..HostReport::default()
     }
+}
+
+/// The same host, taking its systems from manifests of `main`.
+pub fn on_manifests(report: HostReport, attribute: &str) -> HostReport {
+    let (attribute, branch) = (attribute.parse().ok(), "main".parse().ok());
+    HostReport { source: SourceKind::Manifest, attribute, branch, ..report }
+}
+
+/// On `main`. In `gives`, `a` gets the commit's own system, `b=1` gets system 1, and `c!` an error.
+pub fn manifest(number: u8, gives: &str) -> Manifest {
+    let mut manifest = Manifest {
+        commit: commit(number),
+        branch: "main".parse().unwrap(),
+        committed_at: number.into(),
+        ancestors: (1..number).rev().map(commit).collect(),
+        subject: format!("change {number}"),
+        published_at: Moment::default(),
+        systems: Default::default(),
+        errors: Default::default(),
+        tests: None,
+        nixpkgs_date: None,
+    };
+    for word in gives.split(' ') {
+        if let Some(attribute) = word.strip_suffix('!') {
+            manifest.errors.insert(attribute.parse().unwrap(), "undefined variable".to_owned());
+        } else {
+            let other = word.split_once('=').map(|(name, it)| (name, it.parse().unwrap()));
+            let (attribute, number) = other.unwrap_or((word, number));
+            manifest.systems.insert(attribute.parse().unwrap(), system(number));
+        }
+    }
+    manifest
+}
+
+/// In the order of their arrival, with ids from 1.
+pub fn publications(manifests: impl IntoIterator<Item = Manifest>) -> Publications {
+    let mut publications = Publications::default();
+    for (id, manifest) in (1..).zip(manifests) {
+        publications.add(ManifestId(id), manifest, "ci", Moment::default());
+    }
+    publications
 }
 
 /// A host that allows everything, and runs agent 1.

@@ -4,5 +4,6 @@
 mod check;
 mod fixtures;
 mod lifecycle;
+mod publications;
 mod rollout;
 mod switch;

@@ -14,6 +14,7 @@ use crate::{
         wanted,
     },
     model::{names::Branch, store_path::StorePath},
+    publication::index::{Lack, Publications, takes_manifests},
 };
 
 /// All that a pre-check looks at.
@@ -29,11 +30,12 @@ pub struct Situation<'a> {
     pub trial: Option<&'a Branch>,
     /// How the system that a rollback would go to has ended.
     pub destination: Option<SystemOutcome>,
+    pub publications: &'a Publications,
 }
 
 pub fn check(request: &Request, host: &Situation) -> Check {
     let status = &host.facts.status(host.target);
-    offline(host)
+    let check = offline(host)
         .or_else(|| busy(host))
         .or_else(|| unsupported(request, host))
         .or_else(|| untried(host))
@@ -45,7 +47,8 @@ pub fn check(request: &Request, host: &Situation) -> Check {
             CommandKind::PullSwitch => pull_switch(host, status),
             CommandKind::Rollback => rollback(request, host),
             _ => Check::pass(Code::Ok, "the host is online and idle"),
-        })
+        });
+    unpublished(request, host).filter(|_| check.valid).unwrap_or(check)
 }
 
 /// The ways on from a refusal.
@@ -93,6 +96,24 @@ fn untried(host: &Situation) -> Option<Check> {
          config"
     );
     Some(Check::fail(Code::TrialNotAllowed, message))
+}
+
+/// `force` cannot help. It comes last, as a host that runs the commit has no need of its manifest.
+fn unpublished(request: &Request, host: &Situation) -> Option<Check> {
+    let report = &host.facts.report;
+    if !request.command.takes_commit() || !takes_manifests(report) {
+        return None;
+    }
+    let is_plain_switch = request.command == CommandKind::Switch && request.commit.is_none();
+    let pulled = report.commit.as_ref().filter(|_| is_plain_switch);
+    let Some(commit) = pulled.or(host.target.commit()) else {
+        let message = "it takes its systems from manifests, and the dashboard has no target for \
+                       it; run `nixfleet publish` on its branch, or name a `commit`";
+        return Some(Check::fail(Code::NotPublished, message));
+    };
+    let lack = host.publications.lack(report, commit, host.trial)?;
+    let code = if lack == Lack::Manifest { Code::NotPublished } else { Code::PublishFailed };
+    Some(Check::fail(code, lack.in_words(report, commit, host.trial)))
 }
 
 fn frozen(request: &Request, host: &Situation) -> Option<Check> {

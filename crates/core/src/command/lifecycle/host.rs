@@ -25,6 +25,7 @@ use crate::{
         names::{CommandId, CommitId, HostName, RolloutId},
         time::Moment,
     },
+    publication::index::Publications,
 };
 
 /// This is stored, apart from its command, so it may only grow. It loads as offline.
@@ -140,6 +141,7 @@ impl Host {
         mut order: Order,
         target: &Target,
         freeze: Option<&Freeze>,
+        publications: &Publications,
         now: Moment,
     ) -> Reaction {
         let origin = order.origin.clone();
@@ -161,6 +163,7 @@ impl Host {
                     _ => None,
                 },
                 destination: destination.and_then(|it| self.outcomes.of(it, &self.facts.report)),
+                publications,
             },
         );
         let checked_out = self.facts.report.commit.as_ref();

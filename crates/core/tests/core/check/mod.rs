@@ -1,6 +1,7 @@
 mod compartments;
 mod freshness;
 mod health;
+mod manifests;
 mod outcomes;
 mod post;
 mod pre;

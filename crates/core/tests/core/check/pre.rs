@@ -68,7 +68,16 @@ impl Case {
         let Self { online, busy_with, .. } = *self;
         pre::check(
             &self.request,
-            &Situation { online, busy_with, facts, target, destination, freeze: None, trial: None },
+            &Situation {
+                online,
+                busy_with,
+                facts,
+                target,
+                destination,
+                freeze: None,
+                trial: None,
+                publications: &Default::default(),
+            },
         )
     }
 

@@ -94,7 +94,13 @@ impl Bench {
         let (id, timeouts) = (id(self.requests), Timeouts::default_for(request.command));
         let order = Order { id, request, requested_by: "ada".to_owned(), origin, timeouts };
         let before = self.host.active().cloned();
-        let reaction = self.host.request(order, &self.target, self.freeze.as_ref(), self.now);
+        let reaction = self.host.request(
+            order,
+            &self.target,
+            self.freeze.as_ref(),
+            &Default::default(),
+            self.now,
+        );
         assert!(
             before.is_none() || before.as_ref() == self.host.active(),
             "the first was disturbed"

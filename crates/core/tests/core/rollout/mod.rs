@@ -2,6 +2,7 @@ mod actions;
 mod follow;
 mod freezes;
 mod groups;
+mod manifests;
 mod properties;
 mod soak;
 mod waves;

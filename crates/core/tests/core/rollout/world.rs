@@ -21,6 +21,7 @@ use nixfleet_core::{
         selection::Choice,
         time::Moment,
     },
+    publication::manifest::Manifest,
     rollout::*,
 };
 
@@ -95,6 +96,7 @@ pub struct World {
     policy: Policy,
     /// The branch, oldest first.
     pushed: Vec<u8>,
+    manifests: Vec<Manifest>,
     records: BTreeMap<Tag, FollowRecord>,
     pub stored: BTreeMap<RolloutId, (Header, BTreeMap<HostName, Member>)>,
     pub rows_written: usize,
@@ -164,6 +166,7 @@ impl World {
             fleet: Machines { by_name, ..Machines::default() },
             policy,
             pushed: Vec::new(),
+            manifests: Vec::new(),
             records: BTreeMap::new(),
             stored: BTreeMap::new(),
             rows_written: 0,
@@ -244,6 +247,21 @@ impl World {
             [(main(), commit(tip))].into(),
             commits,
         ));
+    }
+
+    /// Each has its name for its attribute.
+    pub fn take_manifests(&mut self, hosts: &str) {
+        for host in hosts.split(' ') {
+            self.change(host, |it| it.report = on_manifests(it.report.clone(), host));
+        }
+    }
+
+    /// `gives` is as for [`manifest`].
+    pub fn publish(&mut self, number: u8, gives: &str) {
+        self.now = self.now + MOMENT;
+        self.manifests.push(manifest(number, gives));
+        self.rollouts.publications_changed(publications(self.manifests.clone()));
+        self.settle();
     }
 
     pub fn approve(&mut self, followed: &str, number: u8) -> Result<(), Refusal> {
@@ -362,13 +380,15 @@ impl World {
         } else if let Some(commit) = &job.request.commit {
             let number = u8::from_str_radix(&commit.as_str()[..2], 16).unwrap();
             let (before, mut new) = (machine.report.clone(), report(number, number));
+            (new.source, new.attribute, new.branch) =
+                (before.source, before.attribute.clone(), before.branch.clone());
             if machine.never_changes {
                 new.evaluation.iter_mut().for_each(|it| it.system = before.running_system.clone());
                 (new.running_system, new.boot_system) =
                     (before.running_system.clone(), before.boot_system.clone());
             }
             machine.report = match (state, code) {
-                _ if job.request.command == CommandKind::Pull => HostReport {
+                _ if !job.request.command.activates() => HostReport {
                     running_commit: before.running_commit().cloned(),
                     commit: new.commit,
                     evaluation: new.evaluation,
@@ -414,6 +434,7 @@ impl World {
         self.fleet.by_name.values_mut().for_each(|it| it.online = false);
         let freezes = self.rollouts.freezes().clone();
         self.rollouts = Rollouts::new(self.policy.clone(), self.now);
+        self.rollouts.publications_changed(publications(self.manifests.clone()));
         freezes.all().for_each(|it| self.rollouts.freeze(it.clone()));
         self.records.iter().for_each(|(tag, it)| self.rollouts.remember(tag.clone(), it.clone()));
         let live = self.stored.iter().filter(|(_, (it, _))| it.is_live() || it.followed.is_some());
