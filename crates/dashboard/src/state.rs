@@ -4,6 +4,7 @@ use nixfleet_core::{
     command::lifecycle::Host,
     host::freeze::Freezes,
     model::{branches::Branches, time::Moment},
+    publication::index::Publications,
     rollout::{Claim, FollowView},
 };
 use nixfleet_protocol::api::CommandSummary;
@@ -25,4 +26,5 @@ pub struct FleetState {
     pub branches: Branches,
     pub freezes: Freezes,
     pub follows: Vec<FollowView>,
+    pub publications: Publications,
 }

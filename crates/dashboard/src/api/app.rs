@@ -28,6 +28,8 @@ pub struct Services {
     /// Signalled after any login has been ended, so that open sockets check theirs.
     pub revocations: watch::Sender<()>,
     pub live_clients: Arc<Semaphore>,
+    /// For parsing what publishers send.
+    pub uploads: Arc<Semaphore>,
 }
 
 impl Services {

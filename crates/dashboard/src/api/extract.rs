@@ -4,15 +4,17 @@ use std::time::Duration;
 
 use axum::{
     body::Bytes,
-    extract::{self, FromRequest, FromRequestParts, Request},
+    extract::{self, DefaultBodyLimit, FromRequest, FromRequestParts, Request},
     http::{StatusCode, request::Parts},
     response::{IntoResponse, Response},
 };
+use nixfleet_protocol::limits::{BODY_BYTES, UPLOAD_BYTES};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::problem::{Problem, Result};
 
 const BODY_TIME: Duration = Duration::from_secs(20);
+const UPLOAD_TIME: Duration = Duration::from_secs(300);
 
 /// A request's body, within the limits of size and time.
 pub struct Body(pub Bytes);
@@ -21,10 +23,21 @@ impl<S: Send + Sync> FromRequest<S> for Body {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        match tokio::time::timeout(BODY_TIME, Bytes::from_request(request, state)).await {
+        Self::within(BODY_BYTES, BODY_TIME, request, state).await
+    }
+}
+
+impl Body {
+    async fn within<S: Send + Sync>(
+        limit: usize,
+        time: Duration,
+        mut request: Request,
+        state: &S,
+    ) -> Result<Self> {
+        DefaultBodyLimit::max(limit).apply(&mut request);
+        match tokio::time::timeout(time, Bytes::from_request(request, state)).await {
             Ok(Ok(bytes)) => Ok(Self(bytes)),
             Ok(Err(refusal)) if refusal.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                let limit = nixfleet_protocol::limits::BODY_BYTES;
                 Err(Problem::new(
                     refusal.status(),
                     "too_large",
@@ -39,6 +52,24 @@ impl<S: Send + Sync> FromRequest<S> for Body {
             )),
         }
     }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        let json = self.0.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.0);
+        let parsed =
+            axum::Json::from_bytes(json).map_err(|it| Problem::bad_request(it.body_text()));
+        parsed.map(|axum::Json(value)| value)
+    }
+}
+
+/// A publisher's body, which may be large. It is to be parsed off the runtime.
+pub struct Upload(pub Body);
+
+impl<S: Send + Sync> FromRequest<S> for Upload {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self> {
+        Body::within(UPLOAD_BYTES, UPLOAD_TIME, request, state).await.map(Self)
+    }
 }
 
 /// JSON in either direction. No content type is needed: the Origin check is what stops other sites.
@@ -48,11 +79,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Json<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let Body(bytes) = Body::from_request(request, state).await?;
-        let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        let parsed =
-            axum::Json::from_bytes(json).map_err(|it| Problem::bad_request(it.body_text()));
-        parsed.map(|axum::Json(value)| Self(value))
+        Body::from_request(request, state).await?.json().map(Self)
     }
 }
 

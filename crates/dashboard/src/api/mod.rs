@@ -14,6 +14,7 @@ mod live;
 mod output;
 mod page;
 mod prefix;
+mod publications;
 mod rollouts;
 mod service;
 mod session;
@@ -23,10 +24,9 @@ mod users;
 use std::sync::Arc;
 
 pub use app::Services;
-use axum::{Extension, Router, extract::DefaultBodyLimit, middleware};
+use axum::{Extension, Router, middleware};
 pub use edge::Peer;
 use nixfleet_core::model::access::Role;
-use nixfleet_protocol::limits::BODY_BYTES;
 use utoipa::openapi::{
     Info, OpenApi, Paths,
     extensions::Extensions,
@@ -59,6 +59,9 @@ pub fn router(app: &App) -> Router {
         .routes(routes!(live::live))
         .routes(routes!(hosts::fleet))
         .routes(routes!(commits::list_commits))
+        .routes(routes!(publications::list_publications))
+        .routes(routes!(publications::show_publication))
+        .routes(routes!(publications::show_plan))
         .routes(routes!(hosts::list_hosts))
         .routes(routes!(hosts::show_host))
         .routes(routes!(commands::list_commands))
@@ -79,6 +82,8 @@ pub fn router(app: &App) -> Router {
         .routes(routes!(freezes::add_freeze))
         .routes(routes!(freezes::thaw))
         .routes(routes!(follows::approve))
+        .routes(routes!(publications::publish))
+        .routes(routes!(publications::add_closures))
         .routes(routes!(rollouts::preview_rollout))
         .routes(routes!(rollouts::start_rollout))
         .routes(routes!(rollouts::act_on_rollout));
@@ -108,7 +113,6 @@ pub fn router(app: &App) -> Router {
         .fallback(edge::no_such_route)
         .method_not_allowed_fallback(edge::no_such_method)
         .layer(Extension(service::Description::of(&description)))
-        .layer(DefaultBodyLimit::max(BODY_BYTES))
         .with_state(Arc::clone(app));
     // The outer router lets the edge change the path before any route is chosen.
     let edge = middleware::from_fn_with_state(Arc::clone(&app.config), edge::admit);

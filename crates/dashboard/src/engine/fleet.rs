@@ -9,6 +9,7 @@ use nixfleet_core::{
     },
     host::freeze::Freeze,
     model::{
+        branches::Target,
         names::{Branch, CommandId, CommitId, CommitPrefix, HostName},
         selection::some_of,
         time::Moment,
@@ -24,6 +25,7 @@ use super::{
         enrolment::{Admission, Enrolment},
         hosts::{Consequences, Hosts},
         links::Links,
+        manifests::Manifests,
         refusals::Refusals,
         rollouts::Rollouts,
         schedule::Schedule,
@@ -46,6 +48,7 @@ pub struct Fleet {
     pub enrolment: Enrolment,
     pub refusals: Refusals,
     pub target: FleetTarget,
+    pub manifests: Manifests,
     pub rollouts: Rollouts,
     pub alerts: Alerts,
     pub schedule: Schedule,
@@ -59,6 +62,7 @@ impl Fleet {
             enrolment: Enrolment::new(admission),
             refusals: Refusals::default(),
             target: FleetTarget::new(config.repo.as_ref()),
+            manifests: Manifests::default(),
             rollouts: Rollouts::new(Arc::clone(&config), now),
             alerts: Alerts::new(Arc::clone(&config)),
             schedule: Schedule::new(&config.retention, now),
@@ -71,6 +75,7 @@ impl Fleet {
             branches: self.target.branches().clone(),
             freezes: self.rollouts.freezes().clone(),
             follows: self.rollouts.follows().to_vec(),
+            publications: self.manifests.publications().clone(),
         }
     }
 
@@ -84,7 +89,7 @@ impl Fleet {
         }
     }
 
-    /// The whole id of a commit that the repository has, or that some host knows.
+    /// The whole id of a commit that the repository has, that is published, or that some host knows.
     pub fn resolve(&self, prefix: &CommitPrefix) -> problem::Result<CommitId> {
         if let Ok(whole) = prefix.as_str().parse() {
             return Ok(whole);
@@ -92,8 +97,13 @@ impl Fleet {
         let mut found: BTreeSet<_> =
             self.target.branches().starting_with(prefix.as_str()).collect();
         if found.is_empty() {
-            found
-                .extend(self.hosts.commits().filter(|it| it.as_str().starts_with(prefix.as_str())));
+            let published = self.manifests.publications().all().map(|it| &it.commit);
+            found.extend(
+                self.hosts
+                    .commits()
+                    .chain(published)
+                    .filter(|it| it.as_str().starts_with(prefix.as_str())),
+            );
         }
         match Vec::from_iter(found)[..] {
             [commit] => Ok(commit.clone()),
@@ -140,10 +150,15 @@ impl Fleet {
         let id = CommandId::from(secret::random());
         let tags = self.hosts.get(name).map_or(&[][..], |host| &host.facts.tags);
         let timeouts = self.config.timeouts.resolve(request.command, name, tags);
+        let target = match origin {
+            // The tip of the host's own branch is not what it is to try.
+            Origin::Trial { .. } if request.commit.is_none() => Target::Unknown,
+            _ => self.target.branches().target(self.branch_of(name)),
+        };
         let order = Order { id: id.clone(), request, requested_by, origin, timeouts };
-        let target = self.target.branches().target(self.branch_of(name));
         let freeze = self.rollouts.freezes().of(name, tags);
-        let consequences = self.hosts.order(name, order, &target, freeze, batch)?;
+        let publications = self.manifests.publications();
+        let consequences = self.hosts.order(name, order, &target, freeze, publications, batch)?;
         self.pass_on(name, consequences, batch)?;
         Ok(id)
     }
@@ -165,8 +180,13 @@ impl Fleet {
         batch: &mut Batch,
     ) -> Result<()> {
         let Consequences { effects, new_states, needs_reboot_now } = consequences;
-        effects.into_iter().for_each(|effect| self.links.carry_out(name, effect, batch));
         let Some(host) = self.hosts.get(name) else { return Ok(()) };
+        for effect in effects {
+            if let Some(manifest) = self.manifests.before(&effect, &host.facts.report, batch)? {
+                self.links.send(name, manifest, batch);
+            }
+            self.links.carry_out(name, effect, batch);
+        }
         for command in new_states {
             self.alerts.about_command(&command, host, batch)?;
             self.rollouts.command_changed(&command, &self.hosts, batch.now());
@@ -198,8 +218,28 @@ impl Fleet {
         )
     }
 
+    /// Tells the other parts of new manifests, and makes room for them.
+    pub fn published(&mut self, batch: &mut Batch) -> Result<()> {
+        let tips = self.target.views().into_iter().filter_map(|it| Some(it.target?.id));
+        let needed: BTreeSet<_> = self.rollouts.commits().cloned().chain(tips).collect();
+        self.manifests.expire(&needed, self.hosts.running_systems(), batch)?;
+        self.target.learn_from(self.manifests.publications());
+        self.rollouts.branches_changed(self.target.branches());
+        self.rollouts.publications_changed(self.manifests.publications());
+        batch.every_host_changed();
+        Ok(())
+    }
+
+    /// It comes before [`Self::load_rollouts`].
+    pub fn load_manifests(&mut self, batch: &Batch) -> Result<()> {
+        self.manifests.load(batch)?;
+        self.target.learn_from(self.manifests.publications());
+        Ok(())
+    }
+
     pub fn load_rollouts(&mut self, batch: &mut Batch) -> Result<()> {
-        self.rollouts.load(&self.hosts, self.target.branches(), batch)?;
+        let (branches, publications) = (self.target.branches(), self.manifests.publications());
+        self.rollouts.load(&self.hosts, branches, publications, batch)?;
         for name in self.hosts.names(|_| true) {
             self.hosts.set_claim(&name, self.rollouts.claim(&name), batch);
         }
@@ -215,6 +255,9 @@ impl Fleet {
             if self.hosts.get(name).is_none() {
                 self.links.forget(name);
             }
+        }
+        if self.manifests.has_changed_in(batch) {
+            self.load_manifests(batch)?;
         }
         self.load_rollouts(batch)
     }

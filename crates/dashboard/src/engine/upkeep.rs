@@ -14,6 +14,7 @@ pub fn take_up(fleet: &mut Fleet, batch: &mut Batch) -> Result<()> {
     batch.fleet_changed();
     fleet.alerts.take_up(batch)?;
     fleet.hosts.load(last_alive, batch)?;
+    fleet.load_manifests(batch)?;
     fleet.load_rollouts(batch)?;
     if batch.store().take_restored()? {
         fleet.rollouts.pause_all(&fleet.hosts, now);

@@ -7,13 +7,15 @@ use nixfleet_core::{
     host::status::Target,
     model::{
         branches::Branches,
-        names::{CommandId, CommitId, HostName, RolloutId},
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId},
+        selection::Choice,
     },
+    publication::index::Publication,
 };
 use nixfleet_protocol::{
     api::{
-        AuditEntry, CommandView, FleetView, Freeze, HostDetail, HostView, OutputLines, Page,
-        RolloutSummary, RolloutView, Session, TokenView,
+        AuditEntry, CommandView, FleetPlan, FleetView, Freeze, HostDetail, HostView, OutputLines,
+        Page, PublicationView, RolloutSummary, RolloutView, Session, TokenView,
     },
     live::Snapshot,
 };
@@ -21,6 +23,7 @@ use nixfleet_support::clock;
 use tokio::sync::Semaphore;
 
 use super::{
+    plans,
     published::{Committed, Published},
     subscribers::Deltas,
     watchers::Watch,
@@ -43,11 +46,13 @@ pub struct Reads {
     published: Arc<Published>,
     database: Reader,
     fleet_readers: Arc<Semaphore>,
+    planners: Semaphore,
 }
 
 impl Reads {
     pub fn new(published: Arc<Published>, database: Reader) -> Self {
-        Self { published, database, fleet_readers: Arc::new(Semaphore::new(FLEET_READERS)) }
+        let fleet_readers = Arc::new(Semaphore::new(FLEET_READERS));
+        Self { published, database, fleet_readers, planners: Semaphore::new(1) }
     }
 
     pub async fn fleet(&self) -> FleetView {
@@ -79,6 +84,50 @@ impl Reads {
         self.in_memory(|published| {
             let hosts = AllHosts::of(&published.read());
             hosts.views(published).collect()
+        })
+        .await
+    }
+
+    /// Newest first.
+    pub async fn publications(&self) -> Vec<PublicationView> {
+        self.in_memory(|published| {
+            let AllHosts { state, records } = AllHosts::of(&published.read());
+            let all = state.publications.newest_first();
+            all.into_iter().map(|it| views::publication(it, &records)).collect()
+        })
+        .await
+    }
+
+    pub async fn publication(
+        &self,
+        commit: CommitPrefix,
+        branch: Option<Branch>,
+    ) -> Result<PublicationView> {
+        self.in_memory(move |published| {
+            let hosts = AllHosts::of(&published.read());
+            let found = hosts.publication(&commit, branch.as_ref());
+            found.map(|it| views::publication(it, &hosts.records))
+        })
+        .await
+    }
+
+    pub async fn plan(
+        &self,
+        commit: CommitPrefix,
+        branch: Option<Branch>,
+        choice: Choice,
+    ) -> Result<FleetPlan> {
+        // Or a few plans would take every connection, and each login would wait for them.
+        let _turn = self.planners.acquire().await;
+        self.stored(move |store, published| {
+            let hosts = AllHosts::of(&published.read());
+            let known = || hosts.records.iter().map(|it| &it.host.name);
+            if let Some(name) = choice.names().find(|&name| !known().any(|it| it.as_str() == name))
+            {
+                return Err(Problem::no_such_host(name, known()));
+            }
+            let publication = hosts.publication(&commit, branch.as_ref())?;
+            Ok(plans::plan(publication, &choice, &hosts.records, store)?)
         })
         .await
     }
@@ -210,7 +259,10 @@ impl Reads {
         Ok(self.database.read(Store::tokens).await?)
     }
 
-    async fn in_memory<T: Send + 'static>(&self, read: fn(&Published) -> T) -> T {
+    async fn in_memory<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&Published) -> T + Send + 'static,
+    ) -> T {
         let published = Arc::clone(&self.published);
         blocking::run(&self.fleet_readers, move || read(&published)).await
     }
@@ -236,6 +288,26 @@ impl AllHosts {
             state: Arc::clone(&committed.state),
             records: committed.hosts.values().cloned().collect(),
         }
+    }
+
+    /// With no `branch`, the dashboard's own goes before any other that has the commit.
+    fn publication(&self, commit: &CommitPrefix, branch: Option<&Branch>) -> Result<&Publication> {
+        let mut found = self.state.publications.newest_first();
+        found.retain(|it| it.commit.as_str().starts_with(commit.as_str()));
+        found.retain(|it| branch.is_none_or(|branch| it.branch == *branch));
+        found.sort_by_key(|it| Some(&it.branch) != self.state.branches.main());
+        let Some(&first) = found.first() else {
+            let of = branch.map(|it| format!(" of {it}")).unwrap_or_default();
+            return Err(Problem::not_found(format!(
+                "{commit}{of} has not been published, or has expired; run `nixfleet publish` at \
+                 that commit"
+            )));
+        };
+        if found.iter().any(|it| it.commit != first.commit) {
+            let message = format!("several commits begin with {commit}; give more of its digits");
+            return Err(Problem::bad_request(message));
+        }
+        Ok(first)
     }
 
     fn views(&self, published: &Published) -> impl Iterator<Item = HostView> {

@@ -79,6 +79,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
         throttle: Default::default(),
         revocations: Default::default(),
         live_clients: Arc::new(Semaphore::new(Services::MAX_LIVE_CLIENTS)),
+        uploads: Arc::new(Semaphore::new(1)),
     });
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

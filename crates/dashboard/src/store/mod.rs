@@ -5,11 +5,13 @@
 
 mod accounts;
 mod backup;
+mod closures;
 mod columns;
 mod commands;
 mod freezes;
 mod history;
 mod hosts;
+mod manifests;
 mod meta;
 mod notifications;
 mod open;
@@ -22,6 +24,7 @@ use std::path::PathBuf;
 
 pub use accounts::{Account, Grant};
 pub use backup::{back_up, back_up_into, restore, restore_from};
+pub use closures::UploadId;
 pub use history::{LogFilter, PageRequest};
 pub use hosts::{HostCredential, StoredHost};
 pub use reader::Reader;

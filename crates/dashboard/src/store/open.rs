@@ -16,6 +16,7 @@ pub(super) const FILE_NAME: &str = "nixfleet.db";
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001-initial.sql"),
     include_str!("migrations/002-freezes-and-notifications.sql"),
+    include_str!("migrations/003-manifests.sql"),
 ];
 
 /// How long to wait for another process, such as `token create`, to finish writing.

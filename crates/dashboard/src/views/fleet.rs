@@ -14,7 +14,7 @@ pub fn fleet(repo: Option<&RepoConfig>, branches: Vec<BranchView>) -> FleetView 
     FleetView {
         version: env!("CARGO_PKG_VERSION").to_owned(),
         repo_url: repo.map(|repo| repo.url.to_string()),
-        branch: repo.map(|repo| repo.branch.clone()),
+        branch: repo.map(|repo| &repo.branch).or(main.map(|it| &it.name)).cloned(),
         target: main.and_then(|it| it.target.clone()),
         target_error: main.and_then(|it| it.target_error.clone()),
         branches,

@@ -12,11 +12,11 @@ use nixfleet_core::{
 };
 use nixfleet_protocol::api::{HostDetail, HostView, TrialView, WantedView};
 
-use super::commands::command_summary;
+use super::{commands::command_summary, publications::published};
 use crate::state::{FleetState, HostRecord};
 
 pub fn host(record: &HostRecord, fleet: &FleetState, vitals: Vitals) -> HostView {
-    let (host, FleetState { branches, freezes, follows }) = (&record.host, fleet);
+    let (host, FleetState { branches, freezes, follows, publications }) = (&record.host, fleet);
     let report = &host.facts.report;
     let branch = report.branch.as_ref().or(branches.main());
     let target = branches.target(branch);
@@ -45,6 +45,9 @@ pub fn host(record: &HostRecord, fleet: &FleetState, vitals: Vitals) -> HostView
         vitals,
         last_seen: record.offline_since,
         command: host.active().map(command_summary).or_else(|| record.last.clone()),
+        source: report.source,
+        attribute: report.attribute.clone(),
+        published: branches.tip(branch).and_then(|tip| published(publications, report, &tip.id)),
     }
 }
 

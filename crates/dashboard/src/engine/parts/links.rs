@@ -107,7 +107,7 @@ impl Links {
         std::mem::take(&mut self.deaf)
     }
 
-    fn send(&self, name: &HostName, body: ToAgent, batch: &mut Batch) {
+    pub fn send(&self, name: &HostName, body: ToAgent, batch: &mut Batch) {
         if let Some(link) = self.open.get(name) {
             batch.send(Message { host: name.clone(), outbox: link.outbox.clone(), body });
         }

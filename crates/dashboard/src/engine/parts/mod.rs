@@ -4,6 +4,7 @@ pub mod alerts;
 pub mod enrolment;
 pub mod hosts;
 pub mod links;
+pub mod manifests;
 pub mod refusals;
 pub mod rollouts;
 pub mod schedule;

@@ -11,6 +11,7 @@ use nixfleet_core::{
         names::{CommitId, FreezeId, HostName, RolloutId, Tag},
         time::Moment,
     },
+    publication::index::Publications,
     rollout::{
         self, Claim, Effect, FollowView, Outcome, Preview, Refusal, RolloutAction, RolloutState,
         Start,
@@ -47,10 +48,17 @@ impl Rollouts {
     }
 
     /// Replaces what memory has with what is stored.
-    pub fn load(&mut self, hosts: &Hosts, branches: &Branches, batch: &mut Batch) -> Result<()> {
+    pub fn load(
+        &mut self,
+        hosts: &Hosts,
+        branches: &Branches,
+        publications: &Publications,
+        batch: &mut Batch,
+    ) -> Result<()> {
         let (store, now) = (batch.store(), batch.now());
         self.live = self.live.emptied(self.config.policy(), now);
         self.live.branches_changed(branches.clone());
+        self.live.publications_changed(publications.clone());
         self.is_stored_wary = store.is_following_wary()?;
         if self.is_stored_wary {
             self.live.stay_wary();
@@ -162,6 +170,14 @@ impl Rollouts {
 
     pub fn branches_changed(&mut self, branches: &Branches) {
         self.live.branches_changed(branches.clone());
+    }
+
+    pub fn publications_changed(&mut self, publications: &Publications) {
+        self.live.publications_changed(publications.clone());
+    }
+
+    pub fn commits(&self) -> impl Iterator<Item = &CommitId> {
+        self.live.commits()
     }
 
     pub fn pause_all(&mut self, hosts: &Hosts, now: Moment) {

@@ -14,6 +14,7 @@ use nixfleet_core::{
         branches::{Branches, Target},
         names::{Branch, CommitId, HostName},
     },
+    publication::index::Publications,
 };
 use nixfleet_protocol::api::BranchView;
 
@@ -93,6 +94,13 @@ impl FleetTarget {
         Ok(true)
     }
 
+    /// With no repository, a branch's target is its newest published commit.
+    pub fn learn_from(&mut self, publications: &Publications) {
+        if self.branches.main().is_none() {
+            self.branches = publications.branches();
+        }
+    }
+
     /// Watches a branch that no host need be configured with, until too many others have been
     /// asked for since. Those that turned out not to exist give way first.
     pub fn watch(&mut self, branch: Branch) {
@@ -107,7 +115,7 @@ impl FleetTarget {
 
     /// `None` is the main branch, and also serves for a host that has been removed.
     pub fn host_uses(&mut self, host: &HostName, branch: Option<&Branch>, batch: &mut Batch) {
-        let branch = branch.filter(|&it| self.branches.main().is_some_and(|main| main != it));
+        let branch = branch.filter(|&it| self.branches.main() != Some(it));
         if self.hosts.get(host) == branch {
             return;
         }
@@ -145,7 +153,9 @@ impl FleetTarget {
 
     /// The main branch, and then those that hosts are configured with.
     pub fn views(&self) -> Vec<BranchView> {
-        let in_use = self.branches.main().into_iter().chain(self.watched_for_hosts());
+        let main = self.branches.main();
+        let is_known = |it: &&Branch| main.is_some() || self.branches.tip(Some(*it)).is_some();
+        let in_use = main.into_iter().chain(self.watched_for_hosts()).filter(is_known);
         in_use.map(|branch| views::branch(&self.branches, branch)).collect()
     }
 

@@ -99,7 +99,7 @@ impl Asked {
     }
 }
 
-/// Without a repository, the host takes the tip that it finds.
+/// With no repository and nothing published, the host takes the tip that it finds.
 fn commit_to_try(
     branch: &Branch,
     named: Option<CommitId>,
@@ -113,7 +113,7 @@ fn commit_to_try(
         .filter(|it| it.report.may_try(branch))
         .peekable();
     if branches.main().is_none() || hosts.peek().is_none() {
-        return Ok(named);
+        return Ok(named.or_else(|| branches.tip(Some(branch)).map(|it| it.id.clone())));
     } else if branches.is_gone(branch) {
         return Err(Problem::not_found(format!(
             "the repository has no branch {branch}; push it first"

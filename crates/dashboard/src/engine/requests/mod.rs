@@ -6,6 +6,7 @@ pub mod commands;
 pub mod freezes;
 pub mod hosts;
 pub mod notifications;
+pub mod publications;
 pub mod rollouts;
 pub mod sessions;
 pub mod target;

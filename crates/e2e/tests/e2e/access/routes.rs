@@ -33,6 +33,9 @@ const RULES: &str = "
     viewer   GET /api/v1/freezes            viewer   GET /api/v1/follows
     operator POST /api/v1/freezes           operator DELETE /api/v1/freezes/{id}
     operator POST /api/v1/follows/{tag}/approve
+    viewer   GET /api/v1/manifests          viewer   GET /api/v1/manifests/{commit}
+    viewer   GET /api/v1/commits/{commit}/plan
+    operator POST /api/v1/manifests         operator POST /api/v1/closures
     admin    DELETE /api/v1/hosts/{name}    admin    POST /api/v1/hosts/{name}/revoke
     admin    POST /api/v1/hosts/{name}/re-enrol
     admin    POST /api/v1/hosts/{name}/token

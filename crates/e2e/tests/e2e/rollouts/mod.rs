@@ -8,6 +8,7 @@ mod groups;
 mod halts;
 mod notifications;
 mod promotion;
+mod publications;
 mod second_thoughts;
 mod simulated;
 mod soak;

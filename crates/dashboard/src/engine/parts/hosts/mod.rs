@@ -18,8 +18,10 @@ use nixfleet_core::{
     host::{facts::HostFacts, freeze::Freeze, status::Target},
     model::{
         names::{CommandId, FreezeId, HostName},
+        store_path::StorePath,
         time::Moment,
     },
+    publication::index::Publications,
     rollout::{self, Claim, HostState},
 };
 
@@ -94,6 +96,10 @@ impl Hosts {
         self.names_by_record(|record| keep(&record.host))
     }
 
+    pub fn running_systems(&self) -> impl Iterator<Item = &StorePath> {
+        self.all().filter_map(|host| host.facts.report.whole_system())
+    }
+
     /// The host whose rollback brought this freeze.
     pub fn frozen_after_rollback(&self, id: &FreezeId) -> Option<(HostName, Freeze)> {
         let frozen = |host: &Host| Some((host.name.clone(), host.rollback_freeze()?));
@@ -134,9 +140,12 @@ impl Hosts {
         order: Order,
         target: &Target,
         freeze: Option<&Freeze>,
+        publications: &Publications,
         batch: &mut Batch,
     ) -> Result<Consequences> {
-        self.change(name, batch, |host, now| Ok(host.request(order, target, freeze, now)))
+        self.change(name, batch, |host, now| {
+            Ok(host.request(order, target, freeze, publications, now))
+        })
     }
 
     pub fn act(
