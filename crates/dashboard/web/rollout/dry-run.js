@@ -3,7 +3,6 @@
 /** @import { ApiError } from "../api/client.js" */
 /** @import { Preview, RolloutOrder } from "../api/types.js" */
 import { apiError, send } from "../api/client.js";
-import { live } from "../api/live.js";
 import { Resource } from "../api/resource.js";
 import { h } from "../lib/dom.js";
 import { counted, listed } from "../lib/format.js";
@@ -11,8 +10,7 @@ import { memo } from "../lib/redraw.js";
 import { checkbox } from "../ui/form.js";
 import { icon, toneIcon } from "../ui/icon.js";
 import { commit, nothing, pending, prose } from "../ui/parts.js";
-import { awaitedLook, waveName } from "../ui/words.js";
-import { gatesOf } from "./following.js";
+import { waveName } from "../ui/words.js";
 
 /** A half-typed name is not worth a refusal. */
 const TYPING_MS = 250;
@@ -100,12 +98,7 @@ function outcome(preview) {
   const grave = warnings.filter((it) => it.is_grave);
   return [
     h("p", commit(id), " ", h("strong", subject)),
-    h(
-      "ul.concerns",
-      { "aria-label": "Warnings", "aria-live": "polite" },
-      warnings.map(concern),
-      bypassed(preview).map(concern),
-    ),
+    h("ul.concerns", { "aria-label": "Warnings", "aria-live": "polite" }, warnings.map(concern)),
     // Its key takes the tick away when there is something else to agree to.
     grave.length > 0 &&
       h(
@@ -130,22 +123,7 @@ function outcome(preview) {
   ];
 }
 
-/** A warning for each followed tag that is holding this commit back. @param {Preview} preview */
-function bypassed({ commit: id, waves }) {
-  const { fleet } = live;
-  const hosts = waves.flatMap((wave) => wave.hosts.flatMap((name) => live.hosts.get(name) ?? []));
-  const gates = new Set(fleet ? hosts.flatMap((host) => gatesOf(fleet, host)) : []);
-  return [...gates]
-    .filter((it) => it.commit === id)
-    .map(({ tag, waiting_for: wait }) => ({
-      code: `follow ${tag}`,
-      is_grave: false,
-      message: `it does not wait for ${awaitedLook(wait ?? "").label}, as the tag ${tag} does`,
-      hosts: [],
-    }));
-}
-
-/** @param {Omit<Preview["warnings"][number], "code"> & { code: string }} warning */
+/** @param {Preview["warnings"][number]} warning */
 function concern({ code, is_grave: isGrave, message, hosts }) {
   const text = message.charAt(0).toUpperCase() + message.slice(1);
   const tone = isGrave ? "bad" : code === "unchanged" ? "neutral" : "warning";
