@@ -11,7 +11,8 @@ fn the_first_seeds_have_no_miss_and_reach_every_ending() {
     }
     assert!(Platform::ALL.iter().all(|it| tally.switches[it] > 500), "{tally}");
     assert!(Fault::ALL.iter().all(|it| tally.faults[it] > 100), "{tally}");
-    assert!(tally.checked.len() == 5 && tally.checked.values().all(|&it| it > 100), "{tally}");
+    assert!(tally.checked.len() == 6 && tally.checked.values().all(|&it| it > 100), "{tally}");
+    assert!(tally.downloads > 5, "{tally}");
     use State::{Failed, Ignored, Killed, Partial, RolledBack, Success};
     let endings = [Success, Partial, Failed, RolledBack, Killed, Ignored];
     assert!(endings.iter().all(|it| tally.verdicts[it] > 20), "{tally}");

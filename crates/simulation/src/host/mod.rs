@@ -32,6 +32,7 @@ use nixfleet_core::{
         release::Release,
         time::Moment,
     },
+    publication::manifest::SourceKind,
     switch::guard::Guard,
 };
 use nixfleet_protocol::agent::FromAgent;
@@ -53,6 +54,8 @@ pub struct Settings {
     pub platform: Platform,
     pub tags: Vec<Tag>,
     pub branch: Branch,
+    /// With manifests, its name is its attribute.
+    pub source: SourceKind,
     /// Patterns for the branches that it takes `try` for.
     pub try_branches: Vec<String>,
     pub identity: AgentIdentity,
@@ -80,6 +83,7 @@ impl Settings {
             platform,
             tags: Vec::new(),
             branch: valid("main"),
+            source: SourceKind::Git,
             try_branches: Vec::new(),
             identity,
             guard: Guard::DEFAULT,
@@ -89,6 +93,10 @@ impl Settings {
             always_fails: false,
             recipes,
         }
+    }
+
+    pub fn takes_manifests(&self) -> bool {
+        self.source == SourceKind::Manifest
     }
 
     pub fn release_of(&self, commit: &CommitId) -> (System, Release) {
@@ -267,6 +275,8 @@ impl Host {
             health: Some(self.health()),
             branch: Some(self.settings.branch.clone()),
             try_branches: self.settings.try_branches.clone(),
+            source: self.settings.source,
+            attribute: self.settings.takes_manifests().then(|| valid(self.settings.name.as_str())),
             ..self.os.report()
         }
     }

@@ -21,6 +21,10 @@ use nixfleet_core::{
         names::{CommandId, CommitId, FreezeId, HostName, RolloutId, Tag},
         time::Moment,
     },
+    publication::{
+        index::{ManifestId, Publications},
+        manifest::Manifest,
+    },
     rollout::{
         Effect, FollowRecord, FollowView, Header, Member, MemberState, OnFailure, Outcome, Outlook,
         Plan, Policy, RolloutAction, Rollouts, Start,
@@ -58,6 +62,7 @@ pub struct Dashboard {
     pub output: Output,
     policy: Policy,
     branches: Branches,
+    publications: Publications,
     hosts: BTreeMap<HostName, Host>,
     rollouts: Rollouts,
     stored_rollouts: BTreeMap<RolloutId, Stored>,
@@ -72,6 +77,7 @@ impl Dashboard {
             rollouts: Rollouts::new(policy.clone(), now),
             policy,
             branches: Branches::default(),
+            publications: Publications::default(),
             hosts: BTreeMap::new(),
             stored_rollouts: BTreeMap::new(),
             stored_follows: BTreeMap::new(),
@@ -166,6 +172,7 @@ impl Dashboard {
         }
         let freezes: Vec<_> = self.freezes().cloned().collect();
         self.rollouts = Rollouts::new(self.policy.clone(), now);
+        self.rollouts.publications_changed(self.publications.clone());
         freezes.into_iter().for_each(|it| self.rollouts.freeze(it));
         self.stored_follows
             .iter()
@@ -190,6 +197,13 @@ impl Dashboard {
     pub fn see(&mut self, branches: Branches, now: Moment) {
         self.branches = branches.clone();
         self.rollouts.branches_changed(branches);
+        self.drive_rollouts(now);
+    }
+
+    pub fn publish(&mut self, manifest: Manifest, now: Moment) {
+        self.ids += 1;
+        self.publications.add(ManifestId(self.ids.into()), manifest, "publisher", now);
+        self.rollouts.publications_changed(self.publications.clone());
         self.drive_rollouts(now);
     }
 
@@ -305,6 +319,7 @@ impl Dashboard {
         now: Moment,
     ) {
         let (id, target, freeze) = (self.new_id(), self.target(), self.freeze_of(name).cloned());
+        let publications = self.publications.clone();
         let is_watched = request.command.activates() && !self.policy.follows.is_empty();
         let hosts = is_watched.then(|| self.hosts.clone());
         let order = Order {
@@ -314,7 +329,9 @@ impl Dashboard {
             origin: origin.clone(),
             timeouts: TIMEOUTS,
         };
-        self.change(name, now, |host| host.request(order, &target, freeze.as_ref(), now));
+        self.change(name, now, |host| {
+            host.request(order, &target, freeze.as_ref(), &publications, now)
+        });
         let ended = self
             .output
             .ended

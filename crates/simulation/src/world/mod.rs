@@ -2,13 +2,15 @@
 //!
 //! A seed is a series of rounds. In each, people ask for things, up to three faults strike each host,
 //! and time runs until all is quiet again. An odd seed has four hosts and one `operator`. An even one
-//! has a production fleet that follows its branch, and a `team`.
+//! has a production fleet that follows its branch, and a `team`. In every other one of those, some
+//! hosts take their systems from a `publisher`.
 
 mod checks;
 mod dashboard;
 mod faults;
 mod network;
 mod operator;
+mod publisher;
 mod record;
 mod repository;
 mod tally;
@@ -32,6 +34,7 @@ use nixfleet_core::{
         store_path::StorePath,
         time::Moment,
     },
+    publication::manifest::SourceKind,
     rollout::{Header, Policy},
     switch::guard::Guard,
 };
@@ -45,6 +48,7 @@ use checks::Audit;
 use dashboard::Dashboard;
 use faults::{Happening, Planned};
 use network::{Arrival, Wire};
+use publisher::Publisher;
 use record::Record;
 use repository::Repository;
 
@@ -86,6 +90,8 @@ struct World {
     now: Moment,
     is_traced: bool,
     is_production: bool,
+    has_manifests: bool,
+    publisher: Publisher,
     repository: Rc<RefCell<Repository>>,
     record: Record,
     systems: u64,
@@ -147,6 +153,8 @@ impl World {
             now,
             is_traced,
             is_production: seed.is_multiple_of(2),
+            has_manifests: seed.is_multiple_of(4),
+            publisher: Publisher::default(),
             repository: Rc::default(),
             record: Record::default(),
             systems: 0,
@@ -163,6 +171,7 @@ impl World {
         let first = world.push(true);
         world.sites =
             tags.iter().enumerate().map(|(at, tags)| world.new_site(at, tags, &first)).collect();
+        world.start_publishing();
         world
     }
 
@@ -179,7 +188,9 @@ impl World {
             ..Guard::DEFAULT
         };
         let awaits_go_ahead = self.chance(75);
+        let takes_manifests = self.has_manifests && self.chance(70);
         let settings = Settings {
+            source: if takes_manifests { SourceKind::Manifest } else { SourceKind::Git },
             guard,
             awaits_go_ahead,
             tags: tags.iter().map(|it| valid(it)).collect(),
@@ -280,6 +291,7 @@ impl World {
         let is_at_rest = |site: &Site| self.is_idle(site) && self.deadline_of(site).is_none();
         self.outage.is_none()
             && self.sites.iter().all(is_at_rest)
+            && self.publisher.deadline().is_none()
             && !self.dashboard.has_live_rollout()
     }
 
@@ -316,7 +328,9 @@ impl World {
 
     fn run_until(&mut self, end: Moment) -> Result<(), String> {
         loop {
-            let dashboard = self.outage.map(|(_, back)| back).or_else(|| self.dashboard.deadline());
+            let due =
+                || self.dashboard.deadline().into_iter().chain(self.publisher.deadline()).min();
+            let dashboard = self.outage.map(|(_, back)| back).or_else(due);
             let sites = self
                 .sites
                 .iter()
@@ -328,7 +342,10 @@ impl World {
             match (next, self.outage) {
                 (None, _) => return Ok(()),
                 (Some((_, Some(at))), _) => self.serve(at)?,
-                (Some((_, None)), None) => self.dashboard.tick(self.now),
+                (Some((_, None)), None) => {
+                    self.end_publishing();
+                    self.dashboard.tick(self.now);
+                }
                 (Some((_, None)), Some((since, _))) => {
                     self.outage = None;
                     self.dashboard.restart(self.now.since(since), self.now);
@@ -437,6 +454,7 @@ impl World {
             )?;
         }
         for (name, message) in output.messages {
+            self.check_published(&name, &message).map_err(|what| format!("{name}: {what}"))?;
             let active = self.dashboard.host(&name).and_then(|it| it.active());
             if let (ToAgent::GoAhead { .. }, Some(host)) = (&message, self.dashboard.host(&name)) {
                 self.check_go_ahead(host).map_err(|what| format!("{name}: {what}"))?;

@@ -36,6 +36,7 @@ impl World {
     pub(super) fn show_repository(&mut self) {
         let branches = self.repository.borrow().branches();
         self.dashboard.see(branches, self.now);
+        self.start_publishing();
     }
 
     pub(super) fn push(&mut self, is_sound: bool) -> CommitId {

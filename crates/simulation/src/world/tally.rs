@@ -16,6 +16,8 @@ pub struct Tally {
     pub rescues: BTreeMap<&'static str, u64>,
     /// How often each of the checks on automation had something to check.
     pub checked: BTreeMap<&'static str, u64>,
+    /// Systems that were fetched ahead of their wave.
+    pub downloads: u64,
     /// Of all that the dashboard has logged, and when.
     pub digest: u64,
 }
@@ -38,6 +40,7 @@ impl Tally {
         merge(&mut self.faults, other.faults);
         merge(&mut self.rescues, other.rescues);
         merge(&mut self.checked, other.checked);
+        self.downloads += other.downloads;
         self.digest = self.digest.wrapping_add(other.digest);
     }
 }
@@ -49,6 +52,7 @@ impl fmt::Display for Tally {
         writeln!(f, "faults: {:?}", self.faults)?;
         writeln!(f, "rescues: {:?}", self.rescues)?;
         writeln!(f, "checked: {:?}", self.checked)?;
+        writeln!(f, "downloads ahead: {}", self.downloads)?;
         write!(f, "digest: {:016x}", self.digest)
     }
 }

@@ -92,7 +92,7 @@ impl World {
             43..55 => self.roll_out_to_some(),
             55..63 => self.freeze_some(&name),
             63..68 => self.thaw_one(),
-            68..76 => self.try_a_branch(&name),
+            68..76 => self.try_a_branch(at, &name),
             76..79 => self.drop_the_trial_branch(),
             79..87 => {
                 self.trace(|| format!("{name} falls sick"));
@@ -192,11 +192,14 @@ impl World {
         self.dashboard.thaw(&id, self.now);
     }
 
-    fn try_a_branch(&mut self, name: &HostName) {
+    fn try_a_branch(&mut self, at: usize, name: &HostName) {
         let is_sound = self.chance(70);
         let (commit, recipe) = self.new_commit(is_sound);
         self.repository.borrow_mut().push_for_trial(commit.clone(), recipe, self.now);
         self.show_repository();
+        if self.sites[at].host.settings.takes_manifests() && self.chance(80) {
+            self.publish(at, trial_branch(), commit.clone());
+        }
         let lasts = self.chance(60).then(|| Duration::from_secs(self.rng.u64(1..200)));
         let request = Request { commit: Some(commit), ..Request::new(CommandKind::Try) };
         self.dashboard.order(
