@@ -1,6 +1,7 @@
 //! The dashboard's settings. Loading them reads no secret and touches no state.
 
 mod follow;
+mod forge;
 mod group;
 mod timeouts;
 
@@ -11,6 +12,7 @@ use std::{
 };
 
 pub use follow::FollowConfig;
+pub use forge::{ForgeConfig, ForgeKind};
 use group::GroupConfig;
 use ipnet::IpNet;
 use nixfleet_core::{
@@ -43,6 +45,7 @@ pub struct Config {
     pub offline_after: Span,
     pub tls: Option<TlsConfig>,
     pub repo: Option<RepoConfig>,
+    pub forge: Option<ForgeConfig>,
     pub timeouts: TimeoutTable,
     pub retention: Retention,
     pub follow: Vec<FollowConfig>,
@@ -63,6 +66,7 @@ impl Default for Config {
             offline_after: Span(Duration::from_secs(60 * 60)),
             tls: None,
             repo: None,
+            forge: None,
             timeouts: TimeoutTable::default(),
             retention: Retention::default(),
             follow: Vec::new(),
@@ -195,11 +199,20 @@ impl Config {
                 "follow",
                 "needs a branch to follow; add a [repo] table",
             ),
+            (
+                self.forge.is_some() && follows.is_empty(),
+                "forge",
+                "writes a status for each followed tag, and there is none; add a [[follow]] table",
+            ),
         ];
         let found = simple.into_iter().find(|&(flawed, ..)| flawed);
         found
             .map(|(_, key, problem)| (key.to_owned(), problem.to_owned()))
             .or_else(|| self.timeouts.flaw())
+            .or_else(|| {
+                let (key, problem) = self.forge.as_ref()?.flaw()?;
+                Some((key.to_owned(), problem.to_owned()))
+            })
             .or_else(|| {
                 let (key, problem) = follow::flaw(&follows).or_else(|| group::flaw(&groups))?;
                 Some((key.to_owned(), problem))
