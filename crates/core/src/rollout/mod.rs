@@ -13,6 +13,7 @@ mod canaries;
 mod collection;
 mod context;
 mod downloads;
+mod deployment;
 mod effect;
 mod fleet;
 mod follow;
@@ -37,6 +38,7 @@ mod window;
 mod wording;
 
 pub use collection::{Changes, Policy, RECONNECT_GRACE, Rollouts};
+pub use deployment::{Deployment, DeploymentState, TagState};
 pub use effect::Effect;
 pub use fleet::{Fleet, HostState};
 pub use follow::{Follow, FollowView};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-pub use nixfleet_core::rollout::Preview;
+pub use nixfleet_core::rollout::{Deployment, DeploymentState, Preview};
 use nixfleet_core::{
     command::state::Tone,
     host::waiting::{Wait, Waiting},

@@ -1,4 +1,5 @@
 mod actions;
+mod deployment;
 mod follow;
 mod freezes;
 mod groups;
