@@ -147,6 +147,19 @@ export interface components {
                 }
             ][];
         };
+        Deployment: {
+            branch?: null | components["schemas"]["Branch"];
+            commit: components["schemas"]["CommitId"];
+            hosts: number;
+            message: string;
+            newer?: null | components["schemas"]["CommitId"];
+            rollout?: null | components["schemas"]["RolloutId"];
+            running: number;
+            state: components["schemas"]["DeploymentState"];
+            tag: components["schemas"]["Tag"];
+            waiting_for?: null | components["schemas"]["Wait"];
+        };
+        DeploymentState: "waiting" | "rolling_out" | "held" | "offline" | "deployed" | "failed" | "superseded" | "unknown";
         ExpectedAgent: {
             source_commit: string;
             store_path: null | components["schemas"]["StorePath"];

@@ -32,6 +32,7 @@ pub struct Metrics {
     batches: Histogram,
     storage_errors: Counter,
     storage_ok: Gauge,
+    forge_ok: Gauge,
 }
 
 pub struct Ended {
@@ -76,8 +77,9 @@ impl Census {
 
 impl Metrics {
     pub fn new() -> Self {
-        let storage_ok = Gauge::default();
+        let (storage_ok, forge_ok) = (Gauge::default(), Gauge::default());
         storage_ok.set(1);
+        forge_ok.set(1);
         Self {
             commands: Family::default(),
             durations: Family::new_with_constructor(|| {
@@ -86,6 +88,7 @@ impl Metrics {
             batches: Histogram::new(exponential_buckets(0.000_25, 4.0, 8)),
             storage_errors: Counter::default(),
             storage_ok,
+            forge_ok,
         }
     }
 
@@ -108,6 +111,10 @@ impl Metrics {
 
     pub fn storage_recovered(&self) {
         self.storage_ok.set(1);
+    }
+
+    pub fn set_forge_ok(&self, is_ok: bool) {
+        self.forge_ok.set(is_ok.into());
     }
 
     pub fn render(&self, census: &Census) -> String {
@@ -137,6 +144,7 @@ impl Metrics {
                 census.repository_ok.into(),
             ),
             ("storage_ok", "0 if the last write to the database failed", self.storage_ok.get()),
+            ("forge_ok", "0 while a commit status cannot be written", self.forge_ok.get()),
         ] {
             registry.register(name, help, ConstGauge::new(value));
         }

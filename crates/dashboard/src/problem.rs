@@ -11,7 +11,10 @@ use axum::{
 };
 use nixfleet_core::{
     command::lifecycle::ActionRefused,
-    model::names::{CommandId, CommitPrefix, HostName, RolloutId, Tag},
+    model::{
+        names::{CommandId, CommitId, CommitPrefix, HostName, RolloutId, Tag},
+        selection::some_of,
+    },
     rollout::Refusal,
     text,
 };
@@ -88,6 +91,13 @@ impl Problem {
     pub fn no_such_commit(prefix: &CommitPrefix) -> Self {
         Self::not_found(format!(
             "no commit that the dashboard knows begins with {prefix}; push it, or give its whole id"
+        ))
+    }
+
+    pub fn several_commits(prefix: &CommitPrefix, several: &[&CommitId]) -> Self {
+        Self::bad_request(format!(
+            "several commits begin with {prefix} ({}); give more of its digits",
+            some_of(several)
         ))
     }
 

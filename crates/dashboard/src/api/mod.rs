@@ -4,6 +4,7 @@ mod account;
 mod app;
 mod commands;
 mod commits;
+mod deployments;
 mod edge;
 mod extract;
 mod follows;
@@ -72,6 +73,7 @@ pub fn router(app: &App) -> Router {
         .routes(routes!(output::lines))
         .routes(routes!(freezes::list_freezes))
         .routes(routes!(follows::list_follows))
+        .routes(routes!(deployments::show_deployment))
         .routes(routes!(rollouts::list_rollouts))
         .routes(routes!(rollouts::show_rollout));
     let operator = OpenApiRouter::new()

@@ -2,7 +2,6 @@
 
 use std::{fmt, path::PathBuf};
 
-use nixfleet_core::model::names::Tag;
 use reqwest::Url;
 use serde::Deserialize;
 
@@ -16,9 +15,9 @@ pub struct ForgeConfig {
     pub token_file: PathBuf,
     /// Trusted in place of the system's roots.
     pub ca_file: Option<PathBuf>,
-    /// Sets apart the statuses of two dashboards that share a repository.
+    /// What each status's name begins with. It sets apart two dashboards of one repository.
     #[serde(default = "product_name")]
-    context: String,
+    pub context: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -48,11 +47,6 @@ impl ForgeConfig {
             (None, ForgeKind::GitLab) => "https://gitlab.com/api/v4".parse().ok(),
             (None, ForgeKind::Gitea | ForgeKind::Forgejo) => None,
         }
-    }
-
-    /// The name of a tag's status on the forge.
-    pub fn context(&self, tag: &Tag) -> String {
-        format!("{}/{tag}", self.context)
     }
 
     /// The first key that cannot work, with the reason.

@@ -1,6 +1,9 @@
 //! The engine's parts side by side, and what a change in one means for the others.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use nixfleet_core::{
     command::{
@@ -12,10 +15,11 @@ use nixfleet_core::{
         branches::Target,
         names::{Branch, CommandId, CommitId, CommitPrefix, HostName},
         selection::some_of,
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, Tag},
         time::Moment,
     },
 };
-use nixfleet_protocol::api::FleetView;
+use nixfleet_protocol::api::{FleetView, FollowView};
 use nixfleet_support::secret;
 
 use super::{
@@ -52,6 +56,8 @@ pub struct Fleet {
     pub rollouts: Rollouts,
     pub alerts: Alerts,
     pub schedule: Schedule,
+    /// Why a tag's commit statuses cannot be written. Their writer says so again after a restart.
+    pub status_warnings: BTreeMap<Tag, String>,
 }
 
 impl Fleet {
@@ -66,6 +72,7 @@ impl Fleet {
             rollouts: Rollouts::new(Arc::clone(&config), now),
             alerts: Alerts::new(Arc::clone(&config)),
             schedule: Schedule::new(&config.retention, now),
+            status_warnings: BTreeMap::new(),
             config,
         }
     }
@@ -84,12 +91,22 @@ impl Fleet {
             conflicts: self.enrolment.conflicts(),
             refused_agents: self.refusals.all(),
             freezes: self.rollouts.freezes().all().rev().cloned().collect(),
-            follows: self.rollouts.follows().to_vec(),
+            follows: self.follows(),
             ..views::fleet(self.config.repo.as_ref(), self.target.views())
         }
     }
 
     /// The whole id of a commit that the repository has, that is published, or that some host knows.
+    /// With the warnings that are not the rollouts' own.
+    fn follows(&self) -> Vec<FollowView> {
+        let mut follows = self.rollouts.follows().to_vec();
+        for follow in &mut follows {
+            follow.warnings.extend(self.status_warnings.get(&follow.tag).cloned());
+        }
+        follows
+    }
+
+    /// The whole id of a commit that the repository has, or that some host knows.
     pub fn resolve(&self, prefix: &CommitPrefix) -> problem::Result<CommitId> {
         if let Ok(whole) = prefix.as_str().parse() {
             return Ok(whole);
@@ -108,10 +125,7 @@ impl Fleet {
         match Vec::from_iter(found)[..] {
             [commit] => Ok(commit.clone()),
             [] => Err(Problem::no_such_commit(prefix)),
-            ref several => Err(Problem::bad_request(format!(
-                "several commits begin with {prefix} ({}); give more of its digits",
-                some_of(several)
-            ))),
+            ref several => Err(Problem::several_commits(prefix, several)),
         }
     }
 

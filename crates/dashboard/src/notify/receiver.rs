@@ -1,19 +1,12 @@
 //! One receiver: the request that it is sent, and what its answer means.
 
-use std::{error::Error as _, time::Duration};
+use std::time::Duration;
 
-use jiff::fmt::rfc2822::DateTimeParser;
-use nixfleet_core::model::time::Moment;
 use nixfleet_support::{
     clock,
     secret::{Secret, SecretError},
-    tls,
 };
-use reqwest::{
-    Client, RequestBuilder, Response, Url,
-    header::{CONTENT_TYPE, RETRY_AFTER},
-    redirect,
-};
+use reqwest::{Client, RequestBuilder, Url, header::CONTENT_TYPE};
 use serde_json::json;
 
 use super::{
@@ -21,9 +14,7 @@ use super::{
     event::Undelivered,
     note::Note,
 };
-
-const TIMEOUT: Duration = Duration::from_secs(10);
-const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(24);
+use crate::outbound::{self, retry_after, root_cause};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -68,18 +59,7 @@ impl Receiver {
         let secret_url = read("notify.url_file", &config.url_file)?;
         let url = secret_url.as_ref().map(Secret::expose).or(config.url.as_deref());
         let url = config.parse_url(url.unwrap_or_default()).map_err(|it| invalid(it.to_owned()))?;
-        let tls = tls::client_config(config.ca_file.as_deref());
-        let client = Client::builder()
-            .tls_backend_preconfigured(tls.map_err(|error| invalid(error.to_string()))?)
-            .user_agent(concat!("nixfleet/", env!("CARGO_PKG_VERSION")))
-            // A redirect would carry the message to a place that nobody configured.
-            .redirect(redirect::Policy::none())
-            // Notifications are rare, and a connection that went stale meanwhile would lose one.
-            .pool_max_idle_per_host(0)
-            .connect_timeout(TIMEOUT / 2)
-            .timeout(TIMEOUT)
-            .build()
-            .map_err(|error| invalid(root_cause(error)))?;
+        let client = outbound::client(config.ca_file.as_deref()).map_err(invalid)?;
         let token = read("notify.token_file", &config.token_file)?;
         Ok(Self { number, kind: config.kind, url, token, client })
     }
@@ -98,7 +78,9 @@ impl Receiver {
         })?;
         let blame = match response.status().as_u16() {
             200..300 => return Ok(()),
-            408 | 429 | 502..=504 => Blame::Receiver { retry_after: retry_after(&response) },
+            408 | 429 | 502..=504 => {
+                Blame::Receiver { retry_after: retry_after(response.headers()) }
+            }
             400 | 413 | 415 | 422 => Blame::Notification,
             _ => Blame::Either,
         };
@@ -124,17 +106,6 @@ impl Receiver {
     }
 }
 
-/// The header holds seconds or a date.
-fn retry_after(response: &Response) -> Duration {
-    let text = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()).unwrap_or("");
-    let until_date = || {
-        let date = DateTimeParser::new().parse_timestamp(text).ok()?;
-        Some(Moment::from_millis(date.as_millisecond()).since(clock::now()))
-    };
-    let asked = text.parse().ok().map(Duration::from_secs).or_else(until_date);
-    asked.unwrap_or_default().min(LONGEST_RETRY_AFTER)
-}
-
 /// ntfy takes its options as headers or in the query, and only the query can hold any text.
 fn ntfy(request: RequestBuilder, it: &Note) -> RequestBuilder {
     request
@@ -152,11 +123,4 @@ fn slack(request: RequestBuilder, it: &Note) -> RequestBuilder {
     let lines: Vec<_> = [&it.title, &it.message].into_iter().chain(&it.link).cloned().collect();
     let text = lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
     request.json(&json!({ "text": text, "mrkdwn": false, "unfurl_links": false }))
-}
-
-/// The innermost error says the most, and unlike the outer ones it does not quote the URL.
-fn root_cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let sources = std::iter::successors(error.source(), |&it| it.source());
-    sources.last().map_or_else(|| error.to_string(), ToString::to_string)
 }

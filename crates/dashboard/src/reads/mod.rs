@@ -7,6 +7,7 @@ mod plans;
 mod published;
 mod queries;
 mod subscribers;
+mod tagged;
 mod vitals;
 mod watchers;
 

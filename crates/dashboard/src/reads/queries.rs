@@ -9,6 +9,7 @@ use nixfleet_core::{
         branches::Branches,
         names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId},
         selection::Choice,
+        names::{CommandId, CommitId, HostName, RolloutId, Tag},
     },
     publication::index::Publication,
 };
@@ -26,12 +27,14 @@ use super::{
     plans,
     published::{Committed, Published},
     subscribers::Deltas,
+    tagged::Tagged,
     watchers::Watch,
 };
 use crate::{
     access::Proof,
     blocking,
     digest::Digest,
+    forge::Ledger,
     metrics::Census,
     problem::{Problem, Result},
     state::{FleetState, HostRecord},
@@ -219,6 +222,14 @@ impl Reads {
     pub async fn rollouts(&self, page: PageRequest) -> Result<Page<RolloutSummary>> {
         let Page { items, next } = self.database.read(move |store| store.rollouts(page)).await?;
         Ok(Page { items: items.iter().map(views::rollout_summary).collect(), next })
+    }
+
+    pub async fn tagged(&self, tag: Tag) -> Result<Tagged> {
+        self.stored(move |store, published| Ok(Tagged::read(tag, &published.read(), store)?)).await
+    }
+
+    pub async fn commit_statuses(&self) -> Result<Ledger> {
+        Ok(self.database.read(Store::commit_statuses).await?)
     }
 
     pub async fn log(&self, filter: LogFilter, page: PageRequest) -> Result<Page<LogEntry>> {

@@ -24,6 +24,7 @@ use crate::{
     config::Config,
     digest::Digest,
     engine::{Admission, Engine, Handle, Outlets},
+    forge::{Forge, Writer},
     gateway::Gateway,
     metrics::Metrics,
     notify::Notifier,
@@ -49,6 +50,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
         webhook_file.map(|it| Secret::read("repo.webhook_secret_file", it)).transpose()?;
     let tls = config.tls.as_ref().map(tls::acceptor).transpose()?;
     let notifier = Notifier::new(&config.notify)?;
+    let forge = config.forge.as_ref().map(Forge::new).transpose()?;
     let store = Store::open(&config.data_dir)?;
 
     let listener = listener::bind(config.listen)
@@ -65,6 +67,16 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let engine = Handle::spawn(engine)?;
     let database = Reader::new(&config.data_dir);
     notifier.start(&database, &engine, &published.new_notifications.subscribe());
+    if let Some(forge) = forge {
+        let writer = Writer {
+            forge,
+            config: Arc::clone(&config),
+            reads: Reads::new(Arc::clone(&published), database.clone()),
+            engine: engine.clone(),
+            metrics: metrics.clone(),
+        };
+        tokio::spawn(writer.run());
+    }
     let app = Arc::new(Services {
         repository: config.repo.as_ref().map(|repo| {
             let others = published.branches_to_watch.subscribe();

@@ -89,6 +89,8 @@ pub fn restore(backup: &Path, data_dir: &Path) -> Result<()> {
         // Logins that were ended since the backup must not come back with it.
         copy.db.execute_batch("DELETE FROM sessions; DELETE FROM links;")?;
         copy.forget_notifications()?;
+        // The forge has been told more than the backup knows of.
+        copy.set_commit_statuses(&Default::default())?;
         copy.set_meta("restored", &true)
     })?;
 

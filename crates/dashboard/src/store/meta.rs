@@ -9,6 +9,7 @@ use super::{
     Result, Store,
     columns::{Columns, Json},
 };
+use crate::forge::Ledger;
 
 impl Store {
     /// When the dashboard was last known to run.
@@ -41,6 +42,14 @@ impl Store {
 
     pub fn set_following_wary(&self, is_wary: bool) -> Result<()> {
         self.set_meta("following_is_wary", &is_wary)
+    }
+
+    pub fn commit_statuses(&self) -> Result<Ledger> {
+        self.meta("commit_statuses").map(Option::unwrap_or_default)
+    }
+
+    pub fn set_commit_statuses(&self, ledger: &Ledger) -> Result<()> {
+        self.set_meta("commit_statuses", ledger)
     }
 
     pub(super) fn meta<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {

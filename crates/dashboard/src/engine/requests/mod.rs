@@ -9,5 +9,6 @@ pub mod notifications;
 pub mod publications;
 pub mod rollouts;
 pub mod sessions;
+pub mod statuses;
 pub mod target;
 pub mod tokens;

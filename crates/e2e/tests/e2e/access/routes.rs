@@ -36,6 +36,7 @@ const RULES: &str = "
     viewer   GET /api/v1/manifests          viewer   GET /api/v1/manifests/{commit}
     viewer   GET /api/v1/commits/{commit}/plan
     operator POST /api/v1/manifests         operator POST /api/v1/closures
+    viewer   GET /api/v1/tags/{tag}/commits/{commit}
     admin    DELETE /api/v1/hosts/{name}    admin    POST /api/v1/hosts/{name}/revoke
     admin    POST /api/v1/hosts/{name}/re-enrol
     admin    POST /api/v1/hosts/{name}/token
