@@ -55,6 +55,14 @@ impl Client {
         self.decode(self.send(self.request(Method::GET, path)).await?).await
     }
 
+    pub async fn get_with<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &impl Serialize,
+    ) -> Result<T> {
+        self.decode(self.send(self.request(Method::GET, path).query(query)).await?).await
+    }
+
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         self.decode(self.change(Method::POST, path, body).await?).await
     }

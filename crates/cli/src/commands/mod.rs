@@ -3,6 +3,7 @@
 pub mod access;
 pub mod account;
 pub mod actions;
+pub mod awaiting;
 pub mod follows;
 pub mod freeze;
 pub mod history;
@@ -52,6 +53,8 @@ pub enum Remote {
     Follows,
     /// Let a followed tag take one commit
     Approve(follows::ApproveArgs),
+    /// Wait until every host of a tag runs a commit
+    Await(awaiting::AwaitArgs),
     /// Show a command: its verdict, checks, phases and package diff
     Show {
         /// A command's id, or a host for its latest command
@@ -96,6 +99,7 @@ pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
         Remote::Logs(args) => return inspect::logs(cx, args).await,
         Remote::Act(action) => return actions::run(cx, action).await,
         Remote::Rollout(command) => return rollout::run(cx, command).await,
+        Remote::Await(args) => return awaiting::run(cx, args).await,
 
         Remote::Status => hosts::status(cx).await,
         Remote::Hosts(args) => hosts::list(cx, args).await,

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod awaiting;
 mod decisions;
 mod freezes;
 mod logins;
