@@ -13,5 +13,6 @@ mod second_thoughts;
 mod simulated;
 mod soak;
 mod stages;
+mod statuses;
 mod story;
 mod trials;

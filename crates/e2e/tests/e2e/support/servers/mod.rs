@@ -1,12 +1,15 @@
 //! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge, a cache, a
 //! proxy and a dashboard.
+//! The servers around a fleet, all on loopback: a real sshd and Gitea, and stand-ins for a forge, a cache and a proxy.
 
 mod cache;
 mod dashboard;
 mod forge;
+mod gitea;
 mod http;
 mod proxy;
 mod sshd;
+mod statuses;
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -19,9 +22,11 @@ use rustls::{
 pub use cache::{Cache, Fault};
 pub use dashboard::StandInDashboard;
 pub use forge::Forge;
+pub use gitea::Gitea;
 pub use http::{Head, answering, in_front_of, serve};
 pub use proxy::Proxy;
 pub use sshd::Sshd;
+pub use statuses::StatusApi;
 
 /// Names that resolve nowhere, so that whatever reaches them must have gone through the proxy.
 pub const FLEET_NAME: &str = "fleet.invalid";
