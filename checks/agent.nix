@@ -114,6 +114,40 @@ let
       };
     };
 
+  publicKey = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 ci";
+  takesManifests =
+    evaluate:
+    let
+      config = evaluate [
+        agent
+        named
+        {
+          services.nixfleet-agent = {
+            repoUrl = null;
+            publisherKeys = [ "${publicKey}\n" ];
+            attribute = "hive.web";
+          };
+        }
+      ];
+      inherit (config.services.nixfleet-agent) settings;
+    in
+    {
+      actual = {
+        inherit (settings) repo;
+        signers = lib.hasSuffix "-nixfleet-publishers" settings.manifest.allowed_signers_file;
+        programs = programsOf config;
+        faults = (accepted config).actual;
+      };
+      expected = {
+        repo.attribute = "hive.web";
+        repo.branch = "main";
+        signers = true;
+        programs = [ "nixfleet-agent" ];
+        faults = [ ];
+      };
+    };
+  programsOf = config: map lib.getName config.services.nixfleet-agent.build.packages;
+
   inStore = "would put a secret in the Nix store";
 in
 {
@@ -143,6 +177,14 @@ in
   "NixOS: checks become settings" = checksAreSettings platforms.nixos;
   "nix-darwin: checks become settings" = checksAreSettings platforms.darwin;
   "home-manager: checks become settings" = checksAreSettings platforms.homeOnLinux;
+  "NixOS: a host on manifests has no git" = takesManifests platforms.nixos;
+  "nix-darwin: a host on manifests has no git" = takesManifests platforms.darwin;
+  "home-manager: a host on manifests has no git" = takesManifests platforms.homeOnLinux;
+  "NixOS: any other host has git" = contains (toString (programsOf nixos)) [ "git-minimal" ];
+  "NixOS: a host needs a source" = refuses platforms.nixos { repoUrl = null; } "needs repoUrl";
+  "NixOS: a publisher's key is its text, and not its file" = refuses platforms.nixos {
+    publisherKeys = [ "/etc/publisher.pub" ];
+  } "takes the text of each key's .pub file";
   "NixOS: a check needs one thing to look at" = refuses platforms.nixos {
     checks.web.interval = "5s";
   } "checks.web needs exactly one of";

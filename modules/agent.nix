@@ -12,6 +12,12 @@ let
   services = import ./services.nix;
   settings = import ./settings.nix { inherit lib pkgs; };
   declared = lib.filterAttrs (_: value: value != null);
+
+  usesGit = !cfg.settings ? manifest;
+  publishers = pkgs.writeText "nixfleet-publishers" (
+    lib.concatMapStrings (key: "publisher ${key}\n") cfg.publisherKeys
+  );
+  isPublicKey = key: builtins.match "(ssh|ecdsa|sk)-[^ ]+ AAAA[^ ]*( .*)?" key != null;
 in
 {
   options.services.nixfleet-agent = {
@@ -50,9 +56,30 @@ in
     };
 
     repoUrl = mkOption {
-      type = types.str;
+      type = types.nullOr types.str;
+      default = null;
       example = "git@example.org:me/fleet.git";
-      description = "The git repository with the fleet's flake. The host builds from nowhere else.";
+      description = ''
+        The git repository with the fleet's flake. The host builds from nowhere else. A host with
+        `publisherKeys` does not use it.
+      '';
+    };
+
+    publisherKeys = mkOption {
+      type = types.listOf types.singleLineStr;
+      default = [ ];
+      example = [ "ssh-ed25519 AAAA..." ];
+      description = ''
+        The public SSH keys whose manifests this host accepts. With any, it needs no git and never
+        evaluates: it downloads what `nixfleet publish` has built from its own substituters.
+      '';
+    };
+
+    attribute = mkOption {
+      type = types.nullOr types.nonEmptyStr;
+      default = null;
+      example = "colmenaHive.nodes.web.config.system.build.toplevel";
+      description = "The flake attribute of this host's system, in place of its platform's usual one.";
     };
 
     branch = mkOption {
@@ -148,7 +175,17 @@ in
       ++ lib.mapAttrsToList (name: check: {
         assertion = lib.count (kind: check ? ${kind}) [ "http" "tcp" "unit" "command" ] == 1;
         message = "services.nixfleet-agent.checks.${name} needs exactly one of http, tcp, unit or command.";
-      }) (cfg.settings.checks or { });
+      }) (cfg.settings.checks or { })
+      ++ [
+        {
+          assertion = cfg.settings ? repo.url || cfg.settings ? manifest;
+          message = "services.nixfleet-agent needs repoUrl, to build from git, or publisherKeys, to take what is published.";
+        }
+        {
+          assertion = lib.all isPublicKey cfg.publisherKeys;
+          message = "services.nixfleet-agent.publisherKeys takes the text of each key's .pub file, such as \"ssh-ed25519 AAAA...\".";
+        }
+      ];
 
     services.nixfleet-agent = {
       settings = {
@@ -156,7 +193,11 @@ in
         url = mkDefault cfg.url;
         token_file = mkDefault cfg.tokenFile;
         name = mkDefault cfg.name;
-        repo.url = mkDefault cfg.repoUrl;
+        repo.url = lib.mkIf (cfg.repoUrl != null) (mkDefault cfg.repoUrl);
+        manifest = lib.mkIf (cfg.publisherKeys != [ ]) {
+          allowed_signers_file = mkDefault "${publishers}";
+        };
+        repo.attribute = lib.mkIf (cfg.attribute != null) (mkDefault cfg.attribute);
         repo.branch = mkDefault cfg.branch;
         repo.try_branches = lib.mkIf (cfg.tryBranches != [ ]) cfg.tryBranches;
         checks = lib.mkIf (cfg.checks != { }) (
@@ -187,16 +228,18 @@ in
         expectedAgent = services.expectedAgent cfg.package;
 
         # The agent and what it runs, apart from Nix and ssh, which are the host's own.
+        packages = [
+          cfg.package
+        ]
+        ++ lib.optional usesGit (lib.lowPrio pkgs.gitMinimal)
+        ++ lib.optional (cfg.settings ? signing.gpg_keys_file) (lib.lowPrio pkgs.gnupg)
+        ++ lib.optional (usesGit && cfg.settings ? repo.git_crypt_key_file) (lib.lowPrio pkgs.git-crypt)
+        ++ cfg.extraPackages;
+
         programs = pkgs.buildEnv {
           name = "nixfleet-agent-programs";
           pathsToLink = [ "/bin" ];
-          paths = [
-            cfg.package
-            (lib.lowPrio pkgs.gitMinimal)
-          ]
-          ++ lib.optional (cfg.settings ? signing.gpg_keys_file) (lib.lowPrio pkgs.gnupg)
-          ++ lib.optional (cfg.settings ? repo.git_crypt_key_file) (lib.lowPrio pkgs.git-crypt)
-          ++ cfg.extraPackages;
+          paths = cfg.build.packages;
         };
       };
     };
