@@ -85,6 +85,14 @@ in
       description = "Who is told of failures, health and rollouts.";
     };
 
+    forge = mkOption {
+      type = types.nullOr (
+        types.submodule (lib.modules.importApply ./forge.nix { inherit (settings) secretFileType; })
+      );
+      default = null;
+      description = "The forge on which each followed tag gives commits a status.";
+    };
+
     settings = mkOption {
       type = types.submodule {
         freeformType = settings.type;
@@ -134,6 +142,7 @@ in
         url = mkDefault cfg.repoUrl;
         branch = mkDefault cfg.branch;
       };
+      forge = mkIf (cfg.forge != null) (lib.mapAttrs (_: mkDefault) (asTable cfg.forge));
       follow = tables (byTag cfg.follow);
       group = tables (byTag cfg.groups);
       notify = tables cfg.notify;
