@@ -58,6 +58,16 @@ let
     max_failures = 1;
     on_failure = "halt";
   };
+  forge = {
+    kind = "gitea";
+    repository = "me/fleet";
+    apiUrl = "https://git.example.org/api/v1";
+    tokenFile = "/run/secrets/forge";
+  };
+  withForge = nixos {
+    inherit forge;
+    settings.forge.context = "staging";
+  };
   public = nixos {
     openFirewall = true;
     settings.listen = "[::]:443";
@@ -148,6 +158,20 @@ in
           "notify.1.token_file:/run/secrets/ntfy"
         ];
       };
+  "NixOS: dashboard: the forge becomes a table, whose keys a setting overrides" =
+    has withForge.services.nixfleet-dashboard.settings
+      {
+        forge = {
+          kind = "gitea";
+          repository = "me/fleet";
+          api_url = "https://git.example.org/api/v1";
+          token_file = "/run/secrets/forge";
+          context = "staging";
+        };
+      };
+  "NixOS: dashboard: the forge's token is a credential" = has (unit withForge).serviceConfig {
+    LoadCredential = [ "forge.token_file:/run/secrets/forge" ];
+  };
   "NixOS: dashboard: a low port gets the one capability" = has (unit public).serviceConfig {
     AmbientCapabilities = [ "CAP_NET_BIND_SERVICE" ];
     CapabilityBoundingSet = [ "CAP_NET_BIND_SERVICE" ];
@@ -173,6 +197,9 @@ in
         proxyPass = "http://127.0.0.1:8080";
         proxyWebsockets = true;
       };
+  "NixOS: dashboard: nginx takes a publisher's uploads" =
+    contains proxied.services.nginx.virtualHosts."fleet.example.org".locations."/".extraConfig
+      [ "client_max_body_size 32m;" ];
   "NixOS: dashboard: it knows its proxy and its own host" =
     has proxied.services.nixfleet-dashboard.settings
       {
@@ -208,6 +235,11 @@ in
       }
     ];
   } "host_tokens.0.token_file would put a secret in the Nix store";
+  "NixOS: dashboard: a forge's token in the store is refused" = refuses {
+    forge = forge // {
+      tokenFile = ../LICENSE;
+    };
+  } "forge.token_file would put a secret in the Nix store";
   "NixOS: dashboard: a Slack URL is refused" = refuses {
     settings.notify = [
       {

@@ -47,6 +47,7 @@ in
       import ./agent.nix { inherit lib platforms self; }
       // import ./adjusting.nix { inherit lib platforms; }
       // import ./dashboard.nix { inherit lib platforms; }
+      // import ./publisher.nix { inherit lib platforms; }
     )
   );
 }

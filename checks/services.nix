@@ -10,6 +10,23 @@ let
   system = services.agent.systemd args;
   user = services.agent.systemdUser args;
   dashboard = services.dashboard.systemd args;
+  publisher =
+    options:
+    (services.publisher.systemd (
+      {
+        script = "/store/publisher";
+        url = "https://fleet";
+        repoUrl = "https://git/my%20fleet";
+        branch = "main";
+        pollSeconds = 60;
+        tokenFile = "/token";
+        keyFile = "/key";
+        to = null;
+        cacheKeyFile = null;
+        attributes = [ ];
+      }
+      // options
+    )).Service;
   plist = services.agent.launchd {
     directory = "/fixed";
     logFile = "/log";
@@ -125,6 +142,45 @@ import ./expect.nix {
     ProtectSystem = "strict";
     StateDirectoryMode = "0700";
   };
+
+  "the publisher needs no cache" = has (publisher { }) {
+    ExecStart = ''"/store/publisher" "https://git/my%%20fleet" "main" "60" "--url=https://fleet"'';
+    LoadCredential = [
+      "token:/token"
+      "key:/key"
+    ];
+    ReadWritePaths = [ ];
+  };
+  "systemd hands the publisher its arguments as they were given" =
+    contains (publisher { attributes = [ ''hosts."a b$c"'' ]; }).ExecStart
+      [ " \"--attribute=hosts.\\\"a b$$c\\\"\"" ];
+  "the publisher signs for its cache with a credential, whatever else the URL says" =
+    contains
+      (toString (
+        map
+          (
+            to:
+            (publisher {
+              inherit to;
+              cacheKeyFile = "/cache-key";
+            }).ExecStart
+          )
+          [
+            "s3://cache"
+            "s3://cache?region=eu"
+          ]
+      ))
+      [
+        "--to=s3://cache?secret-key=/run/credentials/nixfleet-publisher.service/cache-key"
+        "--to=s3://cache?region=eu&secret-key=/run/credentials/"
+      ];
+  "the publisher can write to its cache's directory, and to no other" =
+    has (publisher { to = "file:///srv/cache?compression=zstd"; })
+      {
+        User = "nixfleet-publisher";
+        ProtectSystem = "strict";
+        ReadWritePaths = [ ''"/srv/cache"'' ];
+      };
 
   "a system names its agent's path and commit" = {
     actual = builtins.fromJSON (

@@ -32,6 +32,11 @@ let
     services.nixfleet-agent.name = "host";
   };
 
+  standsAlone =
+    block:
+    lib.hasInfix "publisherKeys" block
+    || lib.hasInfix "repoUrl" block && !lib.hasInfix "nixfleet-publisher" block;
+
   # A block is for NixOS, unless its first line is "# nix-darwin: ..." or the like.
   evaluate =
     page: index: block:
@@ -43,7 +48,7 @@ let
     lib.optional (!lib.hasPrefix "# flake.nix\n" block) {
       name = "${platform}: ${title}";
       value = evaluators.${platform} (
-        [ (asModule block) ] ++ lib.optional (!lib.hasInfix "repoUrl" block) agent
+        [ (asModule block) ] ++ lib.optional (!standsAlone block) agent
       );
     };
 

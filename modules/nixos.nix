@@ -134,8 +134,10 @@ let
           proxyPass = "http://${dashboard.settings.listen}";
           proxyWebsockets = true;
           recommendedProxySettings = true;
-          # Output is streamed, and a quiet fleet leaves a browser's socket idle.
+          # Output is streamed, and a quiet fleet leaves a browser's socket idle. The largest
+          # body that the dashboard takes is a publisher's.
           extraConfig = ''
+            client_max_body_size 32m;
             proxy_buffering off;
             proxy_read_timeout 1h;
           '';
@@ -148,6 +150,7 @@ in
   imports = [
     ./agent.nix
     ./dashboard.nix
+    ./publisher.nix
   ];
 
   options.services.nixfleet-dashboard = {

@@ -31,6 +31,22 @@ let
       };
     };
 
+  optional = condition: items: if condition then items else [ ];
+
+  # systemd reads JSON's quoting, and would expand these two signs.
+  commandLine =
+    words:
+    builtins.replaceStrings [ "%" "$" ] [ "%%" "$$" ] (
+      toString (map (word: builtins.toJSON "${word}") words)
+    );
+
+  directoriesOf =
+    store:
+    let
+      found = builtins.match "file://(/[^?]*).*" (toString store);
+    in
+    optional (found != null) found;
+
   daemon = logFile: {
     KeepAlive = true;
     RunAtLoad = true;
@@ -183,5 +199,83 @@ in
         "${configFile}"
       ];
       SoftResourceLimits.NumberOfFiles = 10240;
+    };
+
+  # The directory of a `file://` store, as a list of one or none.
+  publisher.cacheDirectories = directoriesOf;
+
+  # Needs a user and a group named nixfleet-publisher, and `nixfleet`, git, Nix and ssh on its PATH.
+  # `script` runs publisher.sh, and the other arguments are the module's options.
+  publisher.systemd =
+    {
+      script,
+      url,
+      tokenFile,
+      keyFile,
+      repoUrl,
+      branch,
+      pollSeconds,
+      to,
+      cacheKeyFile,
+      attributes,
+      sshKeyFile ? null,
+      commitSignersFile ? null,
+      environmentFile ? null,
+      extraArgs ? [ ],
+      ...
+    }:
+    let
+      credential = name: file: optional (file != null) [ "${name}:${file}" ];
+      separator = if builtins.match ".*[?].*" to == null then "?" else "&";
+      signing = "${separator}secret-key=/run/credentials/nixfleet-publisher.service/cache-key";
+    in
+    {
+      Unit = neverGiveUp.Unit // {
+        Description = "NixFleet publisher";
+        After = "network.target";
+      };
+      Service = {
+        ExecStart = commandLine (
+          [
+            script
+            repoUrl
+            branch
+            (toString pollSeconds)
+            "--url=${url}"
+          ]
+          ++ optional (to != null) [ "--to=${to}${if cacheKeyFile == null then "" else signing}" ]
+          ++ map (attribute: "--attribute=${attribute}") attributes
+          ++ extraArgs
+        );
+        LoadCredential =
+          credential "token" tokenFile
+          ++ credential "key" keyFile
+          ++ credential "cache-key" cacheKeyFile
+          ++ credential "ssh-key" sshKeyFile
+          ++ credential "commit-signers" commitSignersFile;
+        EnvironmentFile = optional (environmentFile != null) [ environmentFile ];
+        Restart = "always";
+        RestartSec = 10;
+        # An evaluation that runs out of memory is one host's error, and not the service's end.
+        OOMPolicy = "continue";
+        User = "nixfleet-publisher";
+        Group = "nixfleet-publisher";
+        StateDirectory = "nixfleet-publisher";
+        StateDirectoryMode = "0700";
+
+        # It only evaluates and copies. The Nix daemon builds, in its own sandbox.
+        CapabilityBoundingSet = "";
+        NoNewPrivileges = true;
+        PrivateDevices = true;
+        PrivateTmp = true;
+        ProtectControlGroups = true;
+        ProtectHome = true;
+        ProtectKernelModules = true;
+        ProtectKernelTunables = true;
+        ProtectSystem = "strict";
+        ReadWritePaths = map builtins.toJSON (directoriesOf to);
+        RestrictSUIDSGID = true;
+      };
+      Install.WantedBy = [ "multi-user.target" ];
     };
 }

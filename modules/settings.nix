@@ -48,10 +48,18 @@ let
   fault =
     { name, value }:
     if lib.hasSuffix "url" name && hasPassword (toString value) then
-      "holds a password or a token, which every user could read in the Nix store. Use a token_file."
-    else if !namesSecret name then
-      null
-    else if lib.isPath value || lib.hasPrefix "${builtins.storeDir}/" (toString value) then
+      "${holdsPassword} Use a token_file."
+    else if namesSecret name then
+      misplaced value
+    else
+      null;
+
+  holdsPassword = "holds a password or a token, which every user could read in the Nix store.";
+
+  # The same for the name of a secret's file.
+  misplaced =
+    value:
+    if lib.isPath value || lib.hasPrefix "${builtins.storeDir}/" (toString value) then
       ''would put a secret in the Nix store, where every user can read it. Name a file outside the store, in quotes: "/run/secrets/nixfleet".''
     else if !lib.hasPrefix "/" (toString value) then
       "must be an absolute path; variables are not expanded. With agenix under home-manager, set the secret's `path`."
@@ -73,6 +81,27 @@ in
       assertion = fault leaf == null;
       message = "services.${program}: the setting ${leaf.name} ${toString (fault leaf)}";
     }) (leaves settings);
+
+  # The same for a service that has no settings, but only options.
+  secretOptionAssertions =
+    program: options:
+    { files, urls }:
+    let
+      assertions =
+        faultOf:
+        map (
+          name:
+          let
+            found = if options.${name} == null then null else faultOf options.${name};
+          in
+          {
+            assertion = found == null;
+            message = "services.${program}.${name} ${toString found}";
+          }
+        );
+      exposed = url: if hasPassword url then "${holdsPassword} Give it in environmentFile." else null;
+    in
+    assertions misplaced files ++ assertions exposed urls;
 
   # The settings that name a file, as { name; value; }.
   files = settings: lib.filter (leaf: namesFile leaf.name) (leaves settings);

@@ -20,6 +20,10 @@ let
   # NixOS has every option.
   options = lib.filter (option: !lib.elem "_module" option.loc) (optionsOf ../modules/nixos.nix);
   onDarwin = lib.catAttrs "name" (optionsOf ../modules/darwin.nix);
+  # A section's first line speaks for a service that is missing as a whole.
+  isLeftOutOnDarwin =
+    option:
+    !lib.elem option.name onDarwin && lib.elem "services.${lib.elemAt option.loc 1}.enable" onDarwin;
 
   value = literal: if literal._type == "literalMD" then literal.text else "`${oneLine literal.text}`";
   oneLine = text: lib.concatMapStringsSep " " lib.trim (lib.splitString "\n" (lib.trim text));
@@ -37,7 +41,7 @@ let
       [ "Type: ${type option}" ]
       ++ lib.optional (option ? default) "Default: ${value option.default}"
       ++ lib.optional (option ? example && option.type != "boolean") "Example: ${value option.example}"
-      ++ lib.optional (!lib.elem option.name onDarwin) "NixOS only"
+      ++ lib.optional (isLeftOutOnDarwin option) "NixOS only"
     )}
   '';
 
@@ -56,4 +60,5 @@ in
   [Install](install.md) shows them in use.
 
   ${section "nixfleet-agent" "NixOS, nix-darwin and home-manager"}
-  ${section "nixfleet-dashboard" "NixOS and nix-darwin"}''
+  ${section "nixfleet-dashboard" "NixOS and nix-darwin"}
+  ${section "nixfleet-publisher" "NixOS"}''
