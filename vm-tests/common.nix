@@ -13,6 +13,21 @@
     preflight.min_free_boot_mib = 8;
   };
 
+  # For the agent of a host that takes manifests. The scenario writes the file.
+  fromManifests.manifest.allowed_signers_file = "/etc/fleet-test/publishers";
+
+  # The options of the server's publisher, apart from `repoUrl`. The scenario makes its secrets.
+  publisher = hosts: {
+    url = "http://127.0.0.1:8080";
+    tokenFile = "/root/publisher.token";
+    keyFile = "/root/publisher.key";
+    cacheKeyFile = "/root/cache.key";
+    to = "file:///srv/cache?compression=none";
+    branch = "main";
+    pollSeconds = 1;
+    attributes = map (host: "nixosConfigurations.${host}.config.system.build.toplevel") hosts;
+  };
+
   serverServices = {
     git-daemon.script = ''
       mkdir -p /srv/git

@@ -10,12 +10,19 @@ let
     reboots = false;
     # Those of the systems that a host must not have beforehand.
     onlyInCache = [ ];
+    # The hosts whose systems the server's publisher publishes, once the script has started it.
+    published = [ ];
+    # The settings in which the dashboard differs.
+    dashboard = { };
+    # The machines whose memory the lab limits, each to so many MiB.
+    memory = { };
     # No VM test is made of it.
     labOnly = false;
     # Its VM test is one of the flake's checks. Each adds to the memory that evaluating them takes.
     inChecks = true;
   };
 
+  inherit (import ./common.nix) fromManifests;
   shortGuard.guard.deadline = "20s";
   noGuard.guard.enable = false;
   strictGuard.guard = {
@@ -337,6 +344,25 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     onlyInCache = [ "new-agent" ];
   };
 
+  manifest = {
+    hosts.board = fromManifests // {
+      tags = [ "small" ];
+    };
+    memory.board = 256;
+    published = [ "board" ];
+    dashboard.follow = [ { tag = "small"; } ];
+    dashboard.repo.poll = "1s";
+    systems = [
+      "new-agent"
+      "second"
+    ];
+    onlyInCache = [
+      "new-agent"
+      "second"
+    ];
+    labOnly = true;
+  };
+
   home-manager = {
     hosts.laptop.platform = "home-manager";
     systems = [
@@ -368,6 +394,20 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
       "next-broken"
     ];
     reboots = true;
+    labOnly = true;
+  };
+
+  # Not a scenario, but the fleet on which `scripts/lab evaluations` counts.
+  evaluations = {
+    hosts = {
+      git = { };
+      manifest = fromManifests;
+    };
+    published = [ "manifest" ];
+    systems = [
+      "second"
+      "third"
+    ];
     labOnly = true;
   };
 

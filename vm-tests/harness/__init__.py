@@ -8,9 +8,10 @@ from harness.cache import Cache
 from harness.driver import Machine, Subtest
 from harness.fleet import Fleet
 from harness.host import Host
+from harness.publisher import Publisher
 from harness.waiting import until
 
-__all__ = ["Cache", "Command", "Fleet", "Host", "Json", "play", "until"]
+__all__ = ["Cache", "Command", "Fleet", "Host", "Json", "Publisher", "play", "until"]
 
 
 def play(scenario: str, machines: Sequence[Machine], subtest: Subtest) -> None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lab import faults, image, overhead
+from lab import evaluations, faults, image, overhead
 from lab.mutations import MUTATIONS
 from lab.network import NAMESPACES
 from lab.system import LabError, mounted
@@ -52,12 +52,14 @@ def arguments() -> argparse.Namespace:
     measure = commands.add_parser("overhead")
     measure.add_argument("--rounds", type=positive, default=15, help="switches to time (15)")
 
+    count = commands.add_parser("evaluations")
+
     hit = commands.add_parser("faults")
     hit.add_argument("--switches", type=positive, default=300, help="how many to hit (300)")
     hit.add_argument("--seed", type=positive, default=1, help="the first switch's; they count up")
     hit.add_argument("--fleets", type=positive, default=4, help="how many run at once (4)")
 
-    for command in (run, measure, hit):
+    for command in (run, measure, count, hit):
         command.add_argument(
             "--provider",
             type=provider,
@@ -149,6 +151,10 @@ def main() -> bool:
         # A measurement must pay for its writes to disk.
         with prepared(options, ["overhead"], in_memory=False) as (disk, scratch):
             overhead.measure(disk, scratch, options.logs, options.rounds)
+        return True
+    if options.command == "evaluations":
+        with prepared(options, ["evaluations"]) as (disk, scratch):
+            evaluations.measure(disk, scratch, options.logs)
         return True
     if options.command == "faults":
         seeds = range(options.seed, options.seed + options.switches)

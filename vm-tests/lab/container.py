@@ -40,6 +40,8 @@ class Container:
     network: Network
     console: Path
     log: Callable[[str], None]
+    # The most that the whole machine may use, with no swap.
+    memory_mib: int | None = None
     _boot: _Boot | None = None
 
     def start(self) -> None:
@@ -48,6 +50,8 @@ class Container:
         self.log(f"{self.name}: power on")
         namespace = self.network.plug(self.name)
         cgroup = Cgroup(self.label)
+        if self.memory_mib:
+            cgroup.limit_memory(self.memory_mib << 20)
         command = [
             *("systemd-nspawn", "--quiet", "--register=no", "--keep-unit"),
             # A terminal at which nobody types, so that an emergency shell waits as on a server.

@@ -31,8 +31,8 @@ RELEASED_AGENT = "nixfleet-agent-release"
 class Image:
     # Topmost first.
     layers: list[Path]
-    # The names of each scenario's machines.
-    machines: dict[str, list[str]]
+    # Each scenario's machines, each with the MiB to which its memory is limited.
+    machines: dict[str, dict[str, int | None]]
     # Of the commands that a scenario runs.
     environment: dict[str, str]
 
@@ -69,14 +69,17 @@ def _install_binaries(binaries: list[Path], target: Path) -> None:
         shutil.copy(binary, target)
 
 
-def _machines(root: Path) -> dict[str, list[str]]:
-    hosts = run(
+def _machines(root: Path) -> dict[str, dict[str, int | None]]:
+    scenarios = run(
         *("chroot", root, "env", "-i", "/usr/bin/nix-instantiate", "--store", "dummy://"),
         *("--eval", "--strict", "--json", "--expr"),
-        "builtins.mapAttrs (_: it: builtins.attrNames it.hosts)"
+        "builtins.mapAttrs (_: it: { hosts = builtins.attrNames it.hosts; inherit (it) memory; })"
         f" (import {SOURCE}/vm-tests/scenarios.nix)",
     )
-    return {scenario: sorted({"server", *names}) for scenario, names in json.loads(hosts).items()}
+    return {
+        scenario: {name: it["memory"].get(name) for name in sorted({"server", *it["hosts"]})}
+        for scenario, it in json.loads(scenarios).items()
+    }
 
 
 def _prepare(provider: Path, root: Path, scenarios: list[str]) -> None:

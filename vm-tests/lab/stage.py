@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from shutil import rmtree
+from tempfile import TemporaryDirectory
 
 from lab.container import Container
 from lab.image import Image
@@ -45,17 +46,23 @@ def set_out(image: Image, scenario: str, scratch: Path, logs: Path) -> Iterator[
             print(f"[{time.monotonic() - began:6.2f}] {text}", file=transcript)
 
         cleanup.callback(rmtree, scratch / label)
-        network = Network(label, image.machines[scenario])
+        network = Network(label, list(image.machines[scenario]))
         cleanup.callback(network.close)
 
         stage = Stage([], log)
-        for name in image.machines[scenario]:
-            root = cleanup.enter_context(overlay(image.layers, scratch / label / name))
+        for name, memory in image.machines[scenario].items():
+            disk = scratch / label / name
+            if memory:
+                # What it wrote to a disk in memory would count against its limit for good.
+                on_disk = TemporaryDirectory(prefix="nixfleet-lab-", dir="/var/tmp")
+                disk = Path(cleanup.enter_context(on_disk))
+            root = cleanup.enter_context(overlay(image.layers, disk))
             (root / "etc/hosts").write_text(network.hosts_file())
             console = logs / f"{name}.console"
             machine = Container(
                 name, scenario, f"{label}-{name}", root, image.environment, network, console, log
             )
+            machine.memory_mib = memory
             cleanup.callback(machine.crash)
             cleanup.callback(machine.save_journal, logs / f"{name}.journal")
             stage.machines.append(machine)

@@ -1,6 +1,7 @@
 """The lab's dealings with the machine that it runs on: commands, mounts and cgroups."""
 
 import os
+import re
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -49,17 +50,33 @@ def overlay(layers: list[Path], directory: Path) -> Iterator[Path]:
         yield root
 
 
+CGROUPS = Path("/sys/fs/cgroup")
+
+
 class Cgroup:
     """A cgroup for one container, in each hierarchy that systemd keeps track of."""
 
     def __init__(self, name: str) -> None:
-        top = Path("/sys/fs/cgroup")
-        hybrid = [path for path in (top / "unified", top / "systemd") if path.is_dir()]
+        hybrid = [path for path in (CGROUPS / "unified", CGROUPS / "systemd") if path.is_dir()]
         self._directories = [
-            path / f"nixfleet-lab-{os.getpid()}-{name}" for path in hybrid or [top]
+            path / f"nixfleet-lab-{os.getpid()}-{name}" for path in hybrid or [CGROUPS]
         ]
         for directory in self._directories:
             directory.mkdir()
+
+    def limit_memory(self, limit: int) -> None:
+        """To so many bytes, with no swap. It applies to what is started afterwards."""
+        directory = self._directories[0]
+        limits = {"memory.max": limit, "memory.swap.max": 0}
+        # In the hybrid layout memory has a hierarchy of its own. Below the lab's place in that,
+        # whatever limits the lab still applies.
+        if own := re.search(r"^\d+:memory:/(.*)$", Path("/proc/self/cgroup").read_text(), re.M):
+            directory = CGROUPS / "memory" / own[1] / directory.name
+            directory.mkdir()
+            self._directories.append(directory)
+            limits = {"memory.limit_in_bytes": limit, "memory.swappiness": 0}
+        for name, value in limits.items():
+            (directory / name).write_text(str(value))
 
     def wrap(self, command: list[str]) -> list[str]:
         """The command, changed so that it starts in this cgroup."""

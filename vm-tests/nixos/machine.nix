@@ -23,6 +23,7 @@ let
   isServer = machine == "server";
   # A home-manager host's agent belongs to alice, and not to the system.
   hasHome = scenario.hosts.${machine}.platform or null == "home-manager";
+  takesManifests = scenario.hosts ? ${machine}.manifest;
 
   agents = {
     current = packages.nixfleet-agent;
@@ -68,10 +69,7 @@ let
       "fleet-test/system".text = config.fleetTest.label;
       "fleet-test/token".text = common.token;
     };
-    environment.systemPackages = [
-      pkgs.gitMinimal
-      pkgs.jq
-    ];
+    environment.systemPackages = [ pkgs.jq ] ++ lib.optional (!takesManifests) pkgs.gitMinimal;
     networking.firewall.enable = false;
     nix.extraOptions = common.nixConf;
     networking.hostName = mkIf (system.hostName != null) (lib.mkForce system.hostName);
@@ -128,7 +126,8 @@ let
     enable = true;
     package = agents.${system.agent};
     name = mkIf (system.hostName != null) machine;
-    inherit (common) url tokenFile repoUrl;
+    inherit (common) url tokenFile;
+    repoUrl = mkIf (!takesManifests) common.repoUrl;
     settings = lib.recursiveUpdate common.agentSettings scenario.hosts.${machine};
   };
 
@@ -138,12 +137,23 @@ let
       package = packages.nixfleet-dashboard;
       enrolmentTokenFile = common.tokenFile;
       inherit (common) repoUrl;
-      settings = { inherit (common) listen; };
+      settings = scenario.dashboard // {
+        inherit (common) listen;
+      };
     };
     environment.systemPackages = [ packages.nixfleet ];
     systemd.services = systemServices common.serverServices // {
       nixfleet-dashboard.environment.REVISION = system.dashboardRevision;
     };
+  };
+
+  publisher = {
+    services.nixfleet-publisher = common.publisher scenario.published // {
+      enable = true;
+      package = packages.nixfleet;
+      inherit (common) repoUrl;
+    };
+    systemd.services.nixfleet-publisher.wantedBy = lib.mkForce [ ];
   };
 in
 {
@@ -171,5 +181,6 @@ in
     (mkIf (config.fleetTest.makeBootable != null) scriptedBootLoader)
     (mkIf (scenario.hosts ? ${machine} && !hasHome && system.agent != null) agent)
     (mkIf isServer server)
+    (mkIf (isServer && scenario.published != [ ]) publisher)
   ];
 }

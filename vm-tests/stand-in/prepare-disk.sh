@@ -19,6 +19,7 @@ exec /opt/nixfleet/nixfleet-dashboard --config /etc/nixfleet/dashboard.toml \
 SCRIPT
 chmod +x /opt/tools/bin/nixfleet-admin
 useradd --system --user-group --home-dir /var/lib/nixfleet-dashboard nixfleet-dashboard
+useradd --system --user-group --home-dir /var/lib/nixfleet-publisher nixfleet-publisher
 useradd --create-home --shell /bin/bash alice
 
 touch /etc/NIXOS

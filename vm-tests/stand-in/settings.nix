@@ -13,15 +13,15 @@ in
           inherit (common) url;
           name = machine;
           token_file = common.tokenFile;
-          repo.url = common.repoUrl;
         }
+        (optionalAttrs (!scenario.hosts ? ${machine}.manifest) { repo.url = common.repoUrl; })
         platformSettings
         scenario.hosts.${machine}
       ]
     );
 
   dashboard = toToml (
-    {
+    merge scenario.dashboard {
       inherit (common) listen;
       data_dir = "/var/lib/nixfleet-dashboard";
       enrolment_token_file = common.tokenFile;

@@ -23,6 +23,10 @@ let
   hasHome = scenario.hosts.${machine}.platform or null == "home-manager";
   hasAgent = scenario.hosts ? ${machine} && !hasHome && system.agent != null;
   isServer = machine == "server";
+  published = if isServer then scenario.published else [ ];
+
+  # Every machine starts from one disk, which has git.
+  dropGit = if scenario.hosts ? ${machine}.manifest then "rm -f /opt/tools/bin/git*\n" else "";
 
   agentFiles = {
     "nixfleet/expected-agent.json" = text (services.expectedAgent packages.agents.${system.agent});
@@ -43,7 +47,16 @@ let
   # In a store path of its own, which stays the same for as long as the file does.
   apart = name: entry: link "${tree name { file = entry; }}/file";
 
-  systemdFiles = import ./units.nix { inherit system hasAgent isServer; } // {
+  units = import ./units.nix {
+    inherit
+      system
+      hasAgent
+      isServer
+      published
+      ;
+  };
+
+  systemdFiles = units // {
     "system.conf" = apart "system.conf" (
       text "[Manager]\nDefaultTimeoutAbortSec=${system.revisions.systemd}\n"
     );
@@ -90,7 +103,7 @@ let
       // {
         activate = program ./activate.sh;
         init = program ./init.sh;
-        "hooks/activation" = text "${common.probe name}\n${system.activation}";
+        "hooks/activation" = text "${dropGit}${common.probe name}\n${system.activation}";
         "hooks/pre-switch-check" = script "set -e\n${system.preSwitchCheck}";
         "hooks/install-boot-loader" = script installBootLoader;
         etc = link etc;

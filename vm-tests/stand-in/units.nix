@@ -1,8 +1,9 @@
-# The units of a stand-in system. The agent's and the dashboard's are the ones that the modules ship.
+# The units of a stand-in system. NixFleet's own are the ones that the modules ship.
 {
   system,
   hasAgent,
   isServer,
+  published,
 }:
 let
   lib = import ./lib.nix;
@@ -65,6 +66,19 @@ let
         ];
       };
 
+  publisher =
+    let
+      program = lib.tree "nixfleet-publisher" { run = lib.program ../../modules/publisher.sh; };
+      options = common.publisher published // {
+        inherit (common) repoUrl;
+        script = "${program}/run";
+      };
+    in
+    lib.merge (shipped.publisher.systemd options) {
+      Service.Environment = [ path ];
+      Install.WantedBy = [ ];
+    };
+
   nixDaemon = {
     script = "exec nix-daemon";
     wantedBy = [ ];
@@ -77,7 +91,8 @@ let
       system.services // { nix-daemon = nixDaemon; } // optionalAttrs isServer common.serverServices
     )
     // optionalAttrs hasAgent { nixfleet-agent = asRoot agent; }
-    // optionalAttrs isServer { nixfleet-dashboard = dashboard; };
+    // optionalAttrs isServer { nixfleet-dashboard = dashboard; }
+    // optionalAttrs (published != [ ]) { nixfleet-publisher = publisher; };
 
   others = system.units // {
     "sysinit-reactivation.target".text = "[Unit]\n";
