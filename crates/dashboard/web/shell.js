@@ -18,6 +18,7 @@ import { currentRoute, go } from "./lib/route.js";
 import { roughly } from "./lib/time.js";
 import { focusPanel, panel } from "./output/panel.js";
 import { expandPanel, tabs } from "./output/tabs.js";
+import { publishedPage } from "./published/page.js";
 import { rolloutsPage } from "./rollout/list.js";
 import { rolloutPage } from "./rollout/page.js";
 import { closeDialogs } from "./ui/dialog.js";
@@ -38,6 +39,8 @@ function choosePage(section, argument) {
       return argument ? commandPage : commandsPage;
     case "rollouts":
       return argument ? rolloutPage : rolloutsPage;
+    case "published":
+      return argument ? publishedPage : rolloutsPage;
     case "add-host":
       return addHostPage;
     case "account":
@@ -118,7 +121,7 @@ function topBar() {
       "nav",
       { "aria-label": "Main" },
       link("Fleet", "", "hosts", "add-host"),
-      link("Rollouts", "rollouts"),
+      link("Rollouts", "rollouts", "published"),
       link("Activity", "commands"),
       may("admin") && link("Admin", "admin"),
     ),

@@ -48,6 +48,9 @@
 /** @typedef {Sent["RolloutView"]} Rollout */
 /** @typedef {Sent["MemberView"]} Member */
 
+/** @typedef {Sent["PublicationView"]} Publication */
+/** @typedef {Sent["FleetPlan"]} FleetPlan */
+
 /** @typedef {Sent["Snapshot"]} Snapshot */
 /** @typedef {Partial<Sent["Delta"]> & { seq: number }} Delta It leaves out what has not changed. */
 

@@ -33,6 +33,9 @@ export const href = {
   command: (id) => `#/commands/${id}`,
   /** @param {string} id */
   rollout: (id) => `#/rollouts/${id}`,
+  /** @param {string} commit @param {string | null} branch */
+  published: (commit, branch) =>
+    `#/published/${commit}${branch ? `/${encodeURIComponent(branch)}` : ""}`,
 };
 
 /** @param {string} hash */

@@ -7,7 +7,8 @@ import { may } from "../api/session.js";
 import { h } from "../lib/dom.js";
 import { counted, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
-import { ask } from "../ui/dialog.js";
+import { planSection, trackPlan } from "../published/plan.js";
+import { dialog } from "../ui/dialog.js";
 import * as ui from "../ui/parts.js";
 import { waitLook } from "../ui/words.js";
 
@@ -83,14 +84,24 @@ export function approveButton(follow) {
 
 /** It is for the commit that was shown, whatever is pushed meanwhile.
  * @param {Follow} follow @param {string} commit */
-async function approve({ tag, subject, hosts, after }, commit) {
-  const agreed = await ask(
-    `Approve ${shortCommit(commit)} for ${tag}?`,
-    [
-      h("p.reason", h("strong", subject), after && h("span", `It has passed ${after}.`)),
-      h("p", `It goes to ${counted(hosts, "host")} as soon as no window or freeze holds it.`),
-    ],
-    [{ label: "Approve", answer: true, kind: "primary" }],
-  );
+async function approve({ tag, branch, subject, hosts, after }, commit) {
+  /** @type {boolean | undefined} */
+  const agreed = await dialog(`Approve ${shortCommit(commit)} for ${tag}?`, (close, signal) => {
+    const changes = planSection(trackPlan(signal, commit, { branch, tag }));
+    return () => [
+      h(
+        "div.prose",
+        h("p.reason", h("strong", subject), after && h("span", `It has passed ${after}.`)),
+        h("p", `It goes to ${counted(hosts, "host")} as soon as no window or freeze holds it.`),
+      ),
+      changes(),
+      h(
+        "div.actions",
+        { key: "buttons" },
+        ui.button("Cancel", () => close(), { autofocus: true }),
+        ui.button("Approve", () => close(true), { kind: "primary" }),
+      ),
+    ];
+  });
   if (agreed) await send("POST", path`follows/${tag}/approve`, { commit });
 }

@@ -9,6 +9,7 @@ import { freezesCard } from "../freeze/views.js";
 import { h } from "../lib/dom.js";
 import { brief, counted, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
+import { publishedCard } from "../published/list.js";
 import { icon } from "../ui/icon.js";
 import * as ui from "../ui/parts.js";
 import { starter } from "../ui/words.js";
@@ -21,6 +22,7 @@ export function rolloutsPage(signal) {
   /** @type {History<RolloutSummary>} */
   const rollouts = history(signal, "rollouts", (delta) => delta.rollouts);
   const freezes = freezesCard(signal);
+  const published = publishedCard(signal);
   return () =>
     h(
       "div.page",
@@ -34,6 +36,7 @@ export function rolloutsPage(signal) {
       }),
       live.fleet && followingCard(live.fleet),
       freezes(),
+      published(),
       ui.card(
         "History",
         ui.paged(rollouts, "No rollout yet.", (items) =>

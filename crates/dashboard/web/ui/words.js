@@ -1,6 +1,6 @@
 // Words and icons for the few values that the server sends without a label.
 
-/** @import { CommandSummary, Host, Tone, Wanted } from "../api/types.js" */
+/** @import { CommandSummary, Host, Publication, Tone, Wanted } from "../api/types.js" */
 /** @import { IconName } from "./icon.js" */
 import { sentence } from "../lib/format.js";
 
@@ -57,6 +57,7 @@ export const awaitedLook = lookUp({
   window: { label: "the window", tone: "neutral", icon: "clock" },
   after: { label: "promotion", tone: "neutral", icon: "tag" },
   approval: { label: "approval", tone: "warning", icon: "user" },
+  manifest: { label: "a manifest", tone: "neutral", icon: "download" },
   freeze: { label: "a thaw", tone: "warning", icon: "frozen" },
   group: { label: "its group", tone: "neutral", icon: "tag" },
   offline: { label: "its return", tone: "neutral", icon: "offline" },
@@ -94,6 +95,14 @@ export const outcomeLook = lookUp({
   guard_went_back: { label: "Undone by the guard", tone: "bad", icon: "undo" },
   rolled_back: { label: "Rolled back", tone: "warning", icon: "undo" },
 });
+
+/** @param {Publication} publication @returns {Look} */
+export function publicationLook({ systems, errors, missing }) {
+  if (systems === 0) return { label: "Failed", tone: "bad", icon: "bad" };
+  if (errors.length > 0) return { label: "Partly failed", tone: "bad", icon: "bad" };
+  if (missing.length > 0) return { label: "Incomplete", tone: "warning", icon: "pending" };
+  return { label: "Published", tone: "good", icon: "good" };
+}
 
 export const NO_KNOWN_COMMIT =
   "No known commit gives this system, as before the first pull or after a switch by hand.";
