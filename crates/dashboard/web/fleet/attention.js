@@ -14,13 +14,14 @@ import { h } from "../lib/dom.js";
 import { brief, counted, listed, number, shortCommit } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { ago, appointment } from "../lib/time.js";
+import { lacksSystem, publishError } from "../published/host.js";
 import { fixButton } from "../rollout/controls.js";
 import { approveButton } from "../rollout/following.js";
 import { startRollout } from "../rollout/start.js";
 import { tell } from "../ui/dialog.js";
 import { icon } from "../ui/icon.js";
 import { button, linkButton, prose, statusIcon } from "../ui/parts.js";
-import { culprit, standingLook } from "../ui/words.js";
+import { awaitedLook, culprit, standingLook } from "../ui/words.js";
 import { leftBehind } from "./behind.js";
 
 /** More hosts than this with the same kind of trouble share one item. */
@@ -42,6 +43,7 @@ export function attention(fleet, { group, hosts, total }, rollouts) {
     ...each(group("undecided"), "wait for a decision", { sort: "activity" }, undecided),
     ...[...rollouts.values()].filter((it) => !ENDED.has(it.state)).map(rollout),
     ...each(rest("failing"), "are failing", { show: "failing" }, failing),
+    ...byBranch(hosts.filter(publishError)).flatMap(failedToPublish),
     ...refused(fleet),
     ...conflicts(fleet),
     ...each(group("stalled"), "have stalled", { sort: "activity" }, stalled),
@@ -54,6 +56,7 @@ export function attention(fleet, { group, hosts, total }, rollouts) {
       rolledBack,
     ),
     ...leftBehind(fleet, hosts).flatMap((them) => behind(them, fleet)),
+    ...byBranch(hosts.filter((it) => lacksSystem(it) && !it.published)).flatMap(unpublished),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
     ...each(rest("offline"), "are offline", { show: "offline" }, offline),
     ...each(group("trial"), "are on a trial", { show: "trial" }, onTrial),
@@ -115,6 +118,39 @@ function names(hosts) {
     hosts.map((host) => host.name),
     4,
   );
+}
+
+/** @param {Host[]} hosts */
+function byBranch(hosts) {
+  return [...Map.groupBy(hosts, (host) => host.branch).values()];
+}
+
+/** @param {Host[]} hosts All of one branch. @returns {Item[]} */
+function failedToPublish(hosts) {
+  const [first] = hosts;
+  if (!first?.published) return [];
+  const { commit, error } = first.published;
+  return [
+    {
+      tone: "bad",
+      label: `Publishing ${shortCommit(commit)} failed for ${names(hosts)}`,
+      detail: error ?? "",
+      action: linkButton("See why", href.published(commit, first.branch)),
+    },
+  ];
+}
+
+/** @param {Host[]} hosts All of one branch. @returns {Item[]} */
+function unpublished(hosts) {
+  const tip = tipOf(hosts[0]?.branch);
+  if (!tip) return [];
+  return [
+    {
+      ...awaitedLook("manifest"),
+      label: `${names(hosts)} ${hosts.length === 1 ? "waits" : "wait"} for a manifest`,
+      detail: `of ${shortCommit(tip.id)}, ${tip.subject}`,
+    },
+  ];
 }
 
 /** @param {Fleet} fleet @returns {Item[]} */
@@ -287,8 +323,11 @@ function behind(hosts, fleet) {
 }
 
 /** @param {Host} host */
-function whyBehind({ running_commit: runs, branch, system, agent }) {
+function whyBehind({ running_commit: runs, branch, system, agent, published }) {
   const target = tipOf(branch);
+  if (published?.unchanged && runs !== published.commit) {
+    return `${shortCommit(published.commit)} leaves its system unchanged`;
+  }
   if (target && runs !== target.id) {
     return `it runs ${runs ? shortCommit(runs) : "no known commit"}; the target is ${shortCommit(target.id)}`;
   }

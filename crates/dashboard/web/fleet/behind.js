@@ -1,12 +1,14 @@
 // Which hosts a person has to bring up to date.
 
 /** @import { Fleet, Host } from "../api/types.js" */
+import { lacksSystem } from "../published/host.js";
 import { gatesOf } from "../rollout/following.js";
 
 /**
  * The hosts that lack their branch's tip and are not about to get it, for each branch on which that
  * is worth a word. Failing, frozen and offline hosts are among them: left out of a fix, they would
- * keep the commit that it mends, or get that when they return.
+ * keep the commit that it mends, or get that when they return. Nobody can update a host for which
+ * the tip has yet to be published.
  * @param {Fleet} fleet @param {Host[]} hosts
  */
 export function leftBehind(fleet, hosts) {
@@ -18,7 +20,7 @@ export function leftBehind(fleet, hosts) {
     const lacksIt = host.standing === "behind" || (tip && host.running_commit !== tip);
     if (!lacksIt || host.standing === "current" || host.trial || isOnItsWay(host, tip))
       return false;
-    return gatesOf(fleet, host).length === 0;
+    return gatesOf(fleet, host).length === 0 && !lacksSystem(host);
   };
   /** @param {Host} host */
   const isWorthAWord = ({ standing, frozen, waiting, wanted }) =>

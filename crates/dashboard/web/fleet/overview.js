@@ -53,7 +53,7 @@ function target({ target, branch, repo_url: url, target_error: error }) {
   const absence = !url
     ? [
         "No target commit",
-        "Set [repo] in the dashboard's configuration to see which hosts are behind.",
+        "Set [repo] in the dashboard's configuration, or publish a commit, to see who is behind.",
       ]
     : [error ? "The repository cannot be read" : "Reading the repository…", url];
   return h(
@@ -63,7 +63,9 @@ function target({ target, branch, repo_url: url, target_error: error }) {
     h(
       "p.meta",
       target
-        ? [commit(target.id), target.author, when(target.committed_at)].map((it) => h("span", it))
+        ? [commit(target.id), target.author, when(target.committed_at)].map(
+            (it) => it && h("span", it),
+          )
         : absence[1],
     ),
   );

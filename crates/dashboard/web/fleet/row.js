@@ -12,6 +12,7 @@ import { number } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { ago, appointment, dateTime, roughly, since } from "../lib/time.js";
 import { openTab } from "../output/tabs.js";
+import { publishNote } from "../published/host.js";
 import { moreButton } from "../ui/menu.js";
 import { branch, commit, status } from "../ui/parts.js";
 import {
@@ -72,7 +73,7 @@ function menu({ name, command }) {
 }
 
 /** @param {Host} host */
-function identity({ name, platform, tags, branch: own }) {
+function identity({ name, platform, source, tags, branch: own }) {
   // The toolbar's tag menu does the same by keyboard, without a stop for each tag of each row.
   const tag = (/** @type {string} */ text) =>
     h("span.tag", { onclick: () => toggleTag(text) }, text);
@@ -81,7 +82,7 @@ function identity({ name, platform, tags, branch: own }) {
     h(
       "span.under",
       own && own !== live.fleet?.branch && branch(own),
-      h("span", named(platform)),
+      h("span", named(platform), source === "manifest" && " by manifest"),
       tags.map(tag),
     ),
   ];
@@ -114,7 +115,10 @@ function standing(host) {
 }
 
 /** What it should run and who decided that, over what it waits for. @param {Host} host */
-function wantedRelease({ wanted, waiting }) {
+function wantedRelease(host) {
+  const { wanted, waiting } = host;
+  // A host that is merely behind waits for a person, and what is published says more than that.
+  const note = (!waiting || waiting.for === "person") && publishNote(host);
   const end = waiting?.until ? `, until ${appointment(waiting.until)}` : "";
   return [
     h(
@@ -123,12 +127,13 @@ function wantedRelease({ wanted, waiting }) {
       wanted?.commit ? commit(wanted.commit) : absent(),
       wanted && h("span.soft.clipped", wanted.by ? `by ${decider(wanted)}` : "branch tip"),
     ),
-    waiting &&
-      h(
-        "span.under",
-        { title: waiting.message + end },
-        h("span.clipped", waitLook(waiting.for).label + end),
-      ),
+    note ||
+      (waiting &&
+        h(
+          "span.under",
+          { title: waiting.message + end },
+          h("span.clipped", waitLook(waiting.for).label + end),
+        )),
   ];
 }
 

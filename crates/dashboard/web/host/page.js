@@ -17,6 +17,7 @@ import { h } from "../lib/dom.js";
 import { brief, counted } from "../lib/format.js";
 import { href } from "../lib/route.js";
 import { dateTime, roughly, since } from "../lib/time.js";
+import { publishNotice, publishedFact } from "../published/host.js";
 import { icon } from "../ui/icon.js";
 import { menuButton } from "../ui/menu.js";
 import * as ui from "../ui/parts.js";
@@ -142,6 +143,7 @@ function notices(host, reload) {
     trouble && ui.callout("bad", [h("strong", "Failing"), h("p", brief(trouble))]),
     host.frozen && freezeNotice(host.frozen),
     trialNotice(host),
+    publishNotice(host),
     notable &&
       ui.callout(
         command.tone,
@@ -176,7 +178,7 @@ function notices(host, reload) {
 function compartments(host) {
   return COMPARTMENTS.map((name) =>
     ui.card(
-      named(name),
+      name === "git" && host.source === "manifest" ? "Manifest" : named(name),
       [
         h("p", name === "health" ? host.health.message : ui.prose(brief(host[name].message))),
         name === "git" && clone(host),
@@ -187,9 +189,10 @@ function compartments(host) {
 }
 
 /** Where the clone is, if the Git compartment has something else to say. @param {HostDetail} host */
-function clone({ commit, git }) {
+function clone({ commit, git, source }) {
   const isSaid = git.status === "ok" || git.status === "outdated";
-  return commit && !isSaid && h("p", "The clone is at ", ui.commit(commit));
+  const pulled = source === "manifest" ? "Its manifest" : "The clone";
+  return commit && !isSaid && h("p", `${pulled} is at `, ui.commit(commit));
 }
 
 /** @param {HostDetail} host */
@@ -197,7 +200,10 @@ function machine(host) {
   const { running_commit: commit, commits_behind: behind, nixpkgs_date: nixpkgs, vitals } = host;
   /** @param {string | null} system */
   const ifOther = (system) => system && system !== host.running_system && ui.storePath(system);
+  const takesManifests = host.source === "manifest";
   return ui.facts([
+    ["Source", takesManifests ? "Signed manifests" : named(host.source)],
+    ["Attribute", host.attribute && h("code", host.attribute)],
     [
       "Commit",
       commit
@@ -207,7 +213,8 @@ function machine(host) {
     ["Running", host.running_system && ui.storePath(host.running_system)],
     ["Specialisation", host.specialisation?.name],
     ["Boots into", ifOther(host.boot_system)],
-    ["Its clone gives", ifOther(host.expected_system)],
+    [takesManifests ? "Its manifest gives" : "Its clone gives", ifOther(host.expected_system)],
+    ["Published", publishedFact(host)],
     ["nixpkgs", nixpkgs && `${dateTime(nixpkgs).slice(0, 10)}, ${roughly(since(nixpkgs))} old`],
     ["Load", vitals.load?.toFixed(2)],
     ["Memory", gauge(vitals.memory_percent)],
