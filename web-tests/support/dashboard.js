@@ -62,6 +62,12 @@ export class Dashboard {
     return text && JSON.parse(text);
   }
 
+  /** Runs the CLI against it, and resolves with what that printed. @param {string[]} args */
+  cli(...args) {
+    const login = ["--url", this.url, "--token-file", this.#sandbox.write("token", this.#token)];
+    return this.#sandbox.run(program("nixfleet"), ...login, ...args);
+  }
+
   /** @param {string[]} args */
   #shell(...args) {
     const config = this.#sandbox.path("dashboard.toml");

@@ -4,6 +4,7 @@
 import { Dashboard } from "./dashboard.js";
 import { Host } from "./host.js";
 import { program } from "./programs.js";
+import { Publisher } from "./publisher.js";
 import { Repo } from "./repo.js";
 import { until } from "./sandbox.js";
 
@@ -15,6 +16,7 @@ import { until } from "./sandbox.js";
  * @property {string} [agent] More TOML for each agent.
  * @property {Record<string, string>} [branches] The hosts that are not on main, each with its branch.
  * @property {boolean} [checked] Each host has the check `app`, which passes until `breakApp`.
+ * @property {string[]} [onManifests] The hosts that take what the publisher signs, and use no git.
  * @property {string} [hostsFetchFrom] Where agents find the repository, if not at its path.
  */
 
@@ -27,13 +29,16 @@ export async function startFleet(sandbox, options = {}) {
     sandbox,
     `repo = { url = "${repo.url}", branch = "main", poll = "${options.poll ?? "1s"}" }\n${options.dashboard ?? ""}`,
   );
+  const publisher = new Publisher(sandbox, dashboard);
   await repo.create();
+  if (options.onManifests) await publisher.create();
   const [systems] = await Promise.all([repo.build(), dashboard.start()]);
   for (const [index, host] of hosts.entries()) {
     const remote = options.hostsFetchFrom ?? repo.url;
     const branch = options.branches?.[host.name] ?? "main";
     if (branch !== "main") await repo.fork(branch);
-    const settings = `${options.checked ? host.appCheck : ""}\n${options.agent ?? ""}`;
+    const trust = options.onManifests?.includes(host.name) ? publisher.trust : "";
+    const settings = [options.checked ? host.appCheck : "", trust, options.agent].join("\n");
     await host.install(systems[index] ?? "", dashboard, { url: remote, branch }, settings);
     void host.start();
   }
@@ -42,6 +47,7 @@ export async function startFleet(sandbox, options = {}) {
     dashboard,
     repo,
     hosts,
+    publisher,
 
     /** @param {number} count */
     online: (count) =>

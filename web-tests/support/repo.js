@@ -3,8 +3,9 @@ import fs from "node:fs";
 import { program } from "./programs.js";
 import { fixture } from "./sandbox.js";
 
-/** Shell scripts that a system's build and activation run.
- * @typedef {{ build?: string, activate?: string }} Hooks */
+/** Shell scripts that a system's build and activation run, and how single hosts differ.
+ * @typedef {{ build?: string, activate?: string, except?: Record<string, Exception> }} Hooks */
+/** @typedef {{ version?: number, evaluation_error?: string }} Exception */
 
 /** The fleet's repository: a bare remote, and the work tree that a test pushes from. */
 export class Repo {
@@ -36,7 +37,7 @@ export class Repo {
 
   /** Pushes a new version of every system, and resolves with the commit.
    * @param {string} subject @param {Hooks} [hooks] */
-  async push(subject, { build = "", activate = "" } = {}, branch = "main") {
+  async push(subject, { build = "", activate = "", except = {} } = {}, branch = "main") {
     const sandbox = this.#sandbox;
     const common = {
       ...{ version: ++this.version, build, activate, activated: "", evaluation_error: null },
@@ -44,7 +45,7 @@ export class Repo {
     };
     const hosts = this.#hosts.map((name) => [
       name,
-      { ...common, directory: sandbox.path("hosts", name) },
+      { ...common, directory: sandbox.path("hosts", name), ...except[name] },
     ]);
     const fleet = {
       system: `${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux`,
