@@ -23,7 +23,11 @@ test("a published commit shows its errors, who waits for it, and what it changes
   await fleet.publisher.publish("*");
   await expect(row(page, "pi1")).toContainText("Nix profile by manifest");
 
-  const except = { db1: { version: 1 }, pi1: { evaluation_error: "no <b>firmware</b>" } };
+  const except = {
+    db1: { version: 1 },
+    pi1: { evaluation_error: "no <b>firmware</b>" },
+    web1: { packages: [await fleet.repo.package("curl-8.2")] },
+  };
   const commit = short(await fleet.push("Ship <u>it</u>", { except }));
   await expect(concern(page, "db1, pi1, web1 wait for a manifest")).toContainText(commit);
   await expect(row(page, "web1")).toContainText("Waits for a manifest");
@@ -46,7 +50,7 @@ test("a published commit shows its errors, who waits for it, and what it changes
     await expect(changes).toContainText("Not known for web1");
 
     await fleet.publisher.publish("web1");
-    await expect(changes).toContainText(/1 to change.*1 host web1.*1 → 2/);
+    await expect(changes).toContainText(/1 to change.*1 host web1.*Addedcurl8\.2/);
     await expect(changes).not.toContainText("Not known");
     await expect(page.locator(".callout")).toHaveCount(0);
     await inspect(page, "published");
@@ -97,12 +101,13 @@ test("following waits for a manifest, and an approval shows the tag's changes", 
   await expect(row(page, "db1")).not.toContainText("manifest");
   await fleet.publisher.publish("*");
 
-  const commit = short(await fleet.push("Update the lock file"));
+  const except = { prod1: { packages: [await fleet.repo.package("curl-8.2")] } };
+  const commit = short(await fleet.push("Update the lock file", { except }));
   await fleet.publisher.publish("*");
   await expect(following).toContainText(new RegExp(`Next: ${commit}.*Waits for approval`));
   await button(following, "Approve…").click();
   const question = dialog(page, `Approve ${commit} for prod?`);
-  await expect(region(page, "Changes")).toContainText(/1 to change1 host prod1.*1 → 2/);
+  await expect(region(page, "Changes")).toContainText(/1 to change1 host prod1.*Addedcurl8\.2/);
   await expect(question).not.toContainText("db1");
   await expect(button(question, "Cancel")).toBeFocused();
   await inspect(page, "approval-changes");

@@ -5,7 +5,7 @@ import { fixture } from "./sandbox.js";
 
 /** Shell scripts that a system's build and activation run, and how single hosts differ.
  * @typedef {{ build?: string, activate?: string, except?: Record<string, Exception> }} Hooks */
-/** @typedef {{ version?: number, evaluation_error?: string }} Exception */
+/** @typedef {{ version?: number, evaluation_error?: string, packages?: string[] }} Exception */
 
 /** The fleet's repository: a bare remote, and the work tree that a test pushes from. */
 export class Repo {
@@ -58,6 +58,11 @@ export class Repo {
     await this.#git("commit", "--allow-empty", "--message", subject);
     await this.#git("push", this.url, `HEAD:refs/heads/${branch}`);
     return this.#git("rev-parse", "HEAD");
+  }
+
+  /** Resolves with a store path for a system's `packages`. @param {string} name With its version. */
+  package(name) {
+    return this.#sandbox.run("nix-store", "--add", this.#sandbox.write(`packages/${name}`, name));
   }
 
   /** Starts a branch at the newest commit. @param {string} branch */
