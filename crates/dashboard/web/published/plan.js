@@ -1,9 +1,9 @@
 // What a published commit would change, against what each host runs.
 
 /** @import { Content } from "../lib/dom.js" */
-/** @import { Delta, FleetPlan } from "../api/types.js" */
+/** @import { Delta, FleetPlan, Preview } from "../api/types.js" */
 import { path } from "../api/client.js";
-import { allHosts } from "../api/live.js";
+import { allHosts, live } from "../api/live.js";
 import { Resource } from "../api/resource.js";
 import { diffView } from "../command/diff.js";
 import { h } from "../lib/dom.js";
@@ -64,6 +64,27 @@ export function planSection(resource) {
         value ? draw(value, hosts) : pending(resource),
       )
     );
+  };
+}
+
+/**
+ * The same for a dry run. The plan is fetched for the first host's whole branch and narrowed here,
+ * as the names of a large choice fit in no URL.
+ * @param {AbortSignal} signal
+ */
+export function previewSection(signal) {
+  let life = new AbortController();
+  const sectionOf = memo((/** @type {string} */ commit, /** @type {string} */ branch) => {
+    life.abort();
+    life = new AbortController();
+    return planSection(trackPlan(AbortSignal.any([signal, life.signal]), commit, { branch }));
+  });
+  const hostsOf = memo(
+    (/** @type {Preview} */ { waves }) => new Set(waves.flatMap((wave) => wave.hosts)),
+  );
+  return (/** @type {Preview} */ preview) => {
+    const [first = ""] = hostsOf(preview);
+    return sectionOf(preview.commit, live.hosts.get(first)?.branch ?? "")(hostsOf(preview));
   };
 }
 

@@ -7,7 +7,7 @@ import { Resource } from "../api/resource.js";
 import { h } from "../lib/dom.js";
 import { counted, listed } from "../lib/format.js";
 import { memo } from "../lib/redraw.js";
-import { planSection, trackPlan } from "../published/plan.js";
+import { previewSection } from "../published/plan.js";
 import { checkbox } from "../ui/form.js";
 import { icon, toneIcon } from "../ui/icon.js";
 import { commit, nothing, pending, prose } from "../ui/parts.js";
@@ -33,7 +33,7 @@ export class DryRun {
 
   /** @param {AbortSignal} signal */
   constructor(signal) {
-    this.#changes = changesOf(signal);
+    this.#changes = previewSection(signal);
     this.#answer = new Resource(
       signal,
       () => this.#ask(),
@@ -93,24 +93,6 @@ export class DryRun {
       body(),
     );
   }
-}
-
-/**
- * The plan of the commit on show. It is fetched for the whole branch and narrowed here, as the
- * names of a large choice fit in no URL.
- * @param {AbortSignal} signal
- */
-function changesOf(signal) {
-  let life = new AbortController();
-  const sectionOf = memo((/** @type {string} */ id) => {
-    life.abort();
-    life = new AbortController();
-    return planSection(trackPlan(AbortSignal.any([signal, life.signal]), id));
-  });
-  const hostsOf = memo(
-    (/** @type {Preview} */ { waves }) => new Set(waves.flatMap((wave) => wave.hosts)),
-  );
-  return (/** @type {Preview} */ preview) => sectionOf(preview.commit)(hostsOf(preview));
 }
 
 /** @param {Preview} preview */
