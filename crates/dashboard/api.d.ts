@@ -26,6 +26,7 @@ export interface components {
         ApprovalOrder: {
             commit: components["schemas"]["CommitPrefix"];
         };
+        Attribute: string;
         AuditEntry: {
             action: string;
             actor: string;
@@ -39,8 +40,16 @@ export interface components {
             target?: null | components["schemas"]["CommitView"];
             target_error?: string | null;
         };
+        BrokenHost: {
+            error: string;
+            host: string;
+        };
         BulkOrder: components["schemas"]["Choice"] & components["schemas"]["CommandOrder"];
         Cause: "git_authentication" | "unknown_host_key" | "missing_repository" | "missing_branch" | "missing_flake" | "missing_attribute" | "lock_file_outdated" | "evaluation_error" | "derivation_failed" | "hash_mismatch" | "disk_full" | "out_of_memory" | "activation_lock_held" | "network" | "certificate" | "secret_decryption" | "files_in_the_way" | "app_management" | "full_disk_access" | "password_needed" | "bootloader" | "pre_switch_check" | "missing_program" | "stalled" | "not_on_branch" | "unsigned_commit" | "unknown_signer" | "older_commit" | "removes_agent" | "unknown_system" | "not_allowed" | "busy" | "launch_failed" | "wrong_host" | "activation_script" | "target_refused" | "emergency_mode" | "needed_for_boot" | "check_failed" | "needs_reboot" | "impure_evaluation" | "missing_file" | "infinite_recursion" | "failed_assertion" | "unknown_option" | "invalid_option" | "conflicting_definitions" | "unfree_package" | "insecure_package" | "broken_package" | "unsupported_package" | "removed_package" | "file_collision" | "missing_source" | "missing_input" | "missing_submodule" | "lfs_pointer" | "encrypted_file" | "git_filter" | "cache_unavailable" | "cache_refused" | "cache_signature" | "cache_damaged" | "rate_limited" | "clock" | "killed" | "resource_limit" | "not_writable" | "nix_daemon" | "nix_too_old" | "nix_settings" | "store_locked" | "store_damaged" | "no_builder" | "build_timeout" | "missing_manifest" | "altered_manifest" | "foreign_manifest" | "replayed_manifest" | "publish_failed" | "not_in_cache" | "unknown";
+        ChangeGroup: {
+            diff: components["schemas"]["SystemDiff"];
+            hosts: string[];
+        };
         Check: {
             code: components["schemas"]["Code"];
             message: string;
@@ -58,7 +67,14 @@ export interface components {
             exclude: string[];
             exclude_tags: components["schemas"]["Tag"][];
         };
-        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "frozen" | "trial_not_allowed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "unhealthy" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "trial" | "unknown";
+        Closures: {
+            paths: [
+                string,
+                number
+            ][];
+            systems: components["schemas"]["ListedSystem"][];
+        };
+        Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "frozen" | "trial_not_allowed" | "not_published" | "publish_failed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "unhealthy" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "trial" | "unknown";
         CommandId: string;
         CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "try" | "unknown";
         CommandOrder: {
@@ -129,7 +145,7 @@ export interface components {
             message: string;
             status: components["schemas"]["Health"];
         };
-        Concern: "downgrade" | "undoes_rollback" | "undone" | "ends_trial" | "off_branch" | "takes_over" | "frozen" | "offline" | "unhealthy" | "group_is_short" | "unchanged" | "unknown";
+        Concern: "downgrade" | "undoes_rollback" | "undone" | "ends_trial" | "off_branch" | "skips_gate" | "publish_failed" | "not_published" | "takes_over" | "frozen" | "offline" | "unhealthy" | "group_is_short" | "unchanged" | "unknown";
         Delta: {
             commands: components["schemas"]["CommandView"][];
             fleet: null | components["schemas"]["FleetView"];
@@ -171,6 +187,16 @@ export interface components {
         Fix: {
             commit: components["schemas"]["CommitId"];
             subject: string;
+        };
+        FleetPlan: {
+            added: string[];
+            base?: null | components["schemas"]["CommitId"];
+            broken: components["schemas"]["BrokenHost"][];
+            commit: components["schemas"]["CommitId"];
+            groups: components["schemas"]["ChangeGroup"][];
+            removed: string[];
+            unchanged: number;
+            unknown: string[];
         };
         FleetView: {
             branch?: null | components["schemas"]["Branch"];
@@ -248,6 +274,7 @@ export interface components {
             tests: components["schemas"]["Compartment"];
         };
         HostView: components["schemas"]["HostStatus"] & {
+            attribute?: null | components["schemas"]["Attribute"];
             branch?: null | components["schemas"]["Branch"];
             command?: null | components["schemas"]["CommandSummary"];
             commit?: null | components["schemas"]["CommitId"];
@@ -258,9 +285,11 @@ export interface components {
             nixpkgs_date?: null | components["schemas"]["Moment"];
             online: boolean;
             platform: components["schemas"]["Platform"];
+            published?: null | components["schemas"]["PublishedView"];
             reboot_needed: boolean;
             running_commit?: null | components["schemas"]["CommitId"];
             running_system?: null | components["schemas"]["StorePath"];
+            source?: components["schemas"]["SourceKind"];
             standing: components["schemas"]["Standing"];
             tags: components["schemas"]["Tag"][];
             trial?: null | components["schemas"]["TrialView"];
@@ -282,6 +311,11 @@ export interface components {
         Level: "debug" | "info" | "success" | "warning" | "error" | "unknown";
         LinkLogin: {
             token: string;
+        };
+        ListedSystem: {
+            boot_parts: string[];
+            members: number[];
+            system: components["schemas"]["StorePath"];
         };
         Liveness: {
             confirmed: boolean;
@@ -472,6 +506,30 @@ export interface components {
             description: string;
             total: number;
         };
+        PublicationView: {
+            branch: components["schemas"]["Branch"];
+            commit: components["schemas"]["CommitId"];
+            errors: components["schemas"]["PublishError"][];
+            missing: components["schemas"]["HostName"][];
+            published_at: components["schemas"]["Moment"];
+            published_by: string;
+            subject: string;
+            systems: number;
+        };
+        PublishError: {
+            attribute: components["schemas"]["Attribute"];
+            hosts: components["schemas"]["HostName"][];
+            message: string;
+        };
+        PublishOrder: {
+            manifests: components["schemas"]["SignedManifest"][];
+        };
+        PublishedView: {
+            commit: components["schemas"]["CommitId"];
+            error?: string | null;
+            system?: null | components["schemas"]["StorePath"];
+            unchanged: boolean;
+        };
         Reason: "command" | "rollback" | "trial" | "rollout" | "follow" | "by_hand" | "branch" | "unknown";
         RefusedAgent: {
             first_seen: components["schemas"]["Moment"];
@@ -540,6 +598,10 @@ export interface components {
             token: string;
             username: components["schemas"]["Handle"];
         };
+        SignedManifest: {
+            signature: string;
+            text: string;
+        };
         Snapshot: {
             fleet: components["schemas"]["FleetView"];
             hosts: components["schemas"]["HostView"][];
@@ -547,6 +609,7 @@ export interface components {
             rollouts: components["schemas"]["RolloutSummary"][];
             seq: number;
         };
+        SourceKind: "git" | "manifest" | "unknown";
         Specialisation: {
             name: string;
             parent: components["schemas"]["StorePath"];
@@ -618,7 +681,7 @@ export interface components {
             load: number | null;
             memory_percent: number | null;
         };
-        Wait: "turn" | "resume" | "window" | "after" | "approval" | "freeze" | "group" | "offline" | "command" | "reboot" | "checks" | "trial" | "person" | "unknown";
+        Wait: "turn" | "resume" | "window" | "after" | "approval" | "manifest" | "freeze" | "group" | "offline" | "command" | "reboot" | "checks" | "trial" | "person" | "unknown";
         Waiting: {
             for: components["schemas"]["Wait"];
             message: string;

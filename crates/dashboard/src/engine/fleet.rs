@@ -13,8 +13,6 @@ use nixfleet_core::{
     host::freeze::Freeze,
     model::{
         branches::Target,
-        names::{Branch, CommandId, CommitId, CommitPrefix, HostName},
-        selection::some_of,
         names::{Branch, CommandId, CommitId, CommitPrefix, HostName, Tag},
         time::Moment,
     },
@@ -96,7 +94,6 @@ impl Fleet {
         }
     }
 
-    /// The whole id of a commit that the repository has, that is published, or that some host knows.
     /// With the warnings that are not the rollouts' own.
     fn follows(&self) -> Vec<FollowView> {
         let mut follows = self.rollouts.follows().to_vec();
@@ -106,7 +103,7 @@ impl Fleet {
         follows
     }
 
-    /// The whole id of a commit that the repository has, or that some host knows.
+    /// The whole id of a commit that the repository has, that is published, or that some host knows.
     pub fn resolve(&self, prefix: &CommitPrefix) -> problem::Result<CommitId> {
         if let Ok(whole) = prefix.as_str().parse() {
             return Ok(whole);

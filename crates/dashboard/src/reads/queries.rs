@@ -7,9 +7,8 @@ use nixfleet_core::{
     host::status::Target,
     model::{
         branches::Branches,
-        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId},
+        names::{Branch, CommandId, CommitId, CommitPrefix, HostName, RolloutId, Tag},
         selection::Choice,
-        names::{CommandId, CommitId, HostName, RolloutId, Tag},
     },
     publication::index::Publication,
 };

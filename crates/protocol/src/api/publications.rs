@@ -4,13 +4,13 @@
 //! `hosts` (names or globs) and `tags` are lists with commas, and choose as they do for a rollout.
 //! With neither, it covers every host that the commit was published for: those of its branch.
 
-pub use nixfleet_core::publication::{
-    closures::Closures, manifest::SignedManifest, plan::FleetPlan,
-};
 use nixfleet_core::model::{
     names::{Attribute, Branch, CommitId, HostName},
     store_path::StorePath,
     time::Moment,
+};
+pub use nixfleet_core::publication::{
+    closures::Closures, manifest::SignedManifest, plan::FleetPlan,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

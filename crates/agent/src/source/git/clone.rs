@@ -148,8 +148,8 @@ impl GitFlake<'_> {
         repo.tidy()?;
         let branch = format!("refs/heads/{}", self.local_branch());
         // Git LFS finds its server by this, and a submodule's URL may be relative to it.
-        let url = self.access.url.for_git();
-        self.git(repo, &["config", "--replace-all", "remote.origin.url", url])?;
+        let url = self.access.url.for_git().to_owned();
+        self.git(repo, &["config", "--replace-all", "remote.origin.url", &url])?;
         self.git(repo, &["symbolic-ref", "HEAD", &branch])?;
         self.git(repo, &["reset", "--quiet", "--hard", commit.as_str()])?;
         self.git(repo, &["clean", "--quiet", "-ffdx"]).map(drop)

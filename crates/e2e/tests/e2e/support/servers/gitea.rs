@@ -34,7 +34,7 @@ impl Gitea {
             let why = "Gitea is not installed; run `scripts/test setup`, with micromamba";
             assert!(!env::var("CI").is_ok_and(|it| it == "true"), "{why}");
             // The test runner would swallow `eprintln!`.
-            writeln!(io::stderr(), "\nskipped a test: {why}").unwrap();
+            io::stderr().write_all(format!("\nskipped a test: {why}\n").as_bytes()).unwrap();
             return None;
         }
         let (port, home) = (Port::reserve(), sandbox.path("gitea"));

@@ -1,6 +1,5 @@
-//! The servers around a fleet, all on loopback: a real sshd, and stand-ins for a forge, a cache, a
-//! proxy and a dashboard.
-//! The servers around a fleet, all on loopback: a real sshd and Gitea, and stand-ins for a forge, a cache and a proxy.
+//! The servers around a fleet, all on loopback: a real sshd and Gitea, and stand-ins for a forge, a
+//! cache, a proxy and a dashboard.
 
 mod cache;
 mod dashboard;
