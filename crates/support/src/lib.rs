@@ -8,6 +8,7 @@ pub mod clock;
 pub mod config;
 pub mod encoding;
 pub mod files;
+pub mod flake_caches;
 pub mod git;
 pub mod network;
 pub mod nix;

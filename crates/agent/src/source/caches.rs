@@ -11,7 +11,6 @@ use nixfleet_core::diagnosis::{
     halt::Halt,
 };
 
-use super::retries::Retrying;
 use crate::{
     job::{Work, program::Program},
     os::store::nix,
@@ -22,8 +21,9 @@ const SILENT_HINT: &str = "That binary cache took the connection and went silent
     cannot get the system without it. Bring it back, and ask again.";
 
 /// Runs Nix with `settings`, and again without each cache that fails.
-pub(super) fn around_failing_caches<S: Retrying, T>(
+pub(super) fn around_failing_caches<S, T>(
     source: &mut S,
+    work: fn(&mut S) -> &mut Work,
     settings: &str,
     step: &mut impl FnMut(&mut S, &str) -> Result<T, Halt>,
 ) -> Result<T, Halt> {
@@ -31,7 +31,7 @@ pub(super) fn around_failing_caches<S: Retrying, T>(
         Err(halt) if halt.failure().is_some_and(may_be_a_caches) => halt,
         outcome => return outcome,
     };
-    let in_force = nix_settings(source.work(), settings)?;
+    let in_force = nix_settings(work(source), settings)?;
     let mut caches: Vec<_> =
         parse::nix::setting(&in_force, "substituters").split_whitespace().collect();
     let mut latest = None;
@@ -44,7 +44,7 @@ pub(super) fn around_failing_caches<S: Retrying, T>(
             None if latest.is_none() && failure.cause.lies_in_a_cache() => {}
             None => break,
         }
-        source.work().out.notice(&format!("going on without a binary cache: {}", failure.message));
+        work(source).out.notice(&format!("going on without a binary cache: {}", failure.message));
         let others = caches.join(" ");
         match step(source, &format!("{settings}\nfallback = true\nsubstituters = {others}")) {
             Ok(value) => return Ok(value),

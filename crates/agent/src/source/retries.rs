@@ -24,7 +24,7 @@ pub(super) trait Retrying: Sized {
         settings: &str,
         mut step: impl FnMut(&mut Self, &str) -> Result<T, Halt>,
     ) -> Result<T, Halt> {
-        self.with_retries(|this| around_failing_caches(this, settings, &mut step))
+        self.with_retries(|this| around_failing_caches(this, Self::work, settings, &mut step))
     }
 
     /// Runs a step, and again if it stalls or fails in passing.

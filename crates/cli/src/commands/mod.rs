@@ -13,6 +13,7 @@ pub mod login;
 pub mod manual;
 pub mod plan;
 pub mod publish;
+pub mod published;
 pub mod rollout;
 pub mod start;
 pub mod trial;
@@ -53,6 +54,8 @@ pub enum Remote {
     Follows,
     /// Let a followed tag take one commit
     Approve(follows::ApproveArgs),
+    /// List the published commits, or show what one would change on the hosts
+    Published(published::PublishedArgs),
     /// Wait until every host of a tag runs a commit
     Await(awaiting::AwaitArgs),
     /// Show a command: its verdict, checks, phases and package diff
@@ -109,6 +112,7 @@ pub async fn run(cx: &Context, command: Remote) -> Result<Exit> {
         Remote::Thaw(args) => freeze::thaw(cx, args).await,
         Remote::Follows => follows::list(cx).await,
         Remote::Approve(args) => follows::approve(cx, args).await,
+        Remote::Published(args) => published::run(cx, args).await,
         Remote::Show { subject } => inspect::show(cx, &subject).await,
         Remote::Running { subject } => inspect::running(cx, &subject).await,
         Remote::History(args) => history::commands(cx, args).await,

@@ -10,8 +10,7 @@ use nixfleet_core::{
     diagnosis::classify::{Step, classify},
     model::store_path::StorePath,
 };
-use serde_json::Value;
-use tokio::process::Command;
+use nixfleet_support::flake_caches;
 
 use super::{
     Outcome,
@@ -24,10 +23,6 @@ use crate::{
     error::{Error, Result},
     ui::Steps,
 };
-
-/// What a flake's `nixConfig` may say about a build.
-const CACHE_SETTINGS: [&str; 4] =
-    ["substituters", "trusted-public-keys", "extra-substituters", "extra-trusted-public-keys"];
 
 pub struct Builder<'a> {
     /// Links in this directory keep what was built from the garbage collector.
@@ -123,26 +118,12 @@ fn subject(error: &str) -> Option<StorePath> {
     words.filter(|it| it.ends_with(".drv")).find_map(|it| it.parse().ok())
 }
 
-/// The flake's own caches, if this machine accepts a flake's settings. Nix applies them only where
-/// it is given the flake, and a build is given derivations.
+/// The flake's own caches, as far as this machine accepts them.
 async fn options_of(snapshot: &Snapshot) -> Result<Vec<String>> {
     let settings = nix::run(&mut nix(&["show-config"]), None).await?.stdout;
-    if !settings.lines().any(|it| it == "accept-flake-config = true") {
-        return Ok(Vec::new());
-    }
-    let mut command = Command::new("nix-instantiate");
-    command.args(["--eval", "--strict", "--json", "--expr"]);
-    command.args(["{ file }: (import file).nixConfig or { }", "--argstr", "file"]);
-    let ran = nix::run(command.arg(snapshot.file("flake.nix")), None).await?;
-    let config: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
-    let option = |name: &str| {
-        let value = match &config[name] {
-            Value::Array(it) => it.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
-            other => other.as_str()?.to_owned(),
-        };
-        Some(["--option".to_owned(), name.to_owned(), value])
-    };
-    Ok(CACHE_SETTINGS.into_iter().filter_map(option).flatten().collect())
+    let wishes = nix::run(nix(&flake_caches::QUERY).current_dir(snapshot.file("")), None).await?;
+    let accepted = flake_caches::accepted(&wishes.stdout, &settings).into_iter();
+    Ok(accepted.flat_map(|(name, value)| ["--option".to_owned(), name, value]).collect())
 }
 
 #[cfg(test)]

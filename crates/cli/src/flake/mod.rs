@@ -14,6 +14,7 @@ pub mod systems;
 use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::Args;
+use nixfleet_support::config::Span;
 
 use self::{
     evaluate::{Derivation, Limits, Size},
@@ -51,6 +52,9 @@ pub struct FlakeArgs {
     /// The memory that the evaluators may use together
     #[arg(long, value_name = "SIZE", default_value = "4G")]
     max_memory: Size,
+    /// How long one host may take to evaluate, before it counts as broken
+    #[arg(long, value_name = "DURATION", default_value = "1h")]
+    max_time: Span,
 }
 
 pub struct Evaluated {
@@ -105,7 +109,7 @@ impl FlakeArgs {
         hosts: Vec<Host>,
         steps: &Steps,
     ) -> Result<Vec<Evaluated>> {
-        let limits = Limits::new(self.workers, self.max_memory);
+        let limits = Limits::new(self.workers, self.max_memory, self.max_time.0);
         let derivations = evaluate::all(snapshot, &hosts, limits, steps).await?;
         let all = hosts.into_iter().zip(derivations);
         Ok(all.map(|(host, derivation)| Evaluated { host, derivation }).collect())

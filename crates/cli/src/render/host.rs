@@ -8,8 +8,9 @@ use nixfleet_core::{
         status::{Compartment, Health, HostStatus, Standing},
     },
     model::time::Moment,
+    publication::manifest::SourceKind,
 };
-use nixfleet_protocol::api::{CommitView, FleetView, HostDetail, HostView};
+use nixfleet_protocol::api::{CommitView, FleetView, HostDetail, HostView, PublishedView};
 use serde::Serialize;
 
 use super::{command, follows, freeze, section, wanted};
@@ -197,6 +198,9 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     fields.field("platform", Some(host.platform));
     fields.field("tags", (!host.tags.is_empty()).then(|| list(&host.tags)));
     fields.field("branch", host.branch.as_ref());
+    let is_published = host.source == SourceKind::Manifest;
+    fields.field("source", is_published.then_some("manifests"));
+    fields.field("attribute", host.attribute.as_ref());
     fields.field("commit", Some(running_commit(host)));
     for (name, tone, text) in wanted::answers(host) {
         fields.field(name, Some(paint(tone, text)));
@@ -209,7 +213,9 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
     fields.field("specialisation", detail.specialisation.as_ref().map(|it| &it.name));
     fields.field("boots", detail.boot_system.as_ref());
     fields.field("rolls back to", detail.previous_system.as_ref());
-    fields.field("its clone gives", detail.expected_system.as_ref());
+    let gives = if is_published { "its manifest gives" } else { "its clone gives" };
+    fields.field(gives, detail.expected_system.as_ref());
+    fields.field("published", host.published.as_ref().map(published));
     fields.field("accepts", Some(list(&detail.commands)));
     fields.field("may try", (!detail.try_branches.is_empty()).then(|| list(&detail.try_branches)));
 
@@ -218,6 +224,7 @@ pub fn details(detail: &HostDetail, now: Moment) -> String {
         status.row([name.to_owned(), painted(health(it.status)), it.message.clone()]);
         // Otherwise the message has said where the clone is.
         if let ("git", Health::Error | Health::Unknown, Some(at)) = (name, it.status, &host.commit)
+            && !is_published
         {
             status.row([String::new(), String::new(), format!("the clone is at {}", at.short())]);
         }
@@ -244,6 +251,15 @@ fn running_commit(host: &HostView) -> String {
         (Some(commit), Some(behind @ 1..)) => format!("{commit}, {behind} behind the target"),
         (Some(commit), _) => commit.to_string(),
         (None, _) => "unknown, as before the first pull or after a switch by hand".to_owned(),
+    }
+}
+
+fn published(it: &PublishedView) -> String {
+    let commit = it.commit.short();
+    match (&it.error, it.unchanged) {
+        (Some(why), _) => paint(Tone::Bad, format!("{commit} failed: {}", inline(why))),
+        (None, true) => format!("{commit} leaves it unchanged"),
+        (None, false) => format!("{commit} gives {}", or_none(it.system.as_ref())),
     }
 }
 

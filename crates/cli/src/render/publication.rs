@@ -1,13 +1,14 @@
-//! What `nixfleet publish` did.
+//! What `nixfleet publish` did, and the published commits that a dashboard has.
 
-use nixfleet_core::command::state::Tone;
+use nixfleet_core::{command::state::Tone, model::time::Moment};
+use nixfleet_protocol::api::PublicationView;
 
 use super::section;
 use crate::{
     publication::report::Report,
     ui::{
         Table, paint,
-        words::{count, inline, list, or_none},
+        words::{ago, count, inline, list, or_none},
     },
 };
 
@@ -34,4 +35,39 @@ pub fn report(report: &Report) -> String {
         section("Still without a manifest for this commit", missing),
     ];
     format!("{headline}\n{}", sections.concat())
+}
+
+pub fn table(all: &[PublicationView], now: Moment) -> Table {
+    let heading = ["COMMIT", "BRANCH", "PUBLISHED", "SYSTEMS", "FAILED", "MISSING", "SUBJECT"];
+    let mut table = Table::with_heading(&heading);
+    let if_any = |tone, number: usize| or_none((number > 0).then(|| paint(tone, number)));
+    for it in all {
+        table.row([
+            it.commit.short().to_owned(),
+            it.branch.to_string(),
+            ago(it.published_at, now),
+            it.systems.to_string(),
+            if_any(Tone::Bad, it.errors.len()),
+            if_any(Tone::Warning, it.missing.len()),
+            inline(&it.subject),
+        ]);
+    }
+    table
+}
+
+pub fn details(it: &PublicationView, now: Moment) -> Table {
+    let mut fields = Table::default();
+    fields.field("commit", Some(format!("{} {}", it.commit, inline(&it.subject))));
+    fields.field("branch", Some(&it.branch));
+    let (when, by) = (ago(it.published_at, now), inline(&it.published_by));
+    fields.field("published", Some(format!("{when}, by {by}")));
+    fields.field("systems", Some(it.systems));
+    // The plan has the error of each attribute that some host uses.
+    for error in it.errors.iter().filter(|it| it.hosts.is_empty()) {
+        let text = format!("{}: {}", error.attribute, error.message);
+        fields.field("failed", Some(paint(Tone::Bad, inline(&text))));
+    }
+    let missing = (!it.missing.is_empty()).then(|| paint(Tone::Warning, list(&it.missing)));
+    fields.field("no manifest yet", missing);
+    fields
 }

@@ -1,5 +1,7 @@
 //! One `nix eval`, which serves several hosts so that they share what it has read and evaluated.
 
+use std::time::{Duration, Instant};
+
 use nixfleet_core::model::store_path::StorePath;
 use nixfleet_support::nix::Said;
 use serde::{Deserialize, Deserializer};
@@ -46,6 +48,8 @@ pub struct Evaluator {
     nix: Running,
     /// The memory that it held after its last host.
     held: Option<u64>,
+    /// When it came to its present host.
+    since: Instant,
 }
 
 impl Evaluator {
@@ -53,7 +57,7 @@ impl Evaluator {
         let paths: Vec<_> = route.hosts().map(|at| nix::strings(&hosts[at].path)).collect();
         let function = format!("({EACH}) {} [ {} ]", nix::string(MARK), paths.join(" "));
         let nix = Running::start(&mut snapshot.evaluation(&hosts[route.at].output, &function))?;
-        Ok(Self { route, nix, held: None })
+        Ok(Self { route, nix, held: None, since: Instant::now() })
     }
 
     pub async fn news(&mut self, steps: &Steps) -> News {
@@ -65,9 +69,14 @@ impl Evaluator {
                 continue;
             };
             self.nix.forget();
+            self.since = Instant::now();
             return serde_json::from_str(answer).map_or_else(News::Unreadable, News::Evaluated);
         }
         News::Ended(self.nix.end().await)
+    }
+
+    pub fn time_spent(&self) -> Duration {
+        self.since.elapsed()
     }
 
     pub fn memory(&self) -> u64 {

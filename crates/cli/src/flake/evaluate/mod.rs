@@ -1,4 +1,4 @@
-//! Evaluating many hosts in parallel and within a memory limit. A fault stays with its own host.
+//! Evaluating many hosts in parallel and within limits. A fault stays with its own host.
 
 mod evaluator;
 mod memory;
@@ -7,7 +7,7 @@ mod queue;
 use std::{collections::BTreeMap, num::NonZeroUsize, thread, time::Duration};
 
 use futures_util::future::select_all;
-use nixfleet_core::diagnosis::classify::Step;
+use nixfleet_core::{diagnosis::classify::Step, model::time::spoken};
 use tokio::time::{MissedTickBehavior, interval};
 
 use self::{
@@ -31,13 +31,15 @@ pub struct Limits {
     workers: usize,
     /// For all the evaluators together.
     memory: Size,
+    /// For each host.
+    time: Duration,
 }
 
 impl Limits {
-    pub fn new(workers: Option<NonZeroUsize>, memory: Size) -> Self {
+    pub fn new(workers: Option<NonZeroUsize>, memory: Size, time: Duration) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let fitting = usize::try_from(memory.0 / USUAL_SHARE).unwrap_or(cores).clamp(1, cores);
-        Self { workers: workers.map_or(fitting, NonZeroUsize::get), memory }
+        Self { workers: workers.map_or(fitting, NonZeroUsize::get), memory, time }
     }
 }
 
@@ -95,7 +97,10 @@ impl Pool<'_> {
             };
             match heard {
                 Some((at, news)) => self.hear(at, news),
-                None => self.keep_to_the_limit(),
+                None => {
+                    self.keep_to_the_time();
+                    self.keep_to_the_memory();
+                }
             }
         }
     }
@@ -122,9 +127,18 @@ impl Pool<'_> {
         }
     }
 
+    fn keep_to_the_time(&mut self) {
+        let limit = self.limits.time;
+        while let Some(at) = self.running.iter().position(|it| it.time_spent() > limit) {
+            let host = self.running.swap_remove(at).route.at;
+            let why = format!("evaluation takes longer than {}; raise --max-time", spoken(limit));
+            self.finish(host, Err(why));
+        }
+    }
+
     /// Ends the largest evaluator if they hold too much. Its host is blamed only when it has had
     /// all the memory to itself.
-    fn keep_to_the_limit(&mut self) {
+    fn keep_to_the_memory(&mut self) {
         let held: Vec<_> = self.running.iter().map(Evaluator::memory).collect();
         let is_over = held.iter().sum::<u64>() > self.limits.memory.0;
         let Some(largest) = (0..held.len()).max_by_key(|&at| held[at]).filter(|_| is_over) else {

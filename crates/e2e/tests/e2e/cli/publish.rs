@@ -153,6 +153,18 @@ fn a_host_that_outgrows_the_memory_limit_is_named_and_the_others_are_evaluated()
 }
 
 #[test]
+fn a_host_whose_evaluation_never_ends_is_named_and_the_others_are_evaluated() {
+    let fleet = Fleet::builder().start();
+    let endless = "let spin = n: if n == 0 then 0 else spin (n - 1) + spin (n - 1); in spin 99";
+    configurations::push(&fleet, &format!("a = {{ }}; endless.note = {endless}; z = {{ }};"));
+    let outcome = evaluation(&fleet, &["--workers", "1", "--max-time", "8s"]).outcome().exits(1);
+    assert_contains(error(&outcome, "endless"), "longer than 8 s; raise --max-time");
+    for name in ["a", "z"] {
+        assert_eq!(system(&outcome, name).name(), format!("nixos-system-{name}-25.05"));
+    }
+}
+
+#[test]
 fn a_system_that_the_cache_has_is_neither_built_nor_fetched() {
     let fleet = Fleet::builder().start();
     configurations::push(&fleet, "db = { }; web = { };");

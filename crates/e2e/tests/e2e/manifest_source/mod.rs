@@ -3,6 +3,7 @@
 mod caches;
 mod commands;
 mod dishonest;
+mod fleets;
 
 use nixfleet_core::{
     command::job::Activation,
