@@ -27,8 +27,9 @@ struct Track {
     frozen: BTreeSet<HostName>,
     /// Those that are in trouble or have had a system undone, and so may speak against a commit.
     troubled: BTreeSet<HostName>,
-    /// Those that take their systems from manifests, and the commits that name any of them.
+    /// Those that take their systems from manifests.
     on_manifests: BTreeSet<HostName>,
+    /// The commits whose manifests name any of the hosts.
     published: BTreeSet<CommitId>,
     /// Those that have changed since the last review.
     changed: BTreeSet<HostName>,
@@ -78,9 +79,9 @@ impl Following {
             track.changed.insert(name.clone());
             if takes_manifests(host.report) {
                 track.on_manifests.insert(name.clone());
-                let published = cx.around.publications.naming(host.report);
-                track.published.extend(published.map(|it| it.commit.clone()));
             }
+            let published = cx.around.publications.naming(host.report);
+            track.published.extend(published.map(|it| it.commit.clone()));
             if host.trouble().is_some() || host.outcomes.undone().next().is_some() {
                 track.troubled.insert(name.clone());
             }
@@ -473,6 +474,7 @@ fn invite(name: &HostName, at: usize, key: &Key, live: &mut [Rollout], cx: &mut 
             member.system.is_some()
                 && host.wanted.is_none_or(|it| it.is_retagged && it.is_a_persons())
         }
+        MemberState::Failed => live[at].is_mended(member, &host, cx),
         _ => false,
     });
     let is_closed = header.is_undone()
@@ -497,11 +499,15 @@ fn invite(name: &HostName, at: usize, key: &Key, live: &mut [Rollout], cx: &mut 
     let rollout = &mut live[at];
     let had_ended = rollout.roster.totals().open == 0;
     let member = rollout.roster.find(name).unwrap_or_else(|| rollout.enlist(name, cx));
+    let had_failed = rollout.roster[member].state == MemberState::Failed;
     rollout.roster.edit(member, |it| {
         (it.state, it.owed, it.superseded) = (MemberState::Pending, Some(Task::Switch), false);
         (it.changes, it.way_back, it.decisions) = (None, None, host.decisions);
     });
     cx.log(Level::Info, Some(name), format!("{}: this host joins it", rollout.name()));
+    if had_failed {
+        rollout.forgive(member, cx);
+    }
     if cx.around.restored && !rollout.header.is_stopped() {
         rollout.pause(RESTORED, cx);
     }

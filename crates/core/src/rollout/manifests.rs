@@ -1,8 +1,10 @@
 //! What published manifests tell of a host before it has been asked for anything.
 
-use super::{HostState, Rollout, context::Context};
+use super::{
+    HostState, Member, MemberState, Rollout, RolloutAction, RolloutState, context::Context,
+};
 use crate::{
-    host::wanted,
+    host::{waiting::Wait, wanted},
     model::{names::CommitId, store_path::StorePath},
     publication::index::{Lack, Publications},
 };
@@ -46,6 +48,34 @@ impl Rollout {
     /// Whether the host needs a manifest that may yet come.
     pub(super) fn awaits_manifest(&self, host: &HostState, cx: &Context) -> bool {
         self.lack(host, cx) == Some(Lack::Manifest) && !self.was_skipped(host, cx)
+    }
+
+    /// Other runs may add to a commit, but the attribute may as well be misspelt.
+    pub(super) fn awaited_in_words(&self, host: &HostState, cx: &Context) -> String {
+        match &host.report.attribute {
+            Some(attribute) if cx.around.publications.has(&self.header.commit) => {
+                format!("the commit is published, but nothing names {attribute} so far")
+            }
+            _ => "the commit has yet to be published for it".to_owned(),
+        }
+    }
+
+    /// Whether the member failed only for want of a system, which a later run has published.
+    pub(super) fn is_mended(&self, member: &Member, host: &HostState, cx: &Context) -> bool {
+        member.waiting_for == Some(Wait::Manifest) && self.lack(host, cx).is_none()
+    }
+
+    /// Takes back the failure of a member that [is mended](Self::is_mended), and with the last
+    /// failure the halt.
+    pub(super) fn forgive(&mut self, at: usize, cx: &mut Context) {
+        self.roster.edit(at, |it| it.failure = None);
+        self.header.failures = self.header.failures.saturating_sub(1);
+        self.recount();
+        if self.header.state == RolloutState::Halted && self.header.count(MemberState::Failed) == 0
+        {
+            self.header.failure = None;
+            self.act(RolloutAction::Resume, "a later run of the publisher", cx);
+        }
     }
 
     /// Whether it needs one that is not expected any more.

@@ -69,13 +69,15 @@ impl Rollout {
         // A host that does not change has no need of a canary.
         let has_wave = task == Task::Switch && (member.own || !member.is_unchanged());
         let freeze = freeze.map(|it| (it.created_at, it.in_words()));
+        let unpublished;
         let (queue, wait, message) = if let Some((since, words)) = &freeze {
             let is_newer = *since > header.created_at && !header.has_completed;
             (if is_newer { Queue::Frozen } else { Queue::Away }, Wait::Freeze, words.as_str())
         } else if !host.online && cx.excused_until(host.name).is_none() {
             (Queue::Away, Wait::Offline, "offline; it will catch up when it returns")
         } else if is_forward && self.awaits_manifest(host, cx) {
-            (Queue::Unpublished, Wait::Manifest, "the commit has yet to be published for it")
+            unpublished = self.awaited_in_words(host, cx);
+            (Queue::Unpublished, Wait::Manifest, unpublished.as_str())
         } else if has_wave && member.wave > header.wave {
             (
                 Queue::Later,
@@ -135,7 +137,8 @@ impl Rollout {
         let is_taken = others.with(host.name).any(|(it, at)| it.roster[at].has_command());
         let is_forward = matches!(member.owed, Some(Task::Evaluate | Task::Switch));
         if is_forward && let Some(why) = self.lack_in_words(&host, cx) {
-            return self.fail(at, &why, None, cx);
+            self.fail(at, &why, None, cx);
+            return self.roster.edit(at, |it| it.waiting_for = Some(Wait::Manifest));
         }
         match member.owed {
             _ if is_taken => {

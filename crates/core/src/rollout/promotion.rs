@@ -150,11 +150,12 @@ impl Promotion<'_> {
         self.before.is_none_or(|it| it.has_passed(commit))
     }
 
-    /// If the branch was pushed back past the current commit, hosts that never got that go on.
+    /// If the branch was pushed back past the current commit, hosts that never got that go on to
+    /// its tip.
     fn is_new(&self, commit: &CommitId) -> bool {
         self.current.is_none_or(|current| {
             let is_older =
-                self.behind(current).is_some() && self.branches.is_ancestor(commit, current);
+                self.behind(commit) != Some(0) && self.branches.is_ancestor(commit, current);
             current != commit && !is_older
         })
     }

@@ -206,6 +206,57 @@ fn a_followed_rollout_gives_up_a_host_that_its_commit_will_not_be_published_for(
 }
 
 #[test]
+fn a_force_push_does_not_bring_an_older_published_commit_back() {
+    let mut world = on_manifests_alone("a b", vec![prod()]);
+    world.set_online("b", false);
+    [2, 3, 4].into_iter().for_each(|it| world.push(it));
+    world.publish(4, "a b");
+    world.pass("a");
+    world.publish(2, "a b");
+    world.push(3);
+    assert_eq!((world.started, next(&world)), (1, (Some(3), Some(Wait::Manifest))));
+}
+
+#[test]
+fn a_later_run_mends_a_followed_rollout_that_only_publishing_had_failed() {
+    let mut world = on_manifests_alone("a b c", vec![prod()]);
+    world.push(2);
+    world.publish(2, "a! b c");
+    world.pass("b c");
+    world.restart(seconds(1));
+    world.set_online("a b c", true);
+    assert_eq!(world.picture(), "halted: a=failed b=passed c=passed");
+    world.publish(2, "a");
+    world.pass("a");
+    assert_eq!(world.picture(), "completed: a=passed b=passed c=passed");
+    assert_eq!((&world.header().failure, &world.member("a").failure), (&None, &None));
+}
+
+#[test]
+fn a_later_run_lifts_no_halt_that_a_host_has_caused() {
+    let plan = Plan { max_failures: 2, ..Plan::default() };
+    let mut world = on_manifests_alone("a b c", vec![Follow { plan, ..prod() }]);
+    world.push(2);
+    world.publish(2, "a! b c");
+    world.pass("b");
+    world.fail("c");
+    world.publish(2, "a b c");
+    assert_eq!(world.picture(), "halted: a=pending b=passed c=failed");
+}
+
+#[test]
+fn a_host_that_no_manifest_names_says_so_and_holds_up_no_other() {
+    let mut world = World::following("git misspelt", vec![prod()]);
+    world.take_manifests("misspelt");
+    world.change("git", |it| it.report.attribute = "git".parse().ok());
+    world.push(2);
+    world.publish(2, "git other");
+    world.pass("git");
+    assert_eq!(world.picture(), "running: git=passed misspelt=pending");
+    assert!(world.member("misspelt").message.contains("nothing names misspelt"));
+}
+
+#[test]
 fn following_does_not_return_to_an_undone_system_that_only_the_manifest_names() {
     let mut world = on_manifests_alone("a", vec![prod()]);
     world.change("a", |it| it.outcomes.learn_of_rollback(&system(2), Some(commit(2))));
