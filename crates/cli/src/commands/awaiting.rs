@@ -47,7 +47,14 @@ pub struct AwaitArgs {
 }
 
 pub async fn run(cx: &Context, args: AwaitArgs) -> Result<Exit> {
-    let mut latest = args.ask(cx, &resolve(&args.commit).await?, true).await?;
+    let (commit, mut outage) = (resolve(&args.commit).await?, Outage::new(cx.patience));
+    let mut latest = loop {
+        match args.ask(cx, &commit, true).await {
+            Ok(first) => break first,
+            // The commit may be the one that restarts the dashboard.
+            Err(error) => outage.endure(error, |line| cx.ui.say(line)).await?,
+        }
+    };
     let interrupted = interrupt();
     let timed_out = async {
         let Some(Span(limit)) = args.timeout else { return std::future::pending().await };
@@ -80,7 +87,7 @@ impl AwaitArgs {
                 cx.ui.say(&news);
                 said = news;
             }
-            if let Some(exit) = self.exit(latest.state) {
+            if let Some(exit) = self.exit(latest) {
                 return Ok(exit);
             }
             sleep(POLL).await;
@@ -108,11 +115,11 @@ impl AwaitArgs {
     }
 
     /// `None` while there is more to wait for.
-    fn exit(&self, state: DeploymentState) -> Option<Exit> {
-        match state {
+    fn exit(&self, latest: &Deployment) -> Option<Exit> {
+        match latest.state {
             DeploymentState::Deployed => Some(Exit::Success),
             DeploymentState::Offline => self.allow_offline.then_some(Exit::Success),
-            DeploymentState::Superseded if self.or_newer => None,
+            DeploymentState::Superseded if self.or_newer && latest.newer.is_some() => None,
             DeploymentState::Failed | DeploymentState::Superseded => Some(Exit::Failed),
             DeploymentState::Held => Some(Exit::Undecided),
             DeploymentState::Waiting | DeploymentState::RollingOut | DeploymentState::Unknown => {

@@ -119,6 +119,13 @@ impl Branches {
         self.line(branch)?.behind[*self.graph.places.get(commit)?]
     }
 
+    /// Whether the commit was seen, and is on none of the branches any more.
+    pub fn has_dropped(&self, commit: &CommitId) -> bool {
+        let is_off =
+            |&place: &usize| self.graph.lines.values().all(|it| it.behind[place].is_none());
+        self.graph.places.get(commit).is_some_and(is_off)
+    }
+
     pub fn is_gone(&self, branch: &Branch) -> bool {
         self.gone.contains(branch)
     }
@@ -234,6 +241,7 @@ mod tests {
     fn a_commit_on_no_branch_is_still_known() {
         let branches = example();
         assert_eq!(branches.behind(None, &id(6)), None);
+        assert_eq!([6, 5, 0].map(|it| branches.has_dropped(&id(it))), [true, false, false]);
         assert!(branches.is_ancestor(&id(4), &id(6)));
         assert_eq!(branches.starting_with("060").collect::<Vec<_>>(), [&id(6)]);
     }

@@ -25,7 +25,8 @@ words! {
         /// Every host runs it, would boot it, and is well.
         Deployed = "deployed",
         Failed = "failed",
-        /// The tag has gone on to a commit that has this one in its history.
+        /// The tag has gone on to a commit that has this one in its history, or a force-push has
+        /// taken this one off the branch.
         Superseded = "superseded",
     } else Unknown
 }
@@ -59,6 +60,8 @@ pub struct TagState<'a> {
     /// The tag's latest, and those that have last decided for its hosts.
     pub rollouts: &'a [Header],
     pub branches: &'a Branches,
+    /// The dashboard has just started, and some of the hosts may only be slow to redial.
+    pub is_reconnecting: bool,
 }
 
 impl TagState<'_> {
@@ -116,6 +119,10 @@ impl TagState<'_> {
             (Failed, why)
         } else if let Some(follow) = self.follow_if_next(commit) {
             (Waiting, follow.message.clone())
+        } else if self.branches.has_dropped(commit) {
+            (Superseded, format!("{short} is no longer on the branch"))
+        } else if self.is_reconnecting {
+            (Waiting, format!("{tally}; hosts are reconnecting after the dashboard's restart"))
         } else if lacking.len() < all && lacking.iter().all(|it| !it.online) {
             (Offline, format!("{tally}; offline: {}", names()))
         } else if self.follow.is_some() && self.branches.behind(self.branch, commit).is_none() {

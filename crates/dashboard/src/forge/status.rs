@@ -29,6 +29,7 @@ impl Status {
             (DeploymentState::Held, ..) => "Its rollout waits for a person".to_owned(),
             (DeploymentState::Failed, ..) => "Failed; the dashboard has the cause".to_owned(),
             (_, _, Some(newer)) => format!("Superseded by {}", newer.short()),
+            (DeploymentState::Superseded, ..) => "No longer on the branch".to_owned(),
             (_, Some(Wait::After), _) => "Waits for the tag that goes before".to_owned(),
             (_, Some(Wait::Approval), _) => "Waits for approval".to_owned(),
             (_, Some(Wait::Freeze), _) => "Waits for a freeze to end".to_owned(),

@@ -6,10 +6,14 @@ use std::{
 };
 
 use nixfleet_core::{
-    model::names::{Branch, HostName},
+    model::{
+        names::{Branch, HostName},
+        time::Moment,
+    },
     rollout::Header,
 };
 use nixfleet_protocol::api::FleetView;
+use nixfleet_support::clock;
 use tokio::sync::watch;
 
 use super::{subscribers::Subscribers, vitals::VitalsTable, watchers::Watchers};
@@ -21,6 +25,7 @@ use crate::{
 
 pub struct Published {
     committed: RwLock<Committed>,
+    pub started_at: Moment,
     pub vitals: VitalsTable,
     pub watchers: Watchers,
     pub subscribers: Subscribers,
@@ -51,6 +56,7 @@ impl Published {
         };
         Self {
             committed: RwLock::new(committed),
+            started_at: clock::now(),
             vitals: VitalsTable::default(),
             watchers: Watchers::default(),
             subscribers: Subscribers::default(),

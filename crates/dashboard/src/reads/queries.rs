@@ -224,7 +224,7 @@ impl Reads {
     }
 
     pub async fn tagged(&self, tag: Tag) -> Result<Tagged> {
-        self.stored(move |store, published| Ok(Tagged::read(tag, &published.read(), store)?)).await
+        self.stored(move |store, published| Ok(Tagged::read(tag, published, store)?)).await
     }
 
     pub async fn commit_statuses(&self) -> Result<Ledger> {

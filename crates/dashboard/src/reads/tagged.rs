@@ -7,10 +7,11 @@ use nixfleet_core::{
         branches::Branches,
         names::{Branch, Tag},
     },
-    rollout::{FollowView, Header, HostState, TagState},
+    rollout::{FollowView, Header, HostState, RECONNECT_GRACE, TagState},
 };
+use nixfleet_support::clock;
 
-use super::published::Committed;
+use super::published::Published;
 use crate::{
     state::{FleetState, HostRecord},
     store::{Result, Store},
@@ -21,11 +22,13 @@ pub struct Tagged {
     state: Arc<FleetState>,
     records: Vec<Arc<HostRecord>>,
     rollouts: Vec<Header>,
+    is_reconnecting: bool,
 }
 
 impl Tagged {
-    /// Nothing is stored while `committed` is held, so the rollouts are of the hosts' moment.
-    pub(super) fn read(tag: Tag, committed: &Committed, store: &Store) -> Result<Self> {
+    pub(super) fn read(tag: Tag, published: &Published, store: &Store) -> Result<Self> {
+        // Nothing is stored while this is held, so the rollouts are of the hosts' moment.
+        let committed = published.read();
         let has_tag = |it: &&Arc<HostRecord>| it.host.facts.tags.contains(&tag);
         let records = Vec::from_iter(committed.hosts.values().filter(has_tag).cloned());
         let follows = committed.state.follows.iter().filter(|it| it.tag == tag);
@@ -34,7 +37,10 @@ impl Tagged {
             follows.filter_map(|it| it.rollout.as_ref()).chain(deciding).collect();
         let rollouts = ids.into_iter().filter_map(|id| store.rollout(id).transpose());
         let rollouts = rollouts.collect::<Result<_>>()?;
-        Ok(Self { tag, state: Arc::clone(&committed.state), records, rollouts })
+        let started = published.started_at;
+        let is_reconnecting = clock::now() < started + RECONNECT_GRACE
+            && records.iter().any(|it| it.offline_since.is_some_and(|it| it <= started));
+        Ok(Self { tag, state: Arc::clone(&committed.state), records, rollouts, is_reconnecting })
     }
 
     pub fn branches(&self) -> &Branches {
@@ -60,6 +66,7 @@ impl Tagged {
             follow: self.follows().find(|it| it.branch.as_ref() == branch),
             rollouts: &self.rollouts,
             branches,
+            is_reconnecting: self.is_reconnecting,
         }
     }
 

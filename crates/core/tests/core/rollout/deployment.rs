@@ -18,7 +18,7 @@ fn prod() -> Follow {
     Follow::new(tag("prod"))
 }
 
-/// On a branch of the commits 1 to 4.
+/// On a branch of the commits 1 to 4, which 5 was forced off.
 fn deployment(world: &World, number: u8) -> Deployment {
     let commit_of = |number: u8| Commit {
         id: commit(number),
@@ -28,7 +28,7 @@ fn deployment(world: &World, number: u8) -> Deployment {
         committed_at: world.now,
     };
     let main = || "main".parse().unwrap();
-    let commits = (1..=4).rev().map(commit_of).collect();
+    let commits = (1..=5).rev().map(commit_of).collect();
     let branches = Branches::new(main(), [(main(), commit(4))].into(), commits);
     let rollouts = Vec::from_iter(world.stored.values().map(|(header, _)| header.clone()));
     let state = TagState {
@@ -38,6 +38,7 @@ fn deployment(world: &World, number: u8) -> Deployment {
         follow: world.rollouts.follows().first(),
         rollouts: &rollouts,
         branches: &branches,
+        is_reconnecting: false,
     };
     state.deployment(&commit(number))
 }
@@ -168,4 +169,11 @@ fn a_tag_with_no_hosts_runs_nothing() {
     world.remove("b");
     world.push(2);
     assert_is(&world, 2, Is::Waiting, 0);
+}
+
+#[test]
+fn a_commit_that_was_forced_off_the_branch_is_not_waited_for() {
+    let world = following(prod());
+    assert_is(&world, 5, Is::Superseded, 0);
+    assert_is(&world, 6, Is::Waiting, 0);
 }

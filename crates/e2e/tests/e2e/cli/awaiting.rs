@@ -66,6 +66,11 @@ fn an_offline_host_is_waited_for_unless_that_is_waived() {
     waiting.prints("offline: laptop");
     waiting.pid().signal(Signal::INT);
     assert_eq!(waiting.exits().code(), Some(130));
+
+    // Right after a restart, a host may only be slow to redial.
+    fleet.dashboard.restart();
+    let early = command(&fleet, &["--allow-offline", "--timeout", "0s"]).outcome().exits(4);
+    assert_contains(early.stdout, "reconnecting");
 }
 
 #[test]
@@ -80,5 +85,6 @@ fn what_names_nothing_is_wrong_usage_and_is_not_waited_for() {
     assert_contains(misspelt.stderr, "did you mean prod?");
 
     fleet.dashboard.kill();
-    command(&fleet, &[]).outcome().exits(5);
+    let away = command(&fleet, &["--retry-for", "1s"]).outcome().exits(5);
+    assert_contains(away.stdout, "trying again");
 }
