@@ -75,9 +75,12 @@ impl Host {
             (Some(boot), Some(running)) if boot == running.system => Some(running.whole().clone()),
             (boot, _) => boot,
         };
-        let (commit, git_error) = if self.source == SourceKind::Manifest {
-            // On the switch that takes the host off git, this is still that of the evaluation.
-            (facts.evaluated.as_ref().map(|it| it.evaluation.commit.clone()), None)
+        // After a switch that changes the host's source, the commit is still the old source's.
+        let is_by_manifest =
+            self.source == SourceKind::Manifest || facts.commit_by_manifest().is_some();
+        let (commit, git_error) = if is_by_manifest {
+            let git_error = facts.git_error.clone().filter(|_| self.source == SourceKind::Git);
+            (facts.evaluated.as_ref().map(|it| it.evaluation.commit.clone()), git_error)
         } else {
             match checked_out(&self.state.repo()) {
                 Ok(commit) => (commit, facts.git_error.clone()),
@@ -129,16 +132,18 @@ impl Host {
         facts.history.trial_of(self.running_by(&facts)?.whole()).cloned()
     }
 
-    /// What the running system was deployed as, looking past a trial, or else the release that was
-    /// kept last.
+    /// What the running system was deployed as, looking past a trial. If a person has put it there,
+    /// the newer of the release that gives it and the one that was kept last.
     pub fn deployed(&self) -> Option<Release> {
         let facts = self.state.facts();
         let under_trial = self.trial().map(|it| self.whole_system(&it.returns_to, &facts));
         let lasting = under_trial.or_else(|| Some(self.running_by(&facts)?.whole().clone()));
-        lasting
-            .and_then(|it| facts.history.deployed_as(&it))
-            .or(facts.history.kept.first())
-            .cloned()
+        let history = &facts.history;
+        let newest = || {
+            let found = lasting.as_ref().and_then(|it| history.release_of(it));
+            found.into_iter().chain(history.kept.first()).max_by_key(|it| it.committed_at)
+        };
+        lasting.as_ref().and_then(|it| history.deployed_as(it)).or_else(newest).cloned()
     }
 
     /// `system`, or its parent if it is a specialisation.

@@ -10,7 +10,7 @@ use nixfleet_core::{
         history::History,
         report::{Evaluation, TestRun},
     },
-    model::names::StateId,
+    model::names::{CommitId, StateId},
 };
 use nixfleet_support::secret::{Secret, random};
 use serde::{Deserialize, Serialize};
@@ -46,6 +46,20 @@ pub struct Evaluated {
     /// The derivation and its output, as `nix-store --realise` takes them.
     pub derivation: Option<String>,
     pub evaluation: Evaluation,
+}
+
+impl Evaluated {
+    /// It stands where a host from git has a flake reference, and so matches none.
+    pub const BY_MANIFEST: &str = "manifest";
+}
+
+impl Facts {
+    /// The commit that was pulled last, if that was from a manifest.
+    pub fn commit_by_manifest(&self) -> Option<CommitId> {
+        let evaluated =
+            self.evaluated.as_ref().filter(|it| it.installable == Evaluated::BY_MANIFEST);
+        evaluated.map(|it| it.evaluation.commit.clone())
+    }
 }
 
 impl StateDir {

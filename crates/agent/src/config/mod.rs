@@ -206,6 +206,11 @@ impl Config {
         self.tests_dir.clone().unwrap_or_else(beside_flake)
     }
 
+    /// The `tests_dir`, if it is not the default.
+    pub fn chosen_tests_dir(&self) -> Option<&Path> {
+        self.tests_dir.as_deref()
+    }
+
     pub fn allows_older_commits(&self) -> bool {
         self.allow_older_commits.unwrap_or(self.signing.is_none() && self.manifest.is_none())
     }

@@ -130,6 +130,9 @@ impl GitFlake<'_> {
             }
         }
         let revision = pulled?;
+        if self.work.state.facts().commit_by_manifest().is_some() {
+            self.learn(|facts| facts.evaluated = None)?;
+        }
         self.work.out.say(&format!("checked out {}", revision.commit));
         Ok(revision)
     }

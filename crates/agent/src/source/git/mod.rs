@@ -36,6 +36,9 @@ impl Source for GitFlake<'_> {
     }
 
     fn fetch_if_needed(&mut self, pinned: Option<&CommitId>) -> Result<Revision, Halt> {
+        if let Some(commit) = self.work.state.facts().commit_by_manifest() {
+            return self.pull(Some(pinned.unwrap_or(&commit)));
+        }
         let current = checked_out(&self.work.state.repo()).ok().flatten();
         match current.filter(|it| pinned.is_none_or(|pinned| pinned == it)) {
             // The clone may be damaged, or behind on the branch. A pull settles both.
@@ -47,6 +50,10 @@ impl Source for GitFlake<'_> {
     }
 
     fn at_hand(&mut self) -> Result<Option<Revision>, Halt> {
+        // The host has only just come to git, and its clone is missing or old.
+        if let Some(commit) = self.work.state.facts().commit_by_manifest() {
+            return self.pull(Some(&commit)).map(Some);
+        }
         let commit = checked_out(&self.work.state.repo())
             .map_err(|damage| Halt::new(Cause::Unknown, damage, "Pull, then test again."))?;
         // The clone may date from before the host began to ask for signatures.

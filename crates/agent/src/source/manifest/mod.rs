@@ -24,9 +24,6 @@ use super::{Revision, Source, Wanted, retries::Retrying};
 use crate::{config::Config, job::Work, os::files::read_json, state::Evaluated};
 use lineage::{Lineage, Lineages};
 
-/// It stands where a host from git has a flake reference, and so matches none.
-const NOT_EVALUATED: &str = "manifest";
-
 pub struct Manifests<'a> {
     pub config: &'a Config,
     /// The allowed signers file.
@@ -50,6 +47,11 @@ impl Source for Manifests<'_> {
     }
 
     fn at_hand(&mut self) -> Result<Option<Revision>, Halt> {
+        let facts = self.work.state.facts();
+        // The host has only just left git, and has kept no manifest of the commit that it is at.
+        if let (Some(evaluated), None) = (&facts.evaluated, facts.commit_by_manifest()) {
+            return self.take(self.relayed(), Some(&evaluated.evaluation.commit)).map(Some);
+        }
         // Its key may have been taken off the list since.
         let manifest = self.kept().map(|signed| self.accept(&signed, None)).transpose()?;
         Ok(manifest.map(revision))
@@ -66,16 +68,27 @@ impl Source for Manifests<'_> {
         self.work.out.phase(Phase::Building, system.name());
         self.download(&system, "built")?;
         // The guard must not find the cache gone after the activation.
-        if let Some(tests) = manifest.tests.filter(|_| self.config.guard.on_failed_tests) {
-            self.download(&tests, "tests")?;
+        if self.config.guard.on_failed_tests {
+            self.files(&manifest.commit)?;
         }
         self.work.out.say(&format!("fetched {system}"));
         Ok(system)
     }
 
-    fn files(&mut self, _: &CommitId) -> Result<PathBuf, Halt> {
-        let Some(tests) = self.accepted()?.tests else { return Ok(self.scratch("no-tests")) };
-        self.download(&tests, "tests").map(|()| tests.as_path().to_owned())
+    fn files(&mut self, commit: &CommitId) -> Result<PathBuf, Halt> {
+        let root = match self.accepted()?.tests {
+            Some(tests) => self.download(&tests, "tests").map(|()| tests.as_path().to_owned())?,
+            None => self.scratch("no-tests"),
+        };
+        // Only the usual directories are published unasked, and no tests would pass for good ones.
+        let Some(missing) = self.config.chosen_tests_dir().filter(|it| !root.join(it).is_dir())
+        else {
+            return Ok(root);
+        };
+        let (commit, missing) = (commit.short(), missing.display());
+        let message = format!("{commit} was published without {missing}, the host's `tests_dir`");
+        let hint = format!("Run `nixfleet publish` again with `--tests-dir {missing}`.");
+        Err(Halt::new(Cause::PublishFailed, message, hint))
     }
 
     fn is_older(&mut self, _: &Revision, than: &Release) -> Result<bool, Halt> {
@@ -120,8 +133,11 @@ impl Manifests<'_> {
             system: system.ok(),
             nixpkgs_date: manifest.nixpkgs_date,
         };
-        let evaluated =
-            Evaluated { installable: NOT_EVALUATED.to_owned(), derivation: None, evaluation };
+        let evaluated = Evaluated {
+            installable: Evaluated::BY_MANIFEST.to_owned(),
+            derivation: None,
+            evaluation,
+        };
         self.work.learn(|facts| facts.evaluated = Some(evaluated))
     }
 

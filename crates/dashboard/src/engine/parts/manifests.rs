@@ -6,7 +6,7 @@ use std::{
 };
 
 use nixfleet_core::{
-    command::lifecycle::Effect,
+    command::{lifecycle::Effect, request::CommandKind},
     host::report::HostReport,
     model::{names::CommitId, store_path::StorePath, time::Moment},
     publication::{
@@ -95,7 +95,9 @@ impl Manifests {
             Effect::Try { id, request, branch } => (id, request, Some(branch)),
             _ => return Ok(None),
         };
-        let commit = request.commit.as_ref();
+        // A host that has just left git has no manifest to take its tests from.
+        let tested = host.commit.as_ref().filter(|_| request.command == CommandKind::Test);
+        let commit = request.commit.as_ref().or(tested);
         let Some(entry) = commit.and_then(|it| self.publications.relayed(host, it, trial)) else {
             return Ok(None);
         };

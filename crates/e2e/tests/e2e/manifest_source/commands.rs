@@ -84,6 +84,15 @@ fn the_guard_goes_by_the_tests_of_the_manifest_and_a_trial_leaves_no_mark() {
 }
 
 #[test]
+fn tests_that_were_left_out_of_the_manifest_do_not_count_as_passed() {
+    let mut scene = Scene::with("guard.on_failed_tests = true\ntests_dir = 'checks/web'");
+    for manifest in [scene.next(), next_with_test(&scene, 0)] {
+        let signed = scene.publisher.sign(&manifest);
+        scene.fails(Some(&signed), Cause::PublishFailed, "--tests-dir checks/web");
+    }
+}
+
+#[test]
 fn an_error_of_the_publishers_is_the_hosts_status_until_a_later_run_mends_it() {
     let mut scene = Scene::with("");
     let mended = scene.next();

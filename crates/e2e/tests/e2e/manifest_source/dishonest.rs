@@ -81,6 +81,16 @@ fn an_older_manifest_is_refused_by_every_way_in() {
 }
 
 #[test]
+fn a_system_that_a_person_has_installed_bars_older_manifests_once_it_is_known() {
+    let mut scene = Scene::with("");
+    let (older, newer) = (scene.next(), scene.next());
+    scene.web().switch_by_hand(&scene.fleet.repo.build("web", &newer.commit));
+    scene.run(CommandKind::Pull, &newer);
+    let signed = scene.publisher.sign(&older);
+    scene.fails(Some(&signed), Cause::ReplayedManifest, "allow_older_commits");
+}
+
+#[test]
 fn a_manifest_that_was_pulled_stops_counting_once_its_key_is_off_the_list() {
     let mut scene = Scene::with("");
     let manifest = scene.next();

@@ -1,6 +1,8 @@
 //! From `nixfleet publish`, through the real dashboard, to real agents of both sources.
 
-use nixfleet_core::host::waiting::Wait;
+use std::fs;
+
+use nixfleet_core::{host::waiting::Wait, publication::manifest::SourceKind};
 use nixfleet_e2e::*;
 
 fn awaits(fleet: &Fleet) {
@@ -85,4 +87,29 @@ fn a_trial_needs_its_branch_published_and_stays_once_its_merge_is() {
         (view.host.running_commit, board.boot_system()),
         (Some(commit), board.running_system())
     );
+}
+
+#[test]
+fn a_rollout_with_tests_takes_a_host_to_git_and_another_takes_it_back() {
+    let fleet = Fleet::of([HostSpec::new("web").on_manifests()]);
+    let web = fleet.host("web");
+    let (config, next) = (web.path("agent.toml"), web.path("next.toml"));
+    let on_manifests = fs::read(&config).unwrap();
+    web.unconfigure("manifest");
+    web.configure(&format!("repo.url = '{}'", fleet.repo.url()));
+    let on_git = fs::read(&config).unwrap();
+    fs::write(&config, &on_manifests).unwrap();
+    fleet.repo.write("hosts/web/tests/works", "#!/bin/sh\n");
+
+    for (settings, source) in [(on_git, SourceKind::Git), (on_manifests, SourceKind::Manifest)] {
+        // As on NixOS, the system brings the agent's settings.
+        fs::write(&next, settings).unwrap();
+        let activated = format!("cp {} {}", next.display(), config.display());
+        let commit = fleet.repo.change(|system| system.activated.clone_from(&activated));
+        fleet.publish();
+        fleet.fetch();
+        Rollout::start(&fleet, json!({ "test": true })).shows("completed: web=passed");
+        let host = web.view().host;
+        assert_eq!((host.source, host.running_commit), (source, Some(commit)));
+    }
 }
