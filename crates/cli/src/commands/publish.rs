@@ -75,6 +75,9 @@ pub async fn run(ui: Ui, options: &Options, args: PublishArgs) -> Result<Exit> {
                 Some(branch) => branch.clone(),
                 None => checkout.branch_of(&commit.id).await?,
             };
+            if let Some(to) = &args.to {
+                store::refuse_unsigned(to).await?;
+            }
             let client = Client::new(credentials::resolve(options)?)?;
             client.change(Method::POST, "/closures", &Closures::default()).await?;
             let signer = Signer::with(key).await?;

@@ -90,10 +90,16 @@ impl FlakeArgs {
         self.evaluate_hosts(base, hosts, steps).await
     }
 
-    /// Whether `--system` lets a host through. One that does not evaluate has no known platform.
+    /// Whether `--system` lets a host through. Of one that does not evaluate, at most the kernel is
+    /// known.
     pub fn wants(&self, host: &Evaluated) -> bool {
-        let platform = host.derivation.as_ref().ok().and_then(|it| it.platform.as_ref());
-        self.platforms.is_empty() || platform.is_none_or(|it| self.platforms.contains(it))
+        let platform = host.derivation.as_ref().ok().and_then(|it| it.platform.as_deref());
+        let ending = platform.unwrap_or(match host.host.output.as_str() {
+            "nixosConfigurations" => "-linux",
+            "darwinConfigurations" => "-darwin",
+            _ => "",
+        });
+        self.platforms.is_empty() || self.platforms.iter().any(|it| it.ends_with(ending))
     }
 
     async fn list(&self, snapshot: &Snapshot, steps: &Steps) -> Result<(Vec<Host>, Vec<Pattern>)> {

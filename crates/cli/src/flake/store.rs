@@ -1,9 +1,9 @@
 //! A Nix store: this machine's, or a binary cache.
 
-use std::{collections::BTreeSet, path::Path};
+use std::{collections::BTreeSet, path::Path, slice};
 
 use nixfleet_core::{model::store_path::StorePath, publication::closures::Contents};
-use nixfleet_support::nix::closure;
+use nixfleet_support::nix::{closure, setting};
 use tokio::process::Command;
 
 use super::nix::{self, nix, nix_store};
@@ -36,6 +36,28 @@ impl Store<'_> {
         Ok(paths.iter().copied().filter(|it| !missing.contains(it.as_str())).cloned().collect())
     }
 
+    /// Those of `paths` that it has with all that they refer to. A cache that expires files by
+    /// their age keeps a new system and loses its old packages.
+    pub async fn holding_whole(self, paths: &BTreeSet<&StorePath>) -> Result<BTreeSet<StorePath>> {
+        let held = Vec::from_iter(self.holding(paths).await?);
+        if held.is_empty() || self.has_closure_of(&held).await {
+            return Ok(held.into_iter().collect());
+        }
+        let mut whole = BTreeSet::new();
+        for path in held {
+            if self.has_closure_of(slice::from_ref(&path)).await {
+                whole.insert(path);
+            }
+        }
+        Ok(whole)
+    }
+
+    async fn has_closure_of(self, paths: &[StorePath]) -> bool {
+        let mut command = nix(&["path-info", "--recursive"]);
+        command.args(ASK_AFRESH.as_flattened()).args(paths.iter().map(StorePath::as_str));
+        self.ask(command).await.is_ok()
+    }
+
     /// From a cache this downloads the system's own few links, and none of its packages.
     pub async fn contents(self, system: &StorePath) -> Result<Contents> {
         let sizes = self.ask(nix(&["path-info", "--recursive", "--size", system.as_str()])).await?;
@@ -63,6 +85,23 @@ pub async fn add(files: &Path) -> Result<StorePath> {
     ran.answer()
         .and_then(|it| it.trim().parse::<StorePath>().map_err(|error| error.to_string()))
         .map_err(|why| Error::Failed(format!("cannot add to the Nix store: {why}")))
+}
+
+/// A cache of plain files serves what it was given. Hosts would refuse that unsigned, and later runs
+/// would find it there and leave it so.
+pub async fn refuse_unsigned(to: &str) -> Result<()> {
+    let is_plain = ["file://", "s3://"].iter().any(|it| to.starts_with(it));
+    if !is_plain || to.contains("secret-key") {
+        return Ok(());
+    }
+    let settings = nix::run(&mut nix(&["show-config"]), None).await?.stdout;
+    if !setting(&settings, "secret-key-files").is_empty() {
+        return Ok(());
+    }
+    Err(Error::usage(
+        "--to: nothing would sign what goes to this cache, so hosts would refuse it; add \
+         `secret-key=FILE` to its query, or set `secret-key-files` in nix.conf",
+    ))
 }
 
 /// Copies paths with all that they refer to.

@@ -31,7 +31,7 @@ impl<'a> Systems<'a> {
         steps.begin(&format!("looking for {}", count(paths.len(), "system")));
         let cache = cache.map(Store::At);
         let cached = match cache {
-            Some(cache) => cache.holding(&paths).await?,
+            Some(cache) => cache.holding_whole(&paths).await?,
             None => BTreeSet::new(),
         };
         let local = Store::Local.holding(&paths).await?;

@@ -77,9 +77,14 @@ impl Publisher {
 
     /// Whether the cache has a path.
     pub fn holds(&self, path: &StorePath) -> bool {
+        self.entry_of(path).exists()
+    }
+
+    /// The file by which the cache offers a path.
+    pub fn entry_of(&self, path: &StorePath) -> PathBuf {
         let name = path.as_path().file_name().unwrap_or_default().to_string_lossy();
         let hash = name.split('-').next().unwrap_or_default();
-        self.cache().join(format!("{hash}.narinfo")).exists()
+        self.cache().join(format!("{hash}.narinfo"))
     }
 
     // Through `nixfleet publish`.

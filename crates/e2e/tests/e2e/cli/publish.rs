@@ -184,6 +184,31 @@ fn a_system_that_the_cache_has_is_neither_built_nor_fetched() {
 }
 
 #[test]
+fn a_package_that_the_cache_has_lost_is_copied_again() {
+    let fleet = Fleet::builder().start();
+    configurations::push(&fleet, r#"db = { }; web.packages = [ "curl-8.1" ];"#);
+    let web = system(&publish(&fleet, &[]).exits(0), "web");
+    let listed = fs::read_to_string(web.as_path().join("sw")).unwrap();
+    let curl: StorePath = listed.trim().parse().unwrap();
+    fs::remove_file(fleet.publisher().entry_of(&curl)).unwrap();
+
+    let outcome = publish(&fleet, &[]).exits(0);
+    assert_eq!(["db", "web"].map(|it| host(&outcome, it)["cached"] == true), [true, false]);
+    assert!(fleet.publisher().holds(&curl));
+}
+
+#[test]
+fn a_run_for_macs_is_not_failed_by_a_nixos_host_that_it_cannot_evaluate() {
+    let fleet = Fleet::builder().start();
+    configurations::push(
+        &fleet,
+        r#"web.note = throw "needs Linux"; mac.system = "aarch64-darwin";"#,
+    );
+    evaluation(&fleet, &["--system", "aarch64-darwin"]).outcome().exits(0);
+    evaluation(&fleet, &["--system", "aarch64-darwin,x86_64-linux"]).outcome().exits(1);
+}
+
+#[test]
 fn runs_for_one_commit_add_up() {
     let fleet = Fleet::builder().start();
     let hosts = r#"db = { }; web = { }; mac.system = "aarch64-darwin";"#;
@@ -234,11 +259,14 @@ fn nothing_is_published_that_the_cache_did_not_take() {
     let fleet = Fleet::builder().start();
     let commit = configurations::push(&fleet, "web = { };");
     // Nix can read this cache, and finds no such compression when it comes to write.
-    let cache = format!("file://{}?compression=typo", fleet.sandbox.path("cache").display());
-    let mut command = fleet.cli_command();
-    command.current_dir(fleet.repo.work_tree()).args(["publish", "--to", &cache, "--key"]);
-    let outcome = command.arg(fleet.publisher().key()).outcome().exits(1);
-    assert_contains(outcome.stderr, "cannot copy to the cache, so nothing was published");
+    let broken = fleet.publisher().signing_cache_url().replace("=none", "=typo");
+    let complaint = |cache: &str, code| {
+        let mut command = fleet.cli_command();
+        command.current_dir(fleet.repo.work_tree()).args(["publish", "--to", cache, "--key"]);
+        command.arg(fleet.publisher().key()).outcome().exits(code).stderr
+    };
+    assert_contains(complaint(&broken, 1), "cannot copy to the cache, so nothing was published");
+    assert_contains(complaint(&fleet.publisher().cache_url(), 2), "secret-key=FILE");
     fleet.api.get(&format!("/manifests/{commit}")).expect(404);
 }
 
