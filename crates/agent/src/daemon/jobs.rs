@@ -103,6 +103,10 @@ impl Jobs {
         } else if JobDir::of(&self.state, id).path().exists() {
             return Ok(());
         }
+        // One that has ended since the last look must not keep this one out.
+        for job in self.tracked.values_mut() {
+            job.watch(&self.launcher).await;
+        }
         self.permit(&order, config)?;
         let command = order.request.command;
         let job = JobDir::create(&self.state, id, &order, manifest.as_ref(), &config.source)
