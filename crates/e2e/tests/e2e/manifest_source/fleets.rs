@@ -33,7 +33,12 @@ fn a_mixed_tag_waits_for_the_manifest_and_downloads_while_its_canary_soaks() {
     });
     assert!(system.as_path().exists() && board.activations().is_empty());
     assert_eq!(canary.running_system(), fleet.repo.system("canary", &commit));
-    assert_eq!((canary.count(Stage::Evaluate), board.count(Stage::Evaluate)), (1, 0));
+    // The canary may have followed the first commit too, if it connected before the board.
+    let evaluations = fs::read_to_string(canary.path("stages/evaluate.log")).unwrap();
+    assert_eq!(
+        (evaluations.matches(commit.as_str()).count(), board.count(Stage::Evaluate)),
+        (1, 0)
+    );
 
     let shown = fleet.cli(["published", commit.short(), "--tag", "prod"]).exits(0).stdout;
     assert_contains(shown, "1 changed, 1 unchanged");

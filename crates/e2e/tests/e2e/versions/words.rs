@@ -9,11 +9,12 @@ use nixfleet_core::{
 use nixfleet_e2e::*;
 use nixfleet_protocol::api::{IssuedToken, RolloutView, Session, TokenView, UserView};
 
-const CLOSED: [&str; 4] = [
+const CLOSED: [&str; 5] = [
     // Released clients rely on there being three. Another reads as `viewer`, as a test below shows.
     "core/src/model/access.rs: Role",
     // Only people write these, in settings, where a word that is not known is a mistake.
     "core/src/rollout/window.rs: Day",
+    "dashboard/src/config/forge.rs: ForgeKind",
     "dashboard/src/notify/config.rs: Kind",
     "dashboard/src/notify/event.rs: Event",
 ];
