@@ -128,6 +128,16 @@ in
       '';
     };
 
+    keepGenerations = mkOption {
+      type = types.nullOr types.ints.positive;
+      default = null;
+      example = 10;
+      description = ''
+        How many generations to keep. With a number, the host deletes older ones and collects garbage
+        after each update, and when it lacks room. It never deletes a system that it may still need.
+      '';
+    };
+
     tags = mkOption {
       type = types.listOf types.str;
       default = [ ];
@@ -218,6 +228,9 @@ in
         );
         repo.git_crypt_key_file = lib.mkIf (cfg.gitCryptKeyFile != null) (mkDefault cfg.gitCryptKeyFile);
         repo.as_stored = lib.mkIf (cfg.asStored != [ ]) cfg.asStored;
+        clean = lib.mkIf (cfg.keepGenerations != null) {
+          keep_generations = mkDefault cfg.keepGenerations;
+        };
         backup_file_extension = lib.mkIf (cfg.backupFileExtension != null) (
           mkDefault cfg.backupFileExtension
         );

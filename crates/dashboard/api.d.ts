@@ -76,7 +76,7 @@ export interface components {
         };
         Code: "ok" | "outdated" | "unknown_state" | "forced" | "host_offline" | "command_pending" | "already_current" | "git_outdated" | "unsupported" | "no_previous_system" | "reboot_not_allowed" | "system_failed" | "frozen" | "trial_not_allowed" | "not_published" | "publish_failed" | "queued" | "running" | "phase" | "notice" | "slow" | "hard_timeout" | "stalled" | "retrying" | "recovered" | "orphaned" | "stuck" | "guard_armed" | "pending_restart" | "confirmed" | "rolling_back" | "reconnect_slow" | "reconnect_timeout" | "not_acknowledged" | "extended" | "kill_requested" | "withdrawn" | "verifying" | "goal_achieved" | "goal_achieved_with_agent" | "goal_not_achieved" | "exit_nonzero" | "partial" | "partial_git_only" | "partial_system_only" | "reboot_required" | "activation_failed" | "units_failed" | "tests_failed" | "unhealthy" | "no_contact" | "rollback_failed" | "test_failed" | "test_passed" | "no_tests" | "agent_fresh" | "stale_binary_detected" | "suspicious_agent" | "interrupted" | "not_delivered" | "killed" | "aborted" | "ignored" | "marked_offline" | "late_result" | "restored" | "connected" | "disconnected" | "drift" | "rollout" | "trial" | "unknown";
         CommandId: string;
-        CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "try" | "unknown";
+        CommandKind: "pull" | "switch" | "pull-switch" | "test" | "build" | "rollback" | "restart-agent" | "reboot" | "try" | "clean" | "unknown";
         CommandOrder: {
             boot?: boolean;
             branch?: null | components["schemas"]["Branch"];
@@ -475,7 +475,7 @@ export interface components {
             current?: string;
             password: string;
         };
-        Phase: "fetching" | "evaluating" | "building" | "checking" | "waiting" | "activating" | "confirming" | "rolling_back" | "testing" | "rebooting" | "unknown";
+        Phase: "fetching" | "evaluating" | "building" | "checking" | "waiting" | "activating" | "confirming" | "rolling_back" | "testing" | "rebooting" | "cleaning" | "unknown";
         PhaseView: {
             duration_ms?: number | null;
             phase: components["schemas"]["Phase"];

@@ -95,9 +95,18 @@ impl StateDir {
         self.0.join("roots")
     }
 
+    /// That of the system that a plain rollback goes to.
+    pub fn previous_root(&self) -> PathBuf {
+        self.roots().join("previous")
+    }
+
     /// Those that last as long as a trial.
     pub fn trial_roots(&self) -> PathBuf {
         self.roots().join("trial")
+    }
+
+    pub fn reserve_file(&self) -> PathBuf {
+        self.0.join("reserve")
     }
 
     pub fn health_file(&self) -> PathBuf {

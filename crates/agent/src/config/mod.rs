@@ -5,6 +5,7 @@ mod check;
 use std::{
     collections::BTreeMap,
     fs,
+    num::NonZeroUsize,
     ops::RangeInclusive,
     path::{Component, Path, PathBuf},
     time::Duration,
@@ -79,6 +80,8 @@ pub struct Config {
     pub watchdog: Watchdog,
     #[serde(default)]
     pub preflight: Preflight,
+    /// Without it, nothing is deleted unasked.
+    pub clean: Option<Clean>,
     /// What was out of range and has been clamped.
     #[serde(skip)]
     pub warnings: Vec<String>,
@@ -168,6 +171,16 @@ pub enum StallPolicy {
 pub struct Preflight {
     pub min_free_store_mib: u64,
     pub min_free_boot_mib: u64,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Clean {
+    pub keep_generations: Option<NonZeroUsize>,
+    #[serde(default = "yes")]
+    pub after_switch: bool,
+    #[serde(default = "yes")]
+    pub when_full: bool,
 }
 
 impl Config {

@@ -21,7 +21,7 @@ use crate::{
     config::Config,
     health::Upheaval,
     host::Host,
-    job::{JobDir, Order},
+    job::{JobDir, Order, reserve},
     link::Sender,
     os::{clock::Uptime, files},
     platform,
@@ -47,7 +47,9 @@ impl Jobs {
             let id = files::name(&path).parse().ok()?;
             (!job.is_retired()).then(|| (id, Tracked::new(job, config)))
         });
-        Self { tracked: found.collect(), state, launcher, started, outdated: false }
+        let jobs = Self { tracked: found.collect(), state, launcher, started, outdated: false };
+        jobs.refill_reserve();
+        jobs
     }
 
     /// Those that the dashboard has not closed.
@@ -109,6 +111,9 @@ impl Jobs {
         }
         self.permit(&order, config)?;
         let command = order.request.command;
+        if matches!(command, CommandKind::Rollback | CommandKind::Clean) {
+            reserve::release(&self.state);
+        }
         let job = JobDir::create(&self.state, id, &order, manifest.as_ref(), &config.source)
             .map_err(|error| cannot_start(&error))?;
         let mut tracked = Tracked::new(job.clone(), config);
@@ -175,6 +180,7 @@ impl Jobs {
         self.tracked.retain(|_, job| !job.retire());
         if self.tracked.len() < before {
             self.prune();
+            self.refill_reserve();
         }
         is_behind
     }
@@ -206,6 +212,13 @@ impl Jobs {
             forbidden("only NixOS can install a system for the next boot", "Switch without `boot`.")
         } else {
             Ok(())
+        }
+    }
+
+    /// Not while a job may be using that room.
+    fn refill_reserve(&self) {
+        if !self.is_busy() {
+            reserve::refill(&self.state);
         }
     }
 

@@ -73,9 +73,10 @@ pub fn disk(config: &Config) -> Result<String, Fault> {
         ),
         (&*config.state_dir, 1, "Make room on that disk, or move `state_dir`."),
     ];
-    if let Some(boot) = platform::of(config).boot_partition() {
+    let boot = platform::of(config).boot_partition(None);
+    if let Some(boot) = &boot {
         let remedy = "Delete old generations, or lower `preflight.min_free_boot_mib`.";
-        places.push((boot, limits.min_free_boot_mib, remedy));
+        places.push((&boot.path, limits.min_free_boot_mib, remedy));
     }
     let mut found = Vec::new();
     for (place, needed, remedy) in places {

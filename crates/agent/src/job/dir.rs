@@ -19,6 +19,7 @@ use nixfleet_core::{
 use nixfleet_support::files::{create_private_dir, write_atomic};
 use serde::{Deserialize, Serialize};
 
+use super::reserve;
 use crate::{
     os::{
         clock::Uptime,
@@ -29,7 +30,7 @@ use crate::{
 };
 
 /// Set aside when a job is made, so that it can still record its end on a full disk.
-const RESERVE_BYTES: usize = 256 << 10;
+const RESERVE_BYTES: u64 = 256 << 10;
 /// A finished job keeps files up to this size, for a person on the host to read.
 const KEPT_FILE_BYTES: u64 = 1 << 20;
 
@@ -74,7 +75,7 @@ impl JobDir {
         let (draft, job) = (Self(state.jobs().join(".draft")), Self::of(state, id));
         let made = files::remove(&draft.0).and_then(|()| {
             create_private_dir(&draft.0)?;
-            fs::write(draft.file("reserve"), vec![0xff; RESERVE_BYTES])?;
+            reserve::set_aside(&draft.file("reserve"), RESERVE_BYTES)?;
             File::create(draft.events())?;
             File::create(draft.file("lock"))?;
             write_json(&draft.file("job.json"), order)?;

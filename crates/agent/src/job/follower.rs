@@ -110,6 +110,7 @@ impl Follower {
         }
         while self.read(&mut work.out) {}
         self.lines.finish(|line| self.output.take(line, &mut work.out));
+        work.out.count_as_lost(self.kept.lost_lines());
         Ran { exit, exit_code: exit.unwrap_or(1), tail: self.output.tail, ..Ran::default() }
     }
 

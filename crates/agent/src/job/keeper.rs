@@ -4,7 +4,6 @@
 //! either system. Nor can it write to a file directly, since `echo >/dev/stderr` would truncate that.
 
 use std::{
-    collections::VecDeque,
     ffi::OsString,
     fs::File,
     io::{self, BufRead, BufReader, Read, Write},
@@ -16,7 +15,7 @@ use nixfleet_core::{diagnosis::halt::Halt, switch::Purpose, text::LineSplitter};
 use nixfleet_protocol::limits::LINE_BYTES;
 use nixfleet_support::files::create_private_dir;
 
-use super::JobDir;
+use super::{JobDir, capped_log::CappedLog};
 use crate::{
     identity,
     os::{
@@ -29,9 +28,6 @@ use crate::{
 const GO: &[u8] = b"go";
 /// What a shell exits with when it cannot start a program.
 pub const CANNOT_START: i32 = 127;
-/// An activation that prints for ever must not fill the disk. Past this, only its end is kept.
-const LOG_BYTES: usize = 32 << 20;
-const LAST_BYTES: usize = 256 << 10;
 
 /// The files of one activation, in a directory of its job.
 #[derive(Clone)]
@@ -85,6 +81,11 @@ impl KeptRun {
         read_json(&self.0.join("exit.json")).ok()
     }
 
+    /// How many lines of its output the disk had no room for.
+    pub fn lost_lines(&self) -> usize {
+        read_json(&self.0.join("lost.json")).unwrap_or(0)
+    }
+
     pub fn is_running(&self) -> bool {
         self.session().is_some_and(|it| it.leader_lives()) && self.exit_code().is_none()
     }
@@ -115,31 +116,6 @@ impl KeptRun {
     }
 }
 
-/// On a full disk the output is lost, and the activation still finishes.
-struct CappedLog<W> {
-    file: W,
-    room: usize,
-    /// The end of what found no room.
-    last: VecDeque<u8>,
-}
-
-impl<W: Write> CappedLog<W> {
-    fn push(&mut self, bytes: &[u8]) {
-        let (fits, rest) = bytes.split_at(bytes.len().min(self.room));
-        self.room -= fits.len();
-        let _ = self.file.write_all(fits);
-        if self.last.is_empty() && !rest.is_empty() {
-            let _ = writeln!(self.file, "\n[the log is full: of the rest, only the end is kept]");
-        }
-        self.last.extend(rest);
-        self.last.drain(..self.last.len().saturating_sub(LAST_BYTES));
-    }
-
-    fn finish(mut self) {
-        let _ = io::copy(&mut self.last, &mut self.file);
-    }
-}
-
 pub fn run(directory: &Path, command: &[OsString]) -> ExitCode {
     Session::start();
     match keep(directory, command) {
@@ -159,7 +135,8 @@ fn keep(directory: &Path, command: &[OsString]) -> io::Result<()> {
         return Ok(());
     };
     let mut log = File::options().append(true).open(KeptRun(directory.to_owned()).log())?;
-    let record = |code: i32| JobDir::at(job).save(&directory.join("exit.json"), &code);
+    let job = JobDir::at(job);
+    let record = |code: i32| job.save(&directory.join("exit.json"), &code);
 
     let mut activation = Command::new(program);
     activation.args(arguments);
@@ -170,34 +147,18 @@ fn keep(directory: &Path, command: &[OsString]) -> io::Result<()> {
             return record(CANNOT_START);
         }
     };
-    let mut log = CappedLog { file: log, room: LOG_BYTES, last: VecDeque::new() };
+    let mut log = CappedLog::new(log);
     let status = loop {
         if let Some(status) = piped.pump(|_, bytes| log.push(bytes))? {
             break status;
         }
     };
-    log.finish();
+    let _ = job.with_reserve(|| log.finish());
+    if log.lost_lines() > 0 {
+        let _ = job.save(&directory.join("lost.json"), &log.lost_lines());
+    }
     record(exit_code(status))?;
     // A daemon that the activation started would die of SIGPIPE at its first word.
     piped.drain();
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_full_log_keeps_its_beginning_and_its_end() {
-        let mut file = Vec::new();
-        let mut log = CappedLog { file: &mut file, room: 8, last: VecDeque::new() };
-        log.push(b"first\n");
-        (0..LAST_BYTES).for_each(|_| log.push(b"again\n"));
-        log.push(b"last\n");
-        log.finish();
-
-        let text = String::from_utf8(file).unwrap();
-        assert!(text.starts_with("first\nag\n[the log is full") && text.ends_with("again\nlast\n"));
-        assert!(text.len() < LAST_BYTES + 100);
-    }
 }

@@ -1,5 +1,6 @@
 //! A command as a job on disk, and the means of working on one.
 
+mod capped_log;
 mod dir;
 pub mod events;
 #[cfg(test)]
@@ -8,6 +9,7 @@ pub mod follower;
 pub mod keeper;
 pub mod program;
 pub mod reporter;
+pub mod reserve;
 mod watchdog;
 mod work;
 

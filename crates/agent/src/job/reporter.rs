@@ -89,6 +89,11 @@ impl Reporter {
         lines.finish(|line| self.line(line));
     }
 
+    /// Lines that a full disk took before they came here.
+    pub fn count_as_lost(&mut self, lines: usize) {
+        self.lost_lines += lines;
+    }
+
     pub fn notice(&mut self, message: &str) {
         self.emit(JobEvent::Notice { message: self.sentence(message) });
     }

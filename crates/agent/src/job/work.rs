@@ -1,7 +1,7 @@
 //! What every step of a job needs: to run programs, report, remember, and be killed.
 
 use std::{
-    io,
+    io, mem,
     path::Path,
     slice, thread,
     time::{Duration, Instant},
@@ -84,6 +84,14 @@ impl Work {
         let own = ran.halt(Step::Evaluate);
         let is_locked_out = own.failure().is_some_and(|it| it.cause == Cause::StoreLocked);
         Err(if is_locked_out && halt != Halt::Killed { own } else { ran.quoted_in(halt) })
+    }
+
+    /// For a short step that must not be left half done.
+    pub fn run_to_its_end(&mut self, program: Program) -> Result<Ran, Halt> {
+        let before = mem::replace(&mut self.kill_needs_force, true);
+        let ran = self.run(program);
+        self.kill_needs_force = before;
+        ran
     }
 
     /// Lets time pass, and returns the signals once it is up or one of `until` is set.

@@ -1,5 +1,6 @@
 //! Readers for what other programs write. They do no I/O and accept any input.
 
+pub mod collector;
 pub mod git;
 pub mod nixos;
 pub mod process;

@@ -80,6 +80,16 @@ impl Generations {
         }
     }
 
+    pub fn delete(&self, work: &mut Work, numbers: &[u32]) -> Result<(), Halt> {
+        if numbers.is_empty() {
+            return Ok(());
+        }
+        let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
+        let arguments =
+            ["--delete-generations"].into_iter().chain(numbers.iter().map(String::as_str));
+        self.nix_env(work, &Vec::from_iter(arguments))
+    }
+
     fn nix_env(&self, work: &mut Work, arguments: &[&str]) -> Result<(), Halt> {
         let directory = self.directory();
         fs::create_dir_all(directory).map_err(|error| Halt::io("create", directory, &error))?;

@@ -8,10 +8,7 @@ mod link_last;
 mod nixos;
 mod profile;
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{path::PathBuf, process::Command};
 
 use nixfleet_core::{
     diagnosis::{classify::Step, failure::Cause, halt::Halt},
@@ -30,7 +27,7 @@ use crate::{
     job::{Work, program::Ran},
 };
 pub use generations::{Generation, Generations};
-pub use nixos::{Ledger, Sighting, UnitWatch};
+pub use nixos::{BootPartition, Ledger, Sighting, UnitWatch};
 
 /// The link that NixOS and nix-darwin move.
 const CURRENT_SYSTEM: &str = "/run/current-system";
@@ -98,14 +95,19 @@ pub trait Platform {
         false
     }
 
-    /// Where the boot loader keeps its copies, if the platform has one.
-    fn boot_partition(&self) -> Option<&'static Path> {
+    fn booted_system(&self) -> Option<StorePath> {
         None
     }
 
-    /// How much the boot loader would copy there for `system`.
-    fn bytes_to_boot(&self, _system: &StorePath) -> u64 {
-        0
+    /// Where the boot loader keeps its copies, if the platform has one: that of `system`, or else
+    /// the running one's.
+    fn boot_partition(&self, _system: Option<&StorePath>) -> Option<BootPartition> {
+        None
+    }
+
+    /// What lists the profile's generations in the boot menu, with `default` as the one to boot.
+    fn boot_loader_installer(&self, _default: &StorePath) -> Option<Command> {
+        None
     }
 
     fn sets_its_own_profile(&self, _system: &StorePath) -> bool {

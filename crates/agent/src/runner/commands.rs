@@ -13,7 +13,7 @@ use nixfleet_core::{
     switch::{Proposal, Signal, Signals, go_ahead},
 };
 
-use super::{Runner, preflight, scripts, switch};
+use super::{Runner, cleaning, preflight, scripts, switch};
 use crate::{
     host::Running,
     job::program::Program,
@@ -44,6 +44,7 @@ impl Runner {
                 Ok(())
             }
             CommandKind::Reboot => self.reboot(),
+            CommandKind::Clean => cleaning::on_request(self, &mut result),
             CommandKind::Unknown => {
                 let message = "this agent does not know the command";
                 Err(Halt::new(Cause::NotAllowed, message, "Update the host's agent."))
@@ -78,7 +79,7 @@ impl Runner {
         Ok(())
     }
 
-    /// It needs no room, no network and no repository.
+    /// It needs no network and no repository, and no more room than the host has set aside.
     fn roll_back(&mut self, result: &mut JobResult) -> Result<(), Halt> {
         let facts = self.host.state.facts();
         let running = self.host.running();
@@ -138,17 +139,17 @@ impl Runner {
 
     fn fetch(&mut self, result: &mut JobResult) -> Result<Revision, Halt> {
         let request = self.order.request.clone();
-        let revision = match request.command {
-            CommandKind::Switch => self.source().fetch_if_needed(request.commit.as_ref()),
-            _ => self.source().fetch(request.commit.as_ref()),
-        }?;
+        let revision = cleaning::with_room(self, |it| match request.command {
+            CommandKind::Switch => it.source().fetch_if_needed(request.commit.as_ref()),
+            _ => it.source().fetch(request.commit.as_ref()),
+        })?;
         result.commit = Some(revision.commit.clone());
         Ok(revision)
     }
 
     fn build(&mut self, result: &mut JobResult) -> Result<Release, Halt> {
         let revision = self.fetch(result)?;
-        let system = self.source().build(&revision)?;
+        let system = cleaning::with_room(self, |it| it.source().build(&revision))?;
         result.system = Some(system.clone());
         self.note_release(revision, system)
     }

@@ -1,5 +1,6 @@
 //! The process that carries out one command, from its job's directory and with no link of its own.
 
+mod cleaning;
 mod commands;
 mod host_name;
 mod preflight;

@@ -9,7 +9,7 @@ use nixfleet_core::{
     switch::{Preflight, Switch},
 };
 
-use super::{Runner, host_name};
+use super::{Runner, cleaning, host_name};
 use crate::{
     job::{Work, program::Program},
     os::{store, vitals::free_bytes},
@@ -23,7 +23,13 @@ pub fn check(runner: &mut Runner, switch: &Switch, only_for_boot: bool) -> Resul
     // A rollback goes to a system that has run here, and must work on a full disk.
     if switch.release.is_some() {
         host_name::check(runner, system)?;
-        check_room(runner, system)?;
+        cleaning::with_room(runner, |it| check_store(it))?;
+        // A trial installs nothing.
+        if !switch.is_temporary && check_boot_partition(runner, system).is_err() {
+            let made = cleaning::make_room_to_boot(runner, system);
+            runner.work.mention(made);
+            check_boot_partition(runner, system)?;
+        }
     }
     check_activatable(runner, target)?;
     let removes_agent = is_forced_to_remove_agent(runner, target)?;
@@ -95,17 +101,21 @@ fn is_forced_to_remove_agent(runner: &mut Runner, system: &StorePath) -> Result<
     }
 }
 
-fn check_room(runner: &Runner, system: &StorePath) -> Result<(), Halt> {
-    let (limits, platform) = (&runner.config.preflight, &runner.host.platform);
-    let in_store = limits.min_free_store_mib.saturating_mul(MIB);
-    let collect = "Free some with `nix-collect-garbage`";
-    has_room(&store::directory(), in_store, collect, "min_free_store_mib")?;
-    let Some(boot) = platform.boot_partition().filter(|_| limits.min_free_boot_mib > 0) else {
+fn check_store(runner: &Runner) -> Result<(), Halt> {
+    let needed = runner.config.preflight.min_free_store_mib.saturating_mul(MIB);
+    has_room(&store::directory(), needed, "Free some with `nixfleet clean`", "min_free_store_mib")
+}
+
+fn check_boot_partition(runner: &Runner, system: &StorePath) -> Result<(), Halt> {
+    let platform = &runner.host.platform;
+    let spare = runner.config.preflight.min_free_boot_mib.saturating_mul(MIB);
+    let Some(boot) = platform.boot_partition(Some(system)).filter(|_| spare > 0) else {
         return Ok(());
     };
-    let spare = limits.min_free_boot_mib.saturating_mul(MIB);
-    let needed = spare.saturating_add(platform.bytes_to_boot(system));
-    has_room(boot, needed, "Delete old generations", "min_free_boot_mib")
+    let generations = Vec::from_iter(platform.generations().list().into_iter().map(|it| it.system));
+    let needed = spare.saturating_add(boot.bytes_to_install(system, &generations));
+    let remedy = "Delete old generations, as `clean.keep_generations` would";
+    has_room(&boot.path, needed, remedy, "min_free_boot_mib")
 }
 
 fn closure(work: &mut Work, system: &StorePath) -> Result<Closure, Halt> {

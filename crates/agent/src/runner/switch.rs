@@ -12,7 +12,7 @@ use nixfleet_core::{
     },
 };
 
-use super::{Runner, preflight, scripts};
+use super::{Runner, cleaning, preflight, scripts};
 use crate::{
     health, identity,
     job::{
@@ -72,7 +72,8 @@ fn see_through(runner: &mut Runner, mut machine: Machine) -> JobResult {
     if matches!(machine.switch().stage, Stage::RollingBack { .. }) {
         runner.host.platform.tidy_after_going_back(&mut runner.work);
     }
-    machine.switch().result.clone()
+    let cleaned = cleaning::after_switch(runner, machine.switch());
+    JobResult { cleaned, ..machine.switch().result.clone() }
 }
 
 /// The machine's hands and eyes.
@@ -117,7 +118,7 @@ impl Hands<'_> {
             Effect::Clear(signal) => work.job.clear(signal),
             Effect::MoveProfile(to) => host.platform.generations().go(work, &to)?,
             Effect::Forget(purpose) => KeptRun::new(&work.job, purpose).forget()?,
-            Effect::HoldPrevious(both) => work.hold(&host.state.roots().join("previous"), &both)?,
+            Effect::HoldPrevious(both) => work.hold(&host.state.previous_root(), &both)?,
             Effect::HoldTrial(both) => work.hold(&host.state.trial_roots().join("held"), &both)?,
         }
         Ok(())

@@ -40,6 +40,8 @@ pub enum Start {
     RestartAgent(Common),
     /// Reboot hosts whose own configuration allows it
     Reboot(Common),
+    /// Collect garbage, after deleting the generations that a host's own configuration does not keep
+    Clean(Common),
 }
 
 #[derive(Args)]
@@ -86,6 +88,7 @@ impl Start {
             Self::Test(common) => (common, plain(CommandKind::Test)),
             Self::RestartAgent(common) => (common, plain(CommandKind::RestartAgent)),
             Self::Reboot(common) => (common, plain(CommandKind::Reboot)),
+            Self::Clean(common) => (common, plain(CommandKind::Clean)),
             Self::Rollback { common, to } => {
                 (common, CommandOrder { system: to, ..plain(CommandKind::Rollback) })
             }

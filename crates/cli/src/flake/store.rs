@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeSet, path::Path, slice};
 
-use nixfleet_core::{model::store_path::StorePath, publication::closures::Contents};
+use nixfleet_core::{
+    host::diff::{BOOT_LINKS, KERNEL_PARAMETERS},
+    model::store_path::StorePath,
+    publication::closures::Contents,
+};
 use nixfleet_support::nix::{closure, setting};
 use tokio::process::Command;
 
@@ -12,8 +16,6 @@ use crate::{
     ui::Steps,
 };
 
-/// The links in a NixOS system whose change only a reboot applies.
-const BOOT_PARTS: [&str; 3] = ["./kernel", "./initrd", "./kernel-modules"];
 /// Nix remembers for a month what a cache held, and the cache may have been cleaned since.
 const ASK_AFRESH: [[&str; 3]; 2] = [
     ["--option", "narinfo-cache-positive-ttl", "0"],
@@ -62,7 +64,12 @@ impl Store<'_> {
     pub async fn contents(self, system: &StorePath) -> Result<Contents> {
         let sizes = self.ask(nix(&["path-info", "--recursive", "--size", system.as_str()])).await?;
         let files = self.ask(nix(&["store", "ls", "--long", system.as_str()])).await?;
-        Ok(Contents { closure: closure(&sizes), boot_parts: boot_parts(&files) })
+        let mut boot_parts = boot_links(&files);
+        if files.lines().any(|it| name_in(it) == Some(KERNEL_PARAMETERS)) {
+            let file = format!("{system}/{KERNEL_PARAMETERS}");
+            boot_parts.push(self.ask(nix(&["store", "cat", &file])).await?);
+        }
+        Ok(Contents { closure: closure(&sizes), boot_parts })
     }
 
     async fn ask(self, mut command: Command) -> Result<String> {
@@ -116,10 +123,14 @@ pub async fn copy(paths: &[&StorePath], to: &str, steps: &Steps) -> Result<()> {
 }
 
 /// Reads `nix store ls --long`.
-fn boot_parts(listing: &str) -> Vec<String> {
+fn boot_links(listing: &str) -> Vec<String> {
     let links = listing.lines().filter_map(|line| line.split_once(" -> "));
-    let parts = links.filter(|(link, _)| BOOT_PARTS.iter().any(|it| link.ends_with(it)));
+    let parts = links.filter(|(link, _)| name_in(link).is_some_and(|it| BOOT_LINKS.contains(&it)));
     parts.map(|(_, target)| target.to_owned()).collect()
+}
+
+fn name_in(line: &str) -> Option<&str> {
+    Some(line.split_once(" ./")?.1)
 }
 
 #[cfg(test)]
@@ -127,7 +138,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_kernel_initrd_and_modules_need_a_reboot() {
+    fn only_the_links_that_a_boot_reads_count() {
         let listing = "\
 lrwxrwxrwx                    0 ./etc -> /nix/store/a-etc/etc
 lrwxrwxrwx                    0 ./initrd -> /nix/store/b-initrd/initrd
@@ -135,7 +146,7 @@ lrwxrwxrwx                    0 ./kernel -> /nix/store/c-linux/bzImage
 -r--r--r--                   20 ./kernel-params
 ";
         assert_eq!(
-            boot_parts(listing),
+            boot_links(listing),
             ["/nix/store/b-initrd/initrd", "/nix/store/c-linux/bzImage"]
         );
     }

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use crate::{
     diagnosis::{failure::Failure, halt::Halt},
-    host::{diff::SystemDiff, report::TestResult},
+    host::{cleaning::Cleaned, diff::SystemDiff, report::TestResult},
     model::{names::CommitId, store_path::StorePath, time::Moment},
 };
 
@@ -24,6 +24,7 @@ words! {
         RollingBack = "rolling_back",
         Testing = "testing",
         Rebooting = "rebooting",
+        Cleaning = "cleaning",
     } else Unknown
 }
 
@@ -164,6 +165,9 @@ pub struct JobResult {
     pub failure: Option<Failure>,
     pub tests: Vec<TestResult>,
     pub diff: Option<SystemDiff>,
+    /// Set by `clean`, and by a switch that has cleaned up after itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cleaned: Option<Cleaned>,
 }
 
 impl JobResult {

@@ -22,6 +22,8 @@ words! {
         Reboot = "reboot",
         /// Build and activate a commit of another branch, for the time being.
         Try = "try",
+        /// Delete the generations that the host's own settings do not keep, and collect garbage.
+        Clean = "clean",
     } else Unknown
 }
 

@@ -10,6 +10,11 @@ use crate::model::store_path::StorePath;
 /// Every path that a system refers to, with its size in bytes.
 pub type Closure = BTreeMap<StorePath, u64>;
 
+/// The links in a NixOS system whose change only a reboot applies.
+pub const BOOT_LINKS: [&str; 4] = ["dtbs", "initrd", "kernel", "kernel-modules"];
+/// The file in it of which the same is true.
+pub const KERNEL_PARAMETERS: &str = "kernel-params";
+
 /// About how much JSON the lists of packages may take, since a diff has to fit in one message.
 const LISTED_BYTES: usize = 192 << 10;
 /// Outputs that nixpkgs appends to the version, as in `openssl-3.0.1-bin`.

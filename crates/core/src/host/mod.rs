@@ -1,5 +1,6 @@
 //! What a host reports of itself, and what follows from that.
 
+pub mod cleaning;
 pub mod diff;
 pub mod facts;
 pub mod freeze;

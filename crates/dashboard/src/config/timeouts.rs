@@ -73,7 +73,7 @@ impl TimeoutTable {
             CommandKind::Switch | CommandKind::Rollback => self.switch,
             CommandKind::PullSwitch | CommandKind::Try => self.pull_switch,
             CommandKind::Test => self.test,
-            CommandKind::Build => self.build,
+            CommandKind::Build | CommandKind::Clean => self.build,
             _ => Override::default(),
         }
     }

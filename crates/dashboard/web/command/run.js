@@ -27,6 +27,7 @@ const EXPLANATIONS = {
   rollback: "Activate the previous system.",
   "restart-agent": "Start the agent afresh.",
   reboot: "Restart the machine.",
+  clean: "Collect garbage, and delete the generations that the host does not keep.",
 };
 const BOOT_EXPLANATION = "Install the target commit, and activate nothing.";
 const DISRUPTIVE = new Set(["rollback", "reboot"]);
@@ -51,7 +52,7 @@ export function commandMenu(hosts, allowed = Object.keys(EXPLANATIONS)) {
   return [
     items("pull-switch", "build", "test"),
     [item("pull"), item("switch"), atBoot],
-    items("restart-agent", "rollback", "reboot"),
+    items("clean", "restart-agent", "rollback", "reboot"),
   ];
 }
 

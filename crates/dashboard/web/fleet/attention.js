@@ -28,6 +28,8 @@ import { leftBehind } from "./behind.js";
 const MOST_APART = 2;
 /** As many as fit in the card without scrolling. */
 const IN_VIEW = 4;
+/** A disk that is so full may not take the next system. */
+const LOW_DISK_PERCENT = 95;
 const ENDED = new Set(["completed", "cancelled", "rolled_back"]);
 
 /** @typedef {Status & { detail: string, action?: Content, key?: string, href?: string }} Item */
@@ -58,6 +60,7 @@ export function attention(fleet, { group, hosts, total }, rollouts) {
     ...leftBehind(fleet, hosts).flatMap((them) => behind(them, fleet)),
     ...byBranch(hosts.filter((it) => lacksSystem(it) && !it.published)).flatMap(unpublished),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
+    ...each(hosts.filter(isLowOnDisk), "are low on disk", { sort: "disk" }, lowOnDisk),
     ...each(rest("offline"), "are offline", { show: "offline" }, offline),
     ...each(group("trial"), "are on a trial", { show: "trial" }, onTrial),
   ];
@@ -343,6 +346,21 @@ function needsReboot({ name, online }) {
     detail: "part of its system only takes effect at boot",
     action:
       may("operator") && online && button("Reboot…", () => run([name], { command: "reboot" })),
+  };
+}
+
+/** @param {Host} host */
+function isLowOnDisk({ online, vitals }) {
+  return online && (vitals.disk_percent ?? 0) >= LOW_DISK_PERCENT;
+}
+
+/** @param {Host} host @returns {Item} */
+function lowOnDisk({ name, vitals }) {
+  return {
+    tone: "warning",
+    label: `${name} is low on disk`,
+    detail: `the disk of its Nix store is ${vitals.disk_percent}% full`,
+    action: may("operator") && button("Clean", () => run([name], { command: "clean" })),
   };
 }
 

@@ -47,6 +47,12 @@ impl Service {
         unit.launch();
     }
 
+    /// The same, by another command from now on.
+    pub fn start_as(&self, command: Command) {
+        lock(&self.0).command = command;
+        self.start();
+    }
+
     /// Leaves the agent running, but does not restart it until [`Self::start`].
     pub fn disable(&self) {
         lock(&self.0).enabled = false;

@@ -57,6 +57,8 @@ pub enum Chore {
     AskToReboot,
     Reboot,
     RestartAgent,
+    /// The model has no garbage.
+    Clean,
 }
 
 impl Runner {
@@ -115,7 +117,8 @@ enum Done {
 
 fn chores(command: CommandKind) -> VecDeque<Chore> {
     use Chore::{
-        AskToReboot, Begin, Build, Built, Evaluate, Fetch, Reboot, RestartAgent, Switch, Test,
+        AskToReboot, Begin, Build, Built, Clean, Evaluate, Fetch, Reboot, RestartAgent, Switch,
+        Test,
     };
     let build = [Fetch, Evaluate, Build(0), Build(1), Build(2), Build(3), Built];
     let rest = match command {
@@ -126,6 +129,7 @@ fn chores(command: CommandKind) -> VecDeque<Chore> {
         }
         CommandKind::Rollback => vec![Switch],
         CommandKind::Test => vec![Test],
+        CommandKind::Clean => vec![Clean],
         CommandKind::Reboot => vec![AskToReboot, Reboot],
         CommandKind::RestartAgent | CommandKind::Unknown => vec![RestartAgent],
     };
@@ -198,6 +202,7 @@ impl Site<'_> {
                 go_ahead(self.job.signals).unwrap_or(Err(Halt::Killed))?;
                 return Ok(Done::Become(Activity::Rebooting));
             }
+            Chore::Clean => result.cleaned = Some(Default::default()),
             Chore::RestartAgent => self.emit(JobEvent::Activated),
         }
         Ok(Done::Pause(Pause(self.some_time(8), Signals::KILLS)))

@@ -1,6 +1,7 @@
 //! NixOS. Its `switch-to-configuration` is not taken at its word: systemd is asked as well.
 
 mod blame;
+mod boot_partition;
 mod checks;
 mod emergency;
 mod ledger;
@@ -19,7 +20,10 @@ use std::{
 
 use nixfleet_core::{
     diagnosis::{failure::Cause, halt::Halt},
-    host::{diff::SystemDiff, report::ServiceManager},
+    host::{
+        diff::{BOOT_LINKS, KERNEL_PARAMETERS, SystemDiff},
+        report::ServiceManager,
+    },
     model::store_path::StorePath,
     switch::{
         Abilities, Action, Applied, Before, Finding, Finished, Probe, Purpose, Run, Switch, Trial,
@@ -31,9 +35,10 @@ use super::{CURRENT_SYSTEM, Generations, Platform, Situation, by_exit_code};
 use crate::{
     config::Config,
     job::{Work, program::Ran},
-    os::{files, service},
+    os::{files, service, store},
     parse::nixos::Outcome,
 };
+pub use boot_partition::BootPartition;
 pub use ledger::Ledger;
 use program::Ended;
 use systemd::Systemd;
@@ -41,8 +46,6 @@ pub use watch::{Sighting, UnitWatch};
 
 const ACTIVATION_LOCK: &str = "/run/nixos/switch-to-configuration.lock";
 const BOOTED_SYSTEM: &str = "/run/booted-system";
-/// The parts of a system that only a reboot replaces.
-const BOOT_PARTS: [&str; 3] = ["kernel", "initrd", "kernel-modules"];
 
 pub struct Nixos {
     ignore_units: Vec<String>,
@@ -95,8 +98,11 @@ impl Platform for Nixos {
 
     fn needs_reboot_for(&self, system: &StorePath) -> bool {
         let booted = Path::new(BOOTED_SYSTEM);
-        let boots_like =
-            |it: &Path| BOOT_PARTS.iter().all(|part| real(booted, part) == real(it, part));
+        let parameters = |it: &Path| fs::read(it.join(KERNEL_PARAMETERS)).ok();
+        let boots_like = |it: &Path| {
+            BOOT_LINKS.iter().all(|part| real(booted, part) == real(it, part))
+                && parameters(booted) == parameters(it)
+        };
         // A specialisation may have a kernel of its own.
         let children = || files::entries(&system.as_path().join("specialisation"));
         booted.exists()
@@ -109,19 +115,19 @@ impl Platform for Nixos {
             .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    fn boot_partition(&self) -> Option<&'static Path> {
-        Some(Path::new("/boot"))
+    fn booted_system(&self) -> Option<StorePath> {
+        store::resolve(Path::new(BOOTED_SYSTEM))
     }
 
-    /// It copies a kernel and an initrd that it does not have yet.
-    fn bytes_to_boot(&self, system: &StorePath) -> u64 {
-        let installed = self.generations().system();
-        let copied = ["kernel", "initrd"].into_iter().filter_map(|part| {
-            let file = real(system.as_path(), part)?;
-            let there = installed.as_ref().and_then(|it| real(it.as_path(), part));
-            (there.as_ref() != Some(&file)).then(|| file.metadata().map_or(0, |it| it.len()))
-        });
-        copied.sum()
+    fn boot_partition(&self, system: Option<&StorePath>) -> Option<BootPartition> {
+        Some(BootPartition::of(system.map_or(Path::new(CURRENT_SYSTEM), StorePath::as_path)))
+    }
+
+    fn boot_loader_installer(&self, default: &StorePath) -> Option<Command> {
+        let mut command = program::command(default, "boot");
+        // It is installed already, so its checks have nothing to prevent.
+        command.env("NIXOS_NO_CHECK", "1");
+        Some(command)
     }
 
     fn preview(

@@ -65,6 +65,7 @@ pub fn judge(it: &Evidence) -> Verdict {
             CommandKind::Rollback => unless_sick(it, rollback(it)),
             CommandKind::RestartAgent => restart_agent(it),
             CommandKind::Reboot => reboot(it),
+            CommandKind::Clean => clean(it),
             CommandKind::Unknown => missed("this version cannot verify such a command"),
         }
     });
@@ -335,6 +336,13 @@ fn reboot(it: &Evidence) -> Verdict {
         }
         _ => with_expected_agent(it, format!("rebooted into {}", it.running())),
     }
+}
+
+fn clean(it: &Evidence) -> Verdict {
+    exit_nonzero(it).unwrap_or_else(|| match &it.result.cleaned {
+        Some(cleaned) => achieved(cleaned.to_string()),
+        None => missed("the job does not say that it cleaned anything"),
+    })
 }
 
 fn build(it: &Evidence) -> Verdict {

@@ -35,9 +35,10 @@ pub struct Timeouts {
 impl Timeouts {
     pub fn default_for(command: CommandKind) -> Self {
         let run = match command {
-            CommandKind::Switch | CommandKind::Build | CommandKind::Rollback => {
-                Limits::minutes(10, 30)
-            }
+            CommandKind::Switch
+            | CommandKind::Build
+            | CommandKind::Rollback
+            | CommandKind::Clean => Limits::minutes(10, 30),
             CommandKind::PullSwitch | CommandKind::Try => Limits::minutes(12, 35),
             CommandKind::Test => Limits::minutes(5, 10),
             _ => Limits::minutes(2, 5),

@@ -11,7 +11,7 @@ use nixfleet_core::{
         state::{Code, State},
     },
     diagnosis::failure::Failure,
-    host::{health::CheckState, identity::AgentIdentity, report::HostReport},
+    host::{cleaning::Cleaned, health::CheckState, identity::AgentIdentity, report::HostReport},
 };
 
 use crate::fixtures::*;
@@ -299,6 +299,19 @@ fn a_rollback_is_judged_against_the_system_that_was_asked_for() {
     is(elsewhere, State::Partial, Code::GoalNotAchieved, "system-2 is running");
     let nowhere = after(Rollback, |it| it.result.system = None);
     is(nowhere, State::Partial, Code::GoalNotAchieved, "did not take");
+}
+
+#[test]
+fn a_cleaning_must_say_what_it_freed() {
+    let cleaned = Cleaned { generations: 1, store_paths: 2, freed_bytes: 3 << 19 };
+    let verdict = after(CommandKind::Clean, |it| it.result.cleaned = Some(cleaned));
+    is(
+        verdict,
+        State::Success,
+        Code::GoalAchieved,
+        "1 generation and 2 store paths, which freed 1.5",
+    );
+    is(after(CommandKind::Clean, |_| {}), State::Partial, Code::GoalNotAchieved, "does not say");
 }
 
 #[test]

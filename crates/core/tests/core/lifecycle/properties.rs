@@ -194,6 +194,7 @@ fn has_evidence(command: &Command, input: &Input, host: &HostFacts) -> bool {
                 !result.tests.is_empty() && result.tests.iter().all(|it| it.exit_code == 0)
             }
             CommandKind::RestartAgent => restarted && agent_fits,
+            CommandKind::Clean => result.cleaned.is_some(),
             CommandKind::Reboot | CommandKind::Unknown => false,
         }
 }

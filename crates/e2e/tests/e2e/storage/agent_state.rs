@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use nixfleet_e2e::*;
 
-use crate::support::mounts::{can_mount, start_with_mount};
+use crate::support::mounts::{can_mount, start_in_mount, start_with_mount};
 
 #[test]
 fn a_full_disk_is_named_and_work_resumes_when_there_is_room() {
@@ -37,6 +37,36 @@ fn a_full_disk_is_named_and_work_resumes_when_there_is_room() {
     fs::remove_file(from_outside(ballast)).unwrap();
     web.run(CommandKind::Pull).succeeds();
     assert_eq!(web.agent.exits(), []);
+}
+
+#[test]
+fn a_full_disk_stops_neither_a_rollback_nor_a_cleaning_and_lost_output_is_owned_up_to() {
+    if !can_mount() {
+        return;
+    }
+    let fleet = Fleet::of([HostSpec::new("web").stopped()]);
+    let web = fleet.host("web");
+    let state = web.state_dir();
+    fs::create_dir_all(&state).unwrap();
+    let mount = start_in_mount(&fleet, web, &format!("-t tmpfs -o size=16m small {state:?}"));
+    let fill = format!("cat /dev/zero >>{}/ballast || true", state.display());
+    let first = web.running_system();
+    fleet.repo.change(|system| system.activate = format!("{fill}; seq 20000"));
+    let switch = web.run(CommandKind::PullSwitch);
+    switch.succeeds();
+    let notice = switch.logs(Code::Notice).message;
+    let (lost, why) = notice.split_once(' ').unwrap();
+    assert_eq!(why, "lines of output were not kept: the host's disk was full");
+    assert!(lost.parse::<u32>().unwrap() > 15_000, "{notice}");
+
+    for command in [CommandKind::Rollback, CommandKind::Clean] {
+        let reserve = mount.outside(&state.join("reserve"));
+        wait_until("the reserve", || reserve.metadata().is_ok_and(|it| it.len() > 512 << 10));
+        let more = mount.outside(&state.join(command.as_str()));
+        fs::write(more, vec![0; 16 << 20]).unwrap_err();
+        web.run(command).succeeds();
+    }
+    assert_eq!(web.running_system(), first);
 }
 
 #[test]

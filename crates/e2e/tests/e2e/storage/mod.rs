@@ -1,5 +1,6 @@
 //! What the dashboard and the agent keep on disk.
 
 mod agent_state;
+mod cleaning;
 mod database;
 mod reads;

@@ -1,6 +1,11 @@
 //! An agent with mounts of its own, which the rest of the machine never sees.
 
-use std::{env, fs, os::unix::fs::symlink, process::Command};
+use std::{
+    env, fs,
+    os::unix::fs::symlink,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use nixfleet_e2e::*;
 
@@ -26,4 +31,35 @@ pub fn start_with_mount(fleet: &Fleet, host: &Host, arguments: &str) {
     symlink(host.path("wrapped"), host.path("current")).unwrap();
     host.agent.start();
     host.online();
+}
+
+/// A mount namespace that outlasts the agent's restarts.
+pub struct Mount(Process);
+
+impl Mount {
+    /// How the test reaches a path in it.
+    pub fn outside(&self, path: &Path) -> PathBuf {
+        format!("/proc/{}/root{}", self.0.pid().0, path.display()).into()
+    }
+}
+
+/// Like [`start_with_mount`], for a host that goes on to switch.
+pub fn start_in_mount(fleet: &Fleet, host: &Host, arguments: &str) -> Mount {
+    let inside = format!("mount --no-mtab {arguments} && echo mounted && exec sleep infinity");
+    let mut command = fleet.sandbox.command("sh");
+    command.args(["-c", &format!("exec {UNSHARE} sh -c '{inside}'")]);
+    let holder = fleet.sandbox.spawn("mount", &mut command);
+    holder.prints("mounted");
+    let mut agent = host.command("nsenter");
+    agent.args([
+        "--user",
+        "--mount",
+        "--preserve-credentials",
+        "--target",
+        &holder.pid().0.to_string(),
+    ]);
+    agent.arg(host.path("current/bin/nixfleet-agent")).arg("--config").arg(host.path("agent.toml"));
+    host.agent.start_as(agent);
+    host.online();
+    Mount(holder)
 }
