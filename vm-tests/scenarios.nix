@@ -107,6 +107,7 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     };
     systems = [
       "second"
+      "new-kernel-params"
       "new-initrd"
       "inhibited"
       "new-init"
@@ -122,6 +123,20 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
       "failing-check"
       "no-agent"
     ];
+  };
+
+  cleaning = {
+    hosts = {
+      tidy.clean = {
+        keep_generations = 2;
+        after_switch = false;
+      };
+      plain = { };
+    };
+    systems = builtins.filter (name: builtins.match "initrd-.*" name != null) (
+      builtins.attrNames (import ./systems.nix)
+    );
+    labOnly = true;
   };
 
   failed-units = {

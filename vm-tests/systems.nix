@@ -31,7 +31,9 @@ let
     # Null for the machine's own.
     hostName = null;
     inhibitors.lab-component = "old";
-    newInitrd = false;
+    # Two digits. A change of them is another initrd of the same size.
+    initrd = "00";
+    kernelParams = [ ];
     newInitInterface = false;
     specialisations = [ ];
   };
@@ -134,8 +136,32 @@ let
       lastCommand = "false";
     };
   };
+
+  # A stand-in for NixOS's installer of systemd-boot: an entry for each generation, with no others' files.
+  listGenerations = ''
+    rm -rf /boot/EFI/nixos /boot/loader/entries
+    mkdir -p /boot/EFI/nixos /boot/loader/entries
+    for link in /nix/var/nix/profiles/system-*-link; do
+      copy=/EFI/nixos/$(readlink -f "$link/initrd" | tr / -).efi
+      cat "$link/initrd" >"/boot$copy"
+      printf 'initrd %s\noptions init=%s/init\n' "$copy" "$(readlink -f "$link")" \
+        >"/boot/loader/entries/nixos-$(basename "$link").conf"
+    done
+  '';
+  # `initrd-01` to `initrd-12`.
+  newInitrds = builtins.listToAttrs (
+    builtins.genList (index: rec {
+      name = "initrd-${value.initrd}";
+      value = {
+        initrd = builtins.substring 1 2 (toString (101 + index));
+        installBootLoader = listGenerations;
+      };
+    }) 12
+  );
+  complete = builtins.mapAttrs (name: changes: base // changes // { inherit name; });
 in
-builtins.mapAttrs (name: changes: base // changes // { inherit name; }) {
+complete newInitrds
+// complete {
   inherit (tracedSystems)
     current-a
     current-b
@@ -303,7 +329,8 @@ builtins.mapAttrs (name: changes: base // changes // { inherit name; }) {
     exit 1
   '';
 
-  new-initrd.newInitrd = true;
+  new-initrd.initrd = "01";
+  new-kernel-params.kernelParams = [ "quiet" ];
   new-init.newInitInterface = true;
   inhibited.inhibitors.lab-component = "new";
 

@@ -102,7 +102,9 @@ let
       );
     };
     inherit (system) fileSystems swapDevices;
-    boot.initrd.kernelModules = mkIf system.newInitrd [ "dummy" ];
+    # The initrd has a copy of this.
+    boot.extraModprobeConfig = "# revision ${system.initrd}";
+    boot.kernelParams = system.kernelParams;
     specialisation = lib.genAttrs system.specialisations (name: {
       configuration.fleetTest.label = "${system.name}-${name}";
     });

@@ -37,6 +37,12 @@ def run(fleet: Fleet) -> None:
         reboot(web)
         web.is_on("second")
 
+    with fleet.subtest("new kernel parameters raise the flag, until they are taken back"):
+        for system, is_raised in ("new-kernel-params", True), ("second", False):
+            fleet.push(system)
+            web.update()
+            assert web.view()["reboot_needed"] == is_raised
+
     with fleet.subtest("a new initrd raises the flag, and the reboot clears it"):
         fleet.push("new-initrd")
         web.update()

@@ -109,7 +109,8 @@ let
         etc = link etc;
         kernel = apart "linux-1" (text "1");
         kernel-modules = apart "linux-modules-1" (text "1");
-        initrd = apart (if system.newInitrd then "initrd-2" else "initrd-1") (text "");
+        initrd = apart "initrd" (text system.initrd);
+        kernel-params = text (toString system.kernelParams);
         init-interface-version = text (if system.newInitInterface then "systemd 99" else "systemd 2");
         switch-inhibitors = text (builtins.toJSON system.inhibitors);
         nixos-version = text "stand-in";
