@@ -111,6 +111,8 @@ pub struct JobView {
     pub activated: bool,
     /// The agent no longer knows the job.
     pub orphaned: bool,
+    /// It has ended, and only its reboot is awaited. On this link the agent says no more of it.
+    pub(super) is_over: bool,
     /// A network step has succeeded on a later try.
     pub(super) recovered: bool,
     pub(super) log_entries: u32,

@@ -400,7 +400,7 @@ impl Host {
     }
 
     fn learn_from(&mut self, ended: &Command) {
-        if ended.state == State::Ignored && !ended.job.orphaned {
+        if ended.state == State::Ignored && !ended.job.orphaned && !ended.job.is_over {
             self.unwatched = Some(Unwatched::of(ended));
         }
         if let Some(result) = &ended.result {

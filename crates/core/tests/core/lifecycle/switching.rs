@@ -5,7 +5,7 @@ use nixfleet_core::{
         job::*,
         lifecycle::{Effect, Event},
         request::{CommandKind::*, Request},
-        state::{Code, State},
+        state::{Action, Code, State},
     },
     host::{facts::HostFacts, report::HostReport, status::Target},
 };
@@ -197,6 +197,15 @@ fn a_reboot_ends_only_with_a_new_boot_id() {
     assert!(!bench.command().state.is_final());
     bench.register(facts(HostReport { boot_id: Some("new".into()), ..report(1, 1) }), false);
     bench.is(State::Success, Code::GoalAchieved);
+}
+
+#[test]
+fn a_host_that_never_went_down_is_free_once_its_reboot_is_ignored() {
+    let mut bench = Bench::running(Reboot);
+    bench.emit([JobEvent::Ready { guard_seconds: None }]);
+    bench.complete(JobResult::default(), report(1, 1), false);
+    bench.act(Action::Ignore, false).unwrap();
+    assert!(!bench.host.has_job());
 }
 
 #[test]
