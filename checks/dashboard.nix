@@ -57,6 +57,7 @@ let
     test = false;
     max_failures = 1;
     on_failure = "halt";
+    reboot = "never";
   };
   forge = {
     kind = "gitea";

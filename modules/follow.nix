@@ -109,6 +109,15 @@ in
         description = "The rollout halts when this many hosts have failed.";
       };
 
+      reboot = mkOption {
+        type = types.enum [
+          "never"
+          "if-needed"
+        ];
+        default = "never";
+        description = "With `if-needed`, a host that needs a reboot gets one, if it has `allow_reboot`.";
+      };
+
       onFailure = mkOption {
         type = types.enum [
           "halt"

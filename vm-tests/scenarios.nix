@@ -115,6 +115,27 @@ builtins.mapAttrs (_: scenario: defaults // scenario) {
     reboots = true;
   };
 
+  rolling-reboot = {
+    hosts = builtins.listToAttrs (
+      builtins.genList (index: {
+        name = "db${toString (index + 1)}";
+        value = {
+          allow_reboot = true;
+          tags = [ "db" ];
+        };
+      }) 3
+    );
+    dashboard.group = [
+      {
+        tag = "db";
+        max_unavailable = 1;
+      }
+    ];
+    systems = [ "new-initrd" ];
+    reboots = true;
+    inChecks = false;
+  };
+
   preview = {
     hosts.web.guard.deadline = "30s";
     systems = [

@@ -457,6 +457,7 @@ export interface components {
                 label: string;
                 message: string;
                 on_failure?: components["schemas"]["OnFailure"];
+                reboot?: components["schemas"]["Reboots"];
                 requested_by: string;
                 revision: number;
                 scope?: string;
@@ -531,6 +532,7 @@ export interface components {
             unchanged: boolean;
         };
         Reason: "command" | "rollback" | "trial" | "rollout" | "follow" | "by_hand" | "branch" | "unknown";
+        Reboots: "never" | "if-needed" | "unknown";
         RefusedAgent: {
             first_seen: components["schemas"]["Moment"];
             name: components["schemas"]["HostName"];
@@ -545,6 +547,7 @@ export interface components {
         RolloutOrder: components["schemas"]["Choice"] & components["schemas"]["Plan"] & {
             commit?: null | components["schemas"]["CommitPrefix"];
             on_failure?: components["schemas"]["OnFailure"];
+            reboot?: components["schemas"]["Reboots"];
         };
         RolloutState: "running" | "soaking" | "paused" | "halted" | "completed" | "cancelled" | "rolling_back" | "rolled_back" | "unknown";
         RolloutSummary: {
@@ -563,6 +566,7 @@ export interface components {
             label: string;
             message: string;
             on_failure?: components["schemas"]["OnFailure"];
+            reboot?: components["schemas"]["Reboots"];
             requested_by: string;
             revision: number;
             scope?: string;

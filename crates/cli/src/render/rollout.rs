@@ -3,7 +3,7 @@
 use nixfleet_core::{
     command::state::Tone,
     model::time::{Moment, spoken},
-    rollout::{MemberState, OnFailure, RolloutAction, RolloutState},
+    rollout::{MemberState, OnFailure, Reboots, RolloutAction, RolloutState},
 };
 use nixfleet_protocol::api::{MemberView, RolloutSummary, RolloutView};
 
@@ -86,6 +86,7 @@ pub fn details(view: &RolloutView, now: Moment) -> String {
     fields.field("at once", Some(plan.max_parallel));
     fields.field("soak", Some(spoken(std::time::Duration::from_secs(plan.soak_seconds))));
     fields.field("tests", Some(if plan.test { "yes" } else { "no" }));
+    fields.field("reboots", (rollout.reboot == Reboots::IfNeeded).then_some("if needed"));
     fields.field("halts after", Some(format!("{} failed", plan.max_failures)));
     fields.field("and then", (rollout.on_failure == OnFailure::Rollback).then_some("rolls back"));
     fields.field("last halted as", rollout.failure.as_ref());

@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    command::lifecycle::{Host, Setback},
+    command::{
+        lifecycle::{Host, Setback},
+        request::CommandKind,
+    },
     host::{
         health::{Fitness, fitness},
         identity::AgentIdentity,
@@ -45,6 +48,7 @@ pub struct HostState<'a> {
     pub busy: bool,
     /// That job may take it out of service.
     pub switching: bool,
+    pub allows_reboot: bool,
     pub report: &'a HostReport,
     pub identity: &'a AgentIdentity,
     pub outcomes: &'a Outcomes,
@@ -64,6 +68,7 @@ impl<'a> From<&'a Host> for HostState<'a> {
             online: host.online(),
             busy: host.has_job(),
             switching: host.is_switching(),
+            allows_reboot: host.facts.allows(CommandKind::Reboot),
             report: &host.facts.report,
             identity: &host.facts.identity,
             outcomes: &host.outcomes,

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{OnFailure, Plan, Window};
+use super::{OnFailure, Plan, Reboots, Window};
 use crate::{
     host::waiting::Wait,
     model::{
@@ -17,6 +17,7 @@ pub struct Follow {
     pub tag: Tag,
     pub plan: Plan,
     pub on_failure: OnFailure,
+    pub reboot: Reboots,
     pub window: Option<Window>,
     /// It takes only a commit that this tag has passed.
     pub after: Option<Tag>,
@@ -26,8 +27,8 @@ pub struct Follow {
 
 impl Follow {
     pub fn new(tag: Tag) -> Self {
-        let (plan, on_failure) = Default::default();
-        Self { tag, plan, on_failure, window: None, after: None, approval: false }
+        let (plan, on_failure, reboot) = Default::default();
+        Self { tag, plan, on_failure, reboot, window: None, after: None, approval: false }
     }
 
     /// When the window opens, if it is closed now.

@@ -432,12 +432,13 @@ fn start(
     let refusals = hosts.iter().map(|it| (it.clone(), refusal(it, offer, key, live, cx)));
     let (free, left_out): (Vec<_>, Vec<_>) = refusals.partition(|(_, why)| why.is_none());
     let free: Vec<_> = free.into_iter().map(|(name, _)| name).collect();
-    let Follow { tag, plan, on_failure, .. } = follow.clone();
+    let Follow { tag, plan, on_failure, reboot, .. } = follow.clone();
     let start = Start {
         id,
         commit: offer.commit.clone(),
         plan,
         on_failure,
+        reboot,
         requested_by: format!("follow:{tag}"),
         hosts: free.clone(),
         scope: format!("the tag {tag}"),

@@ -44,6 +44,7 @@ impl Rollout {
         self.note_unfinished(at, &host, cx);
         match task {
             _ if self.roster[at].has_command() => self.roster.enqueue(at, Queue::Running),
+            Task::Reboot if self.roster[at].is_to_reboot => self.queue_for_reboot(at, &host, cx),
             Task::Reboot => self.watch_reboot(at, &host, cx),
             Task::Checks if host.online && !host.is_unproven() => {
                 self.pass(at, "passed its checks", cx)
@@ -149,6 +150,7 @@ impl Rollout {
             Some(Task::Test) => self.test(at, cx),
             Some(Task::Rollback) => self.go_back(at, &host, others, cx),
             Some(Task::Unknown) => self.give_up(at, cx),
+            Some(Task::Reboot) if member.is_to_reboot => self.reboot(at, &host, cx),
             Some(Task::Reboot | Task::Checks) | None => self.place(at, cx),
         }
     }
@@ -208,12 +210,15 @@ impl Rollout {
             }
             Task::Rollback if passed => self.back(at, message, cx),
             Task::Switch if passed => self.switched(at, message, cx),
+            Task::Reboot if passed => self.rebooted(at, message, cx),
             _ if passed => self.pass(at, message, cx),
             Task::Switch if code == Code::RebootRequired && self.is_dropped(at) => {
                 self.end(at, MemberState::Withdrawn, message, cx);
             }
             Task::Switch if code == Code::RebootRequired => {
-                self.hold(at, Task::Reboot, "installed; reboot it to go on", cx);
+                if !self.plans_reboot(at, cx) {
+                    self.hold(at, Task::Reboot, "installed; reboot it to go on", cx);
+                }
             }
             _ => self.fail(at, &failure(), Some(id.clone()), cx),
         }
@@ -259,8 +264,15 @@ impl Rollout {
     }
 
     fn switched(&mut self, at: usize, message: &str, cx: &mut Context) {
+        if self.plans_reboot(at, cx) {
+            return;
+        }
         let system = cx.fleet.host(&self.roster[at].host).and_then(|it| it.system());
         self.roster.edit(at, |it| (it.changes, it.system) = (Some(it.system != system), system));
+        self.test_or_pass(at, message, cx);
+    }
+
+    pub(super) fn test_or_pass(&mut self, at: usize, message: &str, cx: &mut Context) {
         if !self.header.plan.test {
             self.pass(at, message, cx);
         } else if self.roster[at].superseded {
@@ -295,7 +307,9 @@ impl Rollout {
             _ => (MemberState::Testing, Wait::Checks),
         };
         self.show(at, state, message, cx);
-        self.roster.edit(at, |it| (it.owed, it.waiting_for) = (Some(task), Some(wait)));
+        self.roster.edit(at, |it| {
+            (it.owed, it.waiting_for, it.is_to_reboot) = (Some(task), Some(wait), false);
+        });
         self.roster.enqueue(at, Queue::Held);
     }
 

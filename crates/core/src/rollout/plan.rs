@@ -90,6 +90,16 @@ words! {
 }
 
 words! {
+    /// Whether a rollout reboots the hosts that need it and allow it.
+    #[derive(Default)]
+    pub enum Reboots {
+        #[default]
+        Never = "never",
+        IfNeeded = "if-needed",
+    } else Unknown
+}
+
+words! {
     pub enum RolloutState {
         Running = "running",
         Soaking = "soaking",

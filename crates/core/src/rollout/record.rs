@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{MemberState, OnFailure, Plan, RolloutAction, RolloutState};
+use super::{MemberState, OnFailure, Plan, Reboots, RolloutAction, RolloutState};
 use crate::{
     command::lifecycle::Backing,
     host::{
@@ -52,6 +52,8 @@ pub struct Header {
     pub scope: String,
     #[serde(default)]
     pub on_failure: OnFailure,
+    #[serde(default)]
+    pub reboot: Reboots,
     pub waiting: Option<Waiting>,
     /// What last halted it.
     pub failure: Option<String>,
@@ -184,6 +186,9 @@ pub struct Member {
     /// How many decisions people had made for the host when this rollout last looked.
     #[serde(default)]
     pub(super) decisions: u32,
+    /// The reboot that it is owed is the rollout's to ask for.
+    #[serde(default)]
+    pub(super) is_to_reboot: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -213,6 +218,7 @@ impl Member {
             changes: None,
             system: None,
             decisions: 0,
+            is_to_reboot: false,
         }
     }
 
@@ -264,7 +270,7 @@ pub(super) enum Task {
     /// A `pull`, to learn what system the commit gives it. The switch is owed after it.
     Evaluate,
     Switch,
-    /// Up to a person: the rollout only watches for it.
+    /// Up to a person, unless the member `is_to_reboot`.
     Reboot,
     Test,
     /// The first results of its health checks, which the rollout only watches for.

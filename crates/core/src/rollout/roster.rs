@@ -64,7 +64,10 @@ impl Totals {
             (&mut self.open, member.is_open()),
             (&mut self.touched, member.way_back.is_some()),
             (&mut self.superseded, member.superseded && is_in(MemberState::Withdrawn)),
-            (&mut self.frozen, member.waiting_for == Some(Wait::Freeze)),
+            (
+                &mut self.frozen,
+                is_in(MemberState::Waiting) && member.waiting_for == Some(Wait::Freeze),
+            ),
             (&mut self.unchanged_canaries, is_canary && member.is_unchanged()),
         ]
         .into_iter()

@@ -1,7 +1,8 @@
 //! What a rollout begins with, and how its hosts are put into waves.
 
 use super::{
-    Fleet, Header, HostState, Member, MemberState, OnFailure, Plan, Refusal, Rollout, RolloutState,
+    Fleet, Header, HostState, Member, MemberState, OnFailure, Plan, Reboots, Refusal, Rollout,
+    RolloutState,
     context::{Context, Surroundings},
     roster::Roster,
     wording::hosts_in_words,
@@ -20,6 +21,7 @@ pub struct Start {
     pub commit: CommitId,
     pub plan: Plan,
     pub on_failure: OnFailure,
+    pub reboot: Reboots,
     pub requested_by: String,
     pub hosts: Vec<HostName>,
     /// How the hosts were chosen, in words.
@@ -33,6 +35,8 @@ impl Start {
             Err(Refusal::BadPlan(flaw))
         } else if self.on_failure == OnFailure::Unknown {
             Err(Refusal::BadPlan("`on_failure` must be halt or rollback".to_owned()))
+        } else if self.reboot == Reboots::Unknown {
+            Err(Refusal::BadPlan("`reboot` must be never or if-needed".to_owned()))
         } else if self.hosts.is_empty() {
             Err(Refusal::NoHosts)
         } else if let Some(stray) = self.plan.stray_canaries(self.hosts.iter()).next() {
@@ -97,7 +101,7 @@ impl Rollout {
     /// Its members have yet to be placed.
     pub(super) fn new(start: Start, followed: Option<Tag>, cx: &mut Context) -> Self {
         let members = start.arrange(cx.fleet, cx.around);
-        let Start { id, commit, plan, on_failure, requested_by, scope, .. } = start;
+        let Start { id, commit, plan, on_failure, reboot, requested_by, scope, .. } = start;
         let branches = &cx.around.branches;
         let first = members.first().and_then(|it| cx.fleet.host(&it.host));
         let started = format!("{} started by {requested_by}", hosts_in_words(members.len()));
@@ -111,6 +115,7 @@ impl Rollout {
             waves: members.last().map_or(0, |it| it.wave + 1),
             plan,
             on_failure,
+            reboot,
             scope,
             requested_by,
             followed,

@@ -1,9 +1,11 @@
 //! `[[follow]]`: a tag whose hosts get each new commit by a rollout.
 
+use std::{fmt::Display, str::FromStr};
+
 use jiff::{civil::Time, tz::TimeZone};
 use nixfleet_core::{
     model::names::Tag,
-    rollout::{Day, Follow, Group, OnFailure, Plan, Window},
+    rollout::{Day, Follow, Group, OnFailure, Plan, Reboots, Window},
 };
 use nixfleet_support::config::Span;
 use serde::{Deserialize, Deserializer, de::Error as _};
@@ -34,10 +36,12 @@ struct PlanConfig {
     max_failures: Option<u32>,
     #[serde(deserialize_with = "known_word")]
     on_failure: OnFailure,
+    #[serde(deserialize_with = "known_word")]
+    reboot: Reboots,
 }
 
 /// On the wire a word of a later version is `unknown`. Here it is a slip.
-fn known_word<'de, D: Deserializer<'de>>(from: D) -> Result<OnFailure, D::Error> {
+fn known_word<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(from: D) -> Result<T, D::Error> {
     String::deserialize(from)?.parse().map_err(D::Error::custom)
 }
 
@@ -92,6 +96,7 @@ impl FollowConfig {
             tag: self.tag.clone(),
             plan: self.plan(),
             on_failure: self.plan.on_failure,
+            reboot: self.plan.reboot,
             window,
             after: self.after.clone(),
             approval: self.approval,

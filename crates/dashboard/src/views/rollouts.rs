@@ -24,6 +24,7 @@ pub fn rollout_summary(header: &Header) -> RolloutSummary {
         scope: header.scope.clone(),
         followed: header.followed.clone(),
         on_failure: header.on_failure,
+        reboot: header.reboot,
         waiting: header.waiting.clone(),
         failure: header.failure.clone(),
         fix: header.fix.clone(),

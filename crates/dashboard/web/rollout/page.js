@@ -98,7 +98,7 @@ function freezes({ members, frozen }) {
 }
 
 /** @param {Rollout} rollout */
-function plan({ plan, scope, on_failure: onFailure }) {
+function plan({ plan, scope, on_failure: onFailure, reboot }) {
   return ui.facts([
     ["Hosts", scope],
     ["Canaries", number(plan.canaries)],
@@ -107,6 +107,7 @@ function plan({ plan, scope, on_failure: onFailure }) {
     ["Hosts at once", number(plan.max_parallel)],
     ["Soak", plan.soak_seconds > 0 ? ticking(plan.soak_seconds * 1000) : "None"],
     ["Tests", plan.test ? "After each switch" : "Not run"],
+    ["Reboots", reboot === "if-needed" ? "If needed and allowed" : "Never"],
     ["Halts after", counted(plan.max_failures, "failure")],
     ["When it halts", onFailure === "rollback" ? "Rolls back by itself" : "Waits for a person"],
   ]);

@@ -26,9 +26,11 @@ const USUAL_PLAN = {
   max_failures: 1,
 };
 
+/** @typedef {{ plan: Plan, on_failure: string, reboot?: string }} Settings */
+
 /**
  * Asks for a commit and a plan, starts the rollout and opens its page.
- * @param {Choice} chosen @param {{ plan: Plan, on_failure: string }} [like] A rollout to start from.
+ * @param {Choice} chosen @param {Settings} [like] A rollout to start from.
  */
 export async function startRollout(chosen, like = { plan: USUAL_PLAN, on_failure: "halt" }) {
   /** @type {DryRun | undefined} */
@@ -40,7 +42,7 @@ export async function startRollout(chosen, like = { plan: USUAL_PLAN, on_failure
     const dryRun = (shown = new DryRun(signal));
     const picker = commitPicker(signal, () => redraw(read));
     const hostFields = h("div.field-grid.choice", chosenFields(chosen), excludedFields());
-    const settings = planFields(like.plan, like.on_failure);
+    const settings = planFields(like);
     const view = form(async () => {
       if (dryRun.checked) close(await send("POST", "rollouts", dryRun.checked));
     });
@@ -85,8 +87,8 @@ function branchOf({ hosts: [first = ""] = [], tags = [] }) {
   return (live.hosts.get(first) ?? tagged())?.branch ?? live.fleet?.branch ?? "";
 }
 
-/** @param {Plan} plan @param {string} onFailure */
-function planFields(plan, onFailure) {
+/** @param {Settings} settings */
+function planFields({ plan, on_failure: onFailure, reboot }) {
   /** @param {string} label @param {string} name @param {number | null} initial @param {number} min @param {string} hint */
   const figure = (label, name, initial, min, hint) =>
     field(label, name, {
@@ -118,6 +120,9 @@ function planFields(plan, onFailure) {
       onFailure,
     ),
     checkbox("Run each host's tests after its switch", "test", { defaultChecked: plan.test }),
+    checkbox("Reboot the hosts that need it and allow it", "reboot", {
+      defaultChecked: reboot === "if-needed",
+    }),
   ];
 }
 
@@ -134,6 +139,7 @@ function readOrder(value) {
     max_failures: Number(value("max_failures")),
     test: value("test") !== "",
     on_failure: value("on_failure") === "rollback" ? "rollback" : "halt",
+    reboot: value("reboot") === "" ? "never" : "if-needed",
   };
 }
 

@@ -11,7 +11,9 @@ use nixfleet_core::{
         selection::{Choice, Selection},
         time::Moment,
     },
-    rollout::{Fix, MemberFailure, MemberState, OnFailure, Plan, RolloutAction, RolloutState},
+    rollout::{
+        Fix, MemberFailure, MemberState, OnFailure, Plan, Reboots, RolloutAction, RolloutState,
+    },
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -29,6 +31,8 @@ pub struct RolloutOrder {
     pub plan: Plan,
     #[serde(default)]
     pub on_failure: OnFailure,
+    #[serde(default)]
+    pub reboot: Reboots,
 }
 
 /// The part of a [`RolloutOrder`] that every dashboard knows.
@@ -78,6 +82,8 @@ pub struct RolloutSummary {
     pub followed: Option<Tag>,
     #[serde(default)]
     pub on_failure: OnFailure,
+    #[serde(default)]
+    pub reboot: Reboots,
     /// What holds it up, if that is not its own commands or soak.
     pub waiting: Option<Waiting>,
     /// What last halted it. A rollback or a cancel leaves this.

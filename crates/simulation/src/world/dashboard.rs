@@ -27,7 +27,7 @@ use nixfleet_core::{
     },
     rollout::{
         Effect, FollowRecord, FollowView, Header, Member, MemberState, OnFailure, Outcome, Outlook,
-        Plan, Policy, RolloutAction, Rollouts, Start,
+        Plan, Policy, Reboots, RolloutAction, Rollouts, Start,
     },
 };
 use nixfleet_protocol::agent::{FromAgent, GO_AHEAD, Register, ToAgent};
@@ -254,6 +254,7 @@ impl Dashboard {
             commit,
             plan,
             on_failure,
+            reboot: if self.ids.is_multiple_of(2) { Reboots::IfNeeded } else { Reboots::Never },
             requested_by,
             hosts,
             scope: String::new(),

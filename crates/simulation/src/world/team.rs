@@ -13,7 +13,7 @@ use nixfleet_core::{
         names::{CommitId, HostName, Tag},
         selection::{Choice, Selection},
     },
-    rollout::{Follow, Group, OnFailure, Plan, Policy, RolloutAction},
+    rollout::{Follow, Group, OnFailure, Plan, Policy, Reboots, RolloutAction},
 };
 
 use super::{World, repository::trial_branch};
@@ -40,6 +40,7 @@ impl World {
         let mut follow = |tag| Follow {
             plan: self.plan(),
             on_failure: self.on_failure(),
+            reboot: self.pick(Reboots::ALL),
             ..Follow::new(valid(tag))
         };
         let (staging, prod) = (follow("staging"), follow("prod"));

@@ -59,6 +59,7 @@ pub async fn order_of_fix(cx: &Context, id: &RolloutId) -> Result<RolloutOrder> 
         commit: Some(fix.commit.into()),
         plan,
         on_failure: summary.on_failure,
+        reboot: summary.reboot,
     })
 }
 

@@ -6,7 +6,7 @@ use nixfleet_core::{
         names::{CommitPrefix, HostName},
         selection::Choice,
     },
-    rollout::{OnFailure, Plan, RolloutState},
+    rollout::{OnFailure, Plan, Reboots, RolloutState},
 };
 use nixfleet_protocol::api::{HostView, Preview, RolloutOrder};
 use nixfleet_support::config::{Span, nearest};
@@ -53,6 +53,10 @@ pub struct StartArgs {
     #[arg(long, value_name = "ACTION", default_value = OnFailure::default().as_str())]
     #[arg(value_parser = one_of::<OnFailure>(OnFailure::ALL.iter().map(|it| it.as_str())))]
     on_failure: OnFailure,
+    /// Whether to reboot the hosts that need it, if their own configuration allows that
+    #[arg(long, value_name = "WHEN", default_value = Reboots::default().as_str())]
+    #[arg(value_parser = one_of::<Reboots>(Reboots::ALL.iter().map(|it| it.as_str())))]
+    reboot: Reboots,
     #[command(flatten)]
     launch: Launch,
 }
@@ -82,7 +86,13 @@ pub async fn start(cx: &Context, args: StartArgs) -> Result<Exit> {
     };
     let choice = select::checked(&cx.client, args.hosts.required()?).await?;
     check_canaries(cx, &plan, &choice).await?;
-    let order = RolloutOrder { choice, commit: args.commit, plan, on_failure: args.on_failure };
+    let order = RolloutOrder {
+        choice,
+        commit: args.commit,
+        plan,
+        on_failure: args.on_failure,
+        reboot: args.reboot,
+    };
     args.launch.run(cx, order).await
 }
 
@@ -132,11 +142,12 @@ impl Launch {
         super::see_through(cx, view, (!self.detach).then_some(RolloutState::Completed)).await
     }
 
-    /// A dashboard that has no dry run would also take `on_failure`, and not act on it.
+    /// A dashboard that has no dry run would also take these options, and not act on them.
     fn do_without_preview(&self, order: &RolloutOrder) -> Result<()> {
         let option = match (self.dry_run, order.on_failure) {
             (true, _) => "--dry-run",
             (false, OnFailure::Rollback) => "--on-failure",
+            _ if order.reboot == Reboots::IfNeeded => "--reboot",
             _ => {
                 ui::aside("This dashboard is too old to show a dry run.");
                 return Ok(());

@@ -5,6 +5,7 @@ mod freezes;
 mod groups;
 mod manifests;
 mod properties;
+mod reboots;
 mod soak;
 mod waves;
 mod world;

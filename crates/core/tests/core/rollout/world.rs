@@ -47,6 +47,10 @@ pub struct Machine {
     pub decisions: u32,
     /// Every commit gives it the system that it runs.
     pub never_changes: bool,
+    pub allows_reboot: bool,
+    /// Each switch leaves it in need of a reboot.
+    pub gets_a_kernel: bool,
+    pub boots_its_old_kernel: bool,
 }
 
 #[derive(Clone)]
@@ -73,7 +77,12 @@ impl Fleet for Machines {
             tags: &it.tags,
             online: it.online,
             busy: it.occupied || it.job.is_some(),
-            switching: it.job.as_ref().is_some_and(|it| it.request.command.activates()),
+            switching: it
+                .job
+                .as_ref()
+                .map(|it| it.request.command)
+                .is_some_and(|it| it.activates() || it == CommandKind::Reboot),
+            allows_reboot: it.allows_reboot,
             report: &it.report,
             identity: &it.identity,
             outcomes: &it.outcomes,
@@ -136,6 +145,9 @@ impl Machine {
             wanted: None,
             decisions: 0,
             never_changes: false,
+            allows_reboot: true,
+            gets_a_kernel: false,
+            boots_its_old_kernel: false,
         }
     }
 }
@@ -206,6 +218,7 @@ impl World {
             commit,
             plan,
             on_failure: OnFailure::Halt,
+            reboot: Reboots::Never,
             requested_by: "ada".to_owned(),
             hosts: self.fleet.names(),
             scope: String::new(),
@@ -382,6 +395,7 @@ impl World {
             let (before, mut new) = (machine.report.clone(), report(number, number));
             (new.source, new.attribute, new.branch) =
                 (before.source, before.attribute.clone(), before.branch.clone());
+            new.reboot_needed = machine.gets_a_kernel;
             if machine.never_changes {
                 new.evaluation.iter_mut().for_each(|it| it.system = before.running_system.clone());
                 (new.running_system, new.boot_system) =
@@ -404,6 +418,9 @@ impl World {
                 }
                 _ => HostReport { commit: new.commit, evaluation: new.evaluation, ..before },
             };
+        } else if job.request.command == CommandKind::Reboot && state == State::Success {
+            machine.report.running_system.clone_from(&machine.report.boot_system);
+            machine.report.reboot_needed = machine.boots_its_old_kernel;
         } else if job.request.command == CommandKind::Rollback && state == State::Success {
             machine.report.running_commit = None;
             machine.report.running_system = job.request.system.clone();

@@ -53,7 +53,7 @@ impl Request for StartRollout {
 }
 
 fn start_of(order: RolloutOrder, actor: &Actor, fleet: &Fleet) -> Result<Start> {
-    let RolloutOrder { choice, commit, plan, on_failure } = order;
+    let RolloutOrder { choice, commit, plan, on_failure, reboot } = order;
     let hosts = fleet.hosts.select(&choice)?;
     let commit = match commit {
         Some(prefix) => fleet.resolve(&prefix)?,
@@ -81,6 +81,7 @@ fn start_of(order: RolloutOrder, actor: &Actor, fleet: &Fleet) -> Result<Start> 
         commit,
         plan,
         on_failure,
+        reboot,
         requested_by: actor.name.clone(),
         hosts,
         scope: text::one_line(&choice.to_string(), SCOPE_CHARS),

@@ -1,0 +1,72 @@
+//! The reboots that a rollout asks for by itself.
+
+use super::{
+    HostState, MemberState, Reboots, Rollout, context::Context, record::Task, roster::Queue,
+};
+use crate::{
+    command::request::{CommandKind, Request},
+    host::waiting::Wait,
+};
+
+impl Rollout {
+    /// Has the member wait for its reboot, if the plan and the host both allow one that is needed.
+    pub(super) fn plans_reboot(&mut self, at: usize, cx: &mut Context) -> bool {
+        let host = cx.fleet.host(&self.roster[at].host);
+        let is_due = self.header.reboot == Reboots::IfNeeded
+            && !self.is_dropped(at)
+            && host.is_some_and(|it| it.allows_reboot && it.report.reboot_needed);
+        if is_due {
+            // Its kernel is untried, even if an earlier commit brought it. So it keeps to its wave.
+            self.roster.edit(at, |it| {
+                (it.owed, it.is_to_reboot, it.changes) = (Some(Task::Reboot), true, Some(true));
+            });
+            self.place(at, cx);
+        }
+        is_due
+    }
+
+    /// Its wave waits for it whatever keeps it, since it has yet to show that the system boots.
+    pub(super) fn queue_for_reboot(&mut self, at: usize, host: &HostState, cx: &mut Context) {
+        let commit = &self.header.commit;
+        let freeze = cx.freeze_of(host).map(|it| it.in_words());
+        let (queue, wait, message) = if !host.online {
+            (Queue::Parked, Wait::Offline, "it needs a reboot, and is offline")
+        } else if host.busy {
+            (Queue::Parked, Wait::Command, "busy with another command")
+        } else if !host.is_at(commit) && !host.is_current(commit) {
+            return self.give_up_to(at, "it was moved to another commit", cx);
+        } else if !host.report.reboot_needed {
+            return self.rebooted(at, "it was rebooted meanwhile", cx);
+        } else if let Some(freeze) = &freeze {
+            (Queue::Parked, Wait::Freeze, freeze.as_str())
+        } else if self.roster[at].wave > self.header.wave {
+            (Queue::Later, Wait::Turn, "it needs a reboot")
+        } else {
+            (Queue::Ready, Wait::Turn, "next in line for its reboot")
+        };
+        self.wait(at, queue, wait, message, cx);
+    }
+
+    pub(super) fn reboot(&mut self, at: usize, host: &HostState, cx: &mut Context) {
+        if !self.hold_back(at, host, cx) {
+            self.show(at, MemberState::Switching, "rebooting", cx);
+            cx.around.groups.take(host);
+            self.ask(at, Task::Reboot, Request::new(CommandKind::Reboot), cx);
+        }
+    }
+
+    /// There is no second try: a host that still needs a reboot would need one after that too.
+    pub(super) fn rebooted(&mut self, at: usize, message: &str, cx: &mut Context) {
+        let host = cx.fleet.host(&self.roster[at].host);
+        let has_taken =
+            |it: &HostState| it.is_current(&self.header.commit) && !it.report.reboot_needed;
+        let Some(host) = host.filter(has_taken) else {
+            return self.fail(at, "it rebooted, but not into all of the new system", None, cx);
+        };
+        self.roster.edit(at, |it| {
+            (it.is_to_reboot, it.system) = (false, host.system());
+            it.way_back.iter_mut().for_each(|it| it.left = host.system());
+        });
+        self.test_or_pass(at, message, cx);
+    }
+}
