@@ -263,6 +263,21 @@ in
         "/boot"
       ];
     };
+  "NixOS: a laptop's options become its settings" =
+    has
+      (platforms.nixos [
+        agent
+        {
+          services.nixfleet-agent = {
+            oftenOffline = true;
+            defer.onBattery = "8h";
+          };
+        }
+      ]).services.nixfleet-agent.settings
+      {
+        often_offline = true;
+        defer.on_battery = "8h";
+      };
   "NixOS: keepGenerations turns cleaning on" =
     has
       (platforms.nixos [

@@ -17,6 +17,20 @@ let
   publishers = pkgs.writeText "nixfleet-publishers" (
     lib.concatMapStrings (key: "publisher ${key}\n") cfg.publisherKeys
   );
+  longestDelay =
+    reason:
+    mkOption {
+      type = types.nullOr types.nonEmptyStr;
+      default = null;
+      example = "24h";
+      description = "How long at most a rollout's update is put off while ${reason}.";
+    };
+  delays = declared {
+    on_battery = cfg.defer.onBattery;
+    on_metered = cfg.defer.onMetered;
+    until_accepted = cfg.defer.untilAccepted;
+  };
+  notifies = cfg.settings ? defer && pkgs.stdenv.hostPlatform.isLinux;
   isPublicKey = key: builtins.match "(ssh|ecdsa|sk)-[^ ]+ AAAA[^ ]*( .*)?" key != null;
 in
 {
@@ -138,6 +152,18 @@ in
       '';
     };
 
+    oftenOffline = mkOption {
+      type = types.bool;
+      default = false;
+      description = "Whether it is normal for this host to be away, so that its absence is no alarm.";
+    };
+
+    defer = {
+      onBattery = longestDelay "the machine is on battery";
+      onMetered = longestDelay "NetworkManager says that its link is metered";
+      untilAccepted = longestDelay "no user has run `nixfleet-agent accept`";
+    };
+
     tags = mkOption {
       type = types.listOf types.str;
       default = [ ];
@@ -228,6 +254,8 @@ in
         );
         repo.git_crypt_key_file = lib.mkIf (cfg.gitCryptKeyFile != null) (mkDefault cfg.gitCryptKeyFile);
         repo.as_stored = lib.mkIf (cfg.asStored != [ ]) cfg.asStored;
+        often_offline = lib.mkIf cfg.oftenOffline (mkDefault true);
+        defer = lib.mkIf (delays != { }) (lib.mapAttrs (_: mkDefault) delays);
         clean = lib.mkIf (cfg.keepGenerations != null) {
           keep_generations = mkDefault cfg.keepGenerations;
         };
@@ -247,6 +275,7 @@ in
         ++ lib.optional usesGit (lib.lowPrio pkgs.gitMinimal)
         ++ lib.optional (cfg.settings ? signing.gpg_keys_file) (lib.lowPrio pkgs.gnupg)
         ++ lib.optional (usesGit && cfg.settings ? repo.git_crypt_key_file) (lib.lowPrio pkgs.git-crypt)
+        ++ lib.optional notifies (lib.lowPrio pkgs.libnotify)
         ++ cfg.extraPackages;
 
         programs = pkgs.buildEnv {

@@ -11,8 +11,17 @@ use std::{
 
 use clap::{Parser, Subcommand};
 use nixfleet_protocol::encode;
+use nixfleet_support::config::Span;
 
-use crate::{config::Config, daemon, doctor, identity, job::keeper, os::log, runner};
+use crate::{
+    config::Config,
+    daemon,
+    deferring::socket::{self, Wish},
+    doctor, identity,
+    job::keeper,
+    os::log,
+    runner,
+};
 
 const SYSTEM_CONFIG: &str = "/etc/nixfleet/agent.toml";
 const USER_CONFIG: &str = ".config/nixfleet/agent.toml";
@@ -34,6 +43,16 @@ enum Action {
     Check,
     /// Try each layer between this host and the dashboard, and name the first that fails
     Doctor,
+    /// Say what this host runs, and which update it is putting off
+    Status,
+    /// Let the update that is waiting start
+    Accept,
+    /// Put the update that is waiting off
+    Defer {
+        /// For how long; the host's settings limit it
+        #[arg(default_value = "1h")]
+        duration: Span,
+    },
     /// Print this agent's version, source commit, store path and SHA-256
     Version {
         /// Print them as JSON
@@ -59,6 +78,9 @@ pub fn main(source_commit: &str) -> ExitCode {
         None => daemon::run(&config, source_commit),
         Some(Action::Check) => check(&config),
         Some(Action::Doctor) => doctor::run(&config),
+        Some(Action::Status) => ask(&config, Wish::Status),
+        Some(Action::Accept) => ask(&config, Wish::Accept),
+        Some(Action::Defer { duration }) => ask(&config, Wish::Defer(duration.0)),
         Some(Action::Version { json }) => version(source_commit, json),
         Some(Action::RunJob { directory }) => runner::run(&directory),
         Some(Action::KeepActivation { directory, command }) => keeper::run(&directory, &command),
@@ -89,6 +111,17 @@ fn check(path: &Path) -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn ask(config: &Path, wish: Wish) -> ExitCode {
+    let config = Config::load(config).map_err(|error| error.to_string());
+    match config.and_then(|it| socket::ask(&it, wish)) {
+        Ok(reply) => print(&reply),
+        Err(why) => {
+            eprintln!("error: {why}");
             ExitCode::FAILURE
         }
     }

@@ -37,6 +37,7 @@ pub struct Host {
     source: SourceKind,
     branch: Branch,
     try_branches: Vec<String>,
+    often_offline: bool,
 }
 
 /// The system that runs.
@@ -63,10 +64,11 @@ impl Host {
             state: StateDir::new(&config.state_dir),
             branch: config.repo.branch.clone(),
             try_branches: config.repo.try_branches.clone(),
+            often_offline: config.often_offline,
         }
     }
 
-    /// All but its health, which is the daemon's to add.
+    /// All but its health and its deferral, which are the daemon's to add.
     pub fn report(&self) -> HostReport {
         let facts = self.state.facts();
         let (history, generations) = (&facts.history, self.platform.generations());
@@ -110,6 +112,8 @@ impl Host {
             try_branches: self.try_branches.clone(),
             source: self.source,
             attribute: self.plain_attribute(),
+            deferral: None,
+            often_offline: self.often_offline,
         };
         let staged = facts.history.staged;
         report.reboot_needed |= staged.is_some_and(|it| report.boots(&it) && !report.runs(&it));

@@ -8,6 +8,7 @@
 pub mod cli;
 pub mod config;
 mod daemon;
+mod deferring;
 mod doctor;
 mod health;
 mod host;

@@ -105,6 +105,11 @@ impl StateDir {
         self.roots().join("trial")
     }
 
+    /// The update that the host is putting off.
+    pub fn pending_file(&self) -> PathBuf {
+        self.0.join("pending.json")
+    }
+
     pub fn reserve_file(&self) -> PathBuf {
         self.0.join("reserve")
     }

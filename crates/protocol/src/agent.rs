@@ -14,6 +14,7 @@ use nixfleet_core::{
     },
     diagnosis::failure::Failure,
     host::{
+        deferral::Update,
         identity::AgentIdentity,
         report::{HostReport, Platform, ServiceManager, Vitals},
     },
@@ -146,6 +147,10 @@ pub enum ToAgent {
     Manifest {
         id: CommandId,
         manifest: SignedManifest,
+    },
+    /// For a host that may put updates off, whenever its report names another commit than this.
+    UpdateWaiting {
+        update: Option<Update>,
     },
     /// Every event before `next_seq` is stored. It answers each [`FromAgent::JobEvents`].
     EventsStored {

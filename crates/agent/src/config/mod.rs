@@ -1,6 +1,7 @@
 //! The agent's config file.
 
 mod check;
+mod defer;
 
 use std::{
     collections::BTreeMap,
@@ -33,6 +34,7 @@ use nixfleet_support::{
 use serde::{Deserialize, Deserializer};
 
 pub use check::{Address, Check, Page, Subject};
+pub use defer::Defer;
 
 const GRACE: RangeInclusive<Duration> = Duration::from_secs(1)..=Duration::from_secs(3600);
 const MOST_RETRIES: u32 = 3;
@@ -61,6 +63,8 @@ pub struct Config {
     pub allow_insecure: bool,
     #[serde(default)]
     pub allow_reboot: bool,
+    #[serde(default)]
+    pub often_offline: bool,
     #[serde(default = "yes")]
     pub evaluate_on_pull: bool,
     #[serde(default)]
@@ -82,6 +86,7 @@ pub struct Config {
     pub preflight: Preflight,
     /// Without it, nothing is deleted unasked.
     pub clean: Option<Clean>,
+    pub defer: Option<Defer>,
     /// What was out of range and has been clamped.
     #[serde(skip)]
     pub warnings: Vec<String>,

@@ -24,7 +24,7 @@ use nixfleet_core::{
     publication::manifest::SignedManifest,
 };
 use nixfleet_protocol::{
-    agent::{ADOPTION, FromAgent, GO_AHEAD, REBOOT_ALLOWED, Register, ToAgent, VERSION},
+    agent::{ADOPTION, FromAgent, GO_AHEAD, Heartbeat, REBOOT_ALLOWED, Register, ToAgent, VERSION},
     limits::HEARTBEAT_EVERY,
 };
 use nixfleet_support::files::{DirLock, create_private_dir};
@@ -35,6 +35,7 @@ use tokio::{
 
 use crate::{
     config::Config,
+    deferring::{self, Deferrer},
     health::Monitor,
     host::Host,
     identity,
@@ -139,6 +140,7 @@ fn start(
     service::ready();
     runtime.block_on(async {
         if daemon.sit_out_a_trial().await {
+            daemon.status.deferrer = Deferrer::start(&daemon.config);
             tokio::spawn(link);
             daemon.serve(inbox).await;
         }
@@ -186,6 +188,7 @@ impl Daemon {
             let pause = if is_behind { Duration::ZERO } else { POLL };
             tokio::select! {
                 Some(event) = inbox.recv() => self.on_link(event).await,
+                Some(event) = Deferrer::next(&mut self.status.deferrer) => self.on_deferring(event),
                 _ = heartbeat.tick() => self.beat(),
                 has_changed = self.status.health.watch(self.jobs.upheaval()) => {
                     if has_changed {
@@ -214,6 +217,9 @@ impl Daemon {
     async fn on_link(&mut self, event: LinkEvent) {
         match event {
             LinkEvent::Up(link) => {
+                if let Some(deferrer) = &mut self.status.deferrer {
+                    deferrer.look_now().await;
+                }
                 link.send(&FromAgent::Register(Box::new(self.registration())));
                 self.link = Some(link);
             }
@@ -236,6 +242,12 @@ impl Daemon {
             }
             ToAgent::RunCommand { id, request } => self.take_command(id, request, None).await,
             ToAgent::Manifest { id, manifest } => self.relayed = Some((id, manifest)),
+            ToAgent::UpdateWaiting { update } => {
+                if let Some(deferrer) = &mut self.status.deferrer {
+                    deferrer.hear_of(update);
+                    self.report();
+                }
+            }
             ToAgent::EventsStored { id, next_seq } => {
                 self.jobs.get(&id).into_iter().for_each(|job| job.stored(next_seq));
             }
@@ -250,6 +262,20 @@ impl Daemon {
                 self.jobs.get(&id).into_iter().for_each(Tracked::close)
             }
             ToAgent::Goodbye { .. } | ToAgent::Unknown => {}
+        }
+    }
+
+    fn on_deferring(&mut self, event: deferring::Event) {
+        let runs = self.status.report().running_commit().map_or("no known commit", |it| it.short());
+        let link = if self.registered { "is connected to" } else { "cannot reach" };
+        let host = format!("{} runs {runs}, and {link} its dashboard.", self.config.name);
+        if let Some(deferrer) = &mut self.status.deferrer {
+            deferrer.handle(event, &host);
+        }
+        // Any local user can cause this, so the dashboard hears of it only if it is news.
+        let heartbeat = self.status.changes(&self.host);
+        if heartbeat != Heartbeat::default() {
+            self.send(&FromAgent::Heartbeat(heartbeat));
         }
     }
 

@@ -9,6 +9,7 @@ use nixfleet_core::{
 use nixfleet_protocol::agent::Heartbeat;
 
 use crate::{
+    deferring::Deferrer,
     health::Monitor,
     host::Host,
     link::pace::{VITALS_EVERY, vitals_differ},
@@ -17,6 +18,7 @@ use crate::{
 
 pub struct Status {
     pub health: Monitor,
+    pub deferrer: Option<Deferrer>,
     report: HostReport,
     vitals: Vitals,
     vitals_at: Instant,
@@ -31,6 +33,7 @@ impl Status {
         let report = host.report();
         Self {
             health,
+            deferrer: None,
             first_system: report.running_system.clone(),
             report,
             vitals: Vitals::default(),
@@ -75,7 +78,8 @@ impl Status {
     }
 
     fn update(&mut self, report: HostReport) -> bool {
-        let report = HostReport { health: Some(self.health.report()), ..report };
+        let deferral = self.deferrer.as_ref().map(|it| Box::new(it.deferral()));
+        let report = HostReport { health: Some(self.health.report()), deferral, ..report };
         self.is_settled = report.running_system == self.report.running_system;
         if self.first_system.is_none() {
             self.first_system.clone_from(&report.running_system);

@@ -144,6 +144,14 @@ pub fn terminate(sessions: &[Session], grace: Duration) {
     }
 }
 
+/// What a program prints, if it succeeds within a moment.
+pub async fn answer_of(command: &mut tokio::process::Command) -> Option<String> {
+    const PATIENCE: Duration = Duration::from_secs(3);
+    let output = command.stdin(std::process::Stdio::null()).kill_on_drop(true).output();
+    let output = tokio::time::timeout(PATIENCE, output).await.ok()?.ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 /// The code that a shell would report.
 pub fn exit_code(status: ExitStatus) -> i32 {
     status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or(0))

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use wildmatch::WildMatch;
 
+use super::deferral::Deferral;
 use crate::{
     host::identity::ExpectedAgent,
     model::{
@@ -77,6 +78,10 @@ pub struct HostReport {
     pub source: SourceKind,
     /// That of its system, in [its plain spelling](Attribute::plain). Absent from an agent of version 0.1.
     pub attribute: Option<Attribute>,
+    /// Absent from a host that never puts an update off.
+    pub deferral: Option<Box<Deferral>>,
+    /// Its absence is no alarm.
+    pub often_offline: bool,
 }
 
 /// In a pattern, `*` stands for any run of characters, slashes included, and `?` for one.
@@ -85,6 +90,11 @@ pub fn is_among(branch: &Branch, patterns: &[String]) -> bool {
 }
 
 impl HostReport {
+    /// Why it would not take a rollout's update now.
+    pub fn defers(&self) -> Option<&Deferral> {
+        self.deferral.as_deref().filter(|it| it.holds())
+    }
+
     pub fn may_try(&self, branch: &Branch) -> bool {
         is_among(branch, &self.try_branches)
     }

@@ -22,6 +22,8 @@ words! {
         Group = "group",
         /// The host to come back.
         Offline = "offline",
+        /// The host to stop putting the update off.
+        Deferred = "deferred",
         /// A command on the host to end.
         Command = "command",
         Reboot = "reboot",

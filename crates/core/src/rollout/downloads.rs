@@ -50,6 +50,7 @@ impl Rollout {
             && host.report.commit.as_ref() != Some(commit)
             && host.online
             && !host.busy
+            && host.report.defers().is_none()
             && !is_taken
     }
 

@@ -104,7 +104,9 @@ impl Following {
             let has_passed = |name| state(name) == Some(MemberState::Passed);
             let is_offline = |it: &HostState| !it.online && cx.excused_until(it.name).is_none();
             let is_away = |name| {
-                cx.fleet.host(name).is_none_or(|it| is_offline(&it) || cx.freeze_of(&it).is_some())
+                cx.fleet.host(name).is_none_or(|it| {
+                    is_offline(&it) || cx.freeze_of(&it).is_some() || it.report.defers().is_some()
+                })
             };
             let is_whole = || {
                 header.followed.as_ref() == Some(&follow.tag)

@@ -13,7 +13,7 @@ use crate::{
         request::{CommandKind, Request},
         state::{Code, State},
     },
-    host::{waiting::Wait, wanted::Offer},
+    host::{deferral::Deferral, waiting::Wait, wanted::Offer},
     model::names::CommandId,
 };
 
@@ -70,6 +70,10 @@ impl Rollout {
         // A host that does not change has no need of a canary.
         let has_wave = task == Task::Switch && (member.own || !member.is_unchanged());
         let freeze = freeze.map(|it| (it.created_at, it.in_words()));
+        let disturbs =
+            (self.needs_switch(host) && !member.is_unchanged()) || self.would_reboot(host);
+        let deferral = host.report.defers().filter(|_| is_forward && disturbs);
+        let deferral = deferral.map(Deferral::in_words);
         let unpublished;
         let (queue, wait, message) = if let Some((since, words)) = &freeze {
             let is_newer = *since > header.created_at && !header.has_completed;
@@ -87,6 +91,8 @@ impl Rollout {
             )
         } else if !host.online {
             (Queue::Parked, Wait::Offline, "has yet to reconnect after the dashboard's restart")
+        } else if let Some(words) = &deferral {
+            (Queue::Away, Wait::Deferred, words.as_str())
         } else if host.busy {
             (Queue::Parked, Wait::Command, "busy with another command")
         } else {
@@ -94,7 +100,11 @@ impl Rollout {
         };
         if matches!(queue, Queue::Away | Queue::Frozen) && header.state == RolloutState::Halted {
             // The task stays owed, for a resume to offer it again.
-            let away = if wait == Wait::Freeze { "frozen" } else { "offline" };
+            let away = match wait {
+                Wait::Freeze => "frozen",
+                Wait::Deferred => "deferred",
+                _ => "offline",
+            };
             self.show(
                 at,
                 MemberState::Withdrawn,

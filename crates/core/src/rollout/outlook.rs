@@ -8,7 +8,7 @@ use crate::{
         waiting::{Wait, Waiting},
         wanted::{Offer, Wanted},
     },
-    model::branches::Branches,
+    model::{branches::Branches, names::CommitId},
 };
 
 /// What rollouts mean for one host.
@@ -18,6 +18,16 @@ pub enum Claim {
     Wants { wanted: Wanted, waiting: Option<Waiting> },
     /// Nothing is to be done there, and following or the end of a trial has to wait.
     Delays(Waiting),
+}
+
+impl Claim {
+    /// The commit that a host is to know is waiting, given the one that it has been told of. It is
+    /// told when it first puts one off, and until no rollout has anything left for it.
+    pub fn waiting_commit<'a>(&'a self, told: Option<&'a CommitId>) -> Option<&'a CommitId> {
+        let Self::Wants { wanted, waiting } = self else { return None };
+        let is_deferred = waiting.as_ref().is_some_and(|it| it.wait == Wait::Deferred);
+        wanted.commit.as_ref().filter(|_| is_deferred || told.is_some())
+    }
 }
 
 impl Rollout {
@@ -77,6 +87,9 @@ impl<'a> Outlook<'a> {
             }
             (None, Some(it)) if it.wait == Wait::Freeze => {
                 Some(it.until(freeze.as_ref().and_then(|it| it.until)))
+            }
+            (None, Some(it)) if it.wait == Wait::Deferred => {
+                Some(it.until(state.report.defers().and_then(|it| it.until)))
             }
             (None, Some(waiting)) => Some(waiting),
             (None, None) => at_rest(&state, freeze.as_ref(), delay, follows, branches),

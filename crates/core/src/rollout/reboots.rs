@@ -9,12 +9,14 @@ use crate::{
 };
 
 impl Rollout {
-    /// Has the member wait for its reboot, if the plan and the host both allow one that is needed.
+    pub(super) fn would_reboot(&self, host: &HostState) -> bool {
+        self.header.reboot == Reboots::IfNeeded && host.allows_reboot && host.report.reboot_needed
+    }
+
+    /// Has the member wait for its reboot, if it is to have one.
     pub(super) fn plans_reboot(&mut self, at: usize, cx: &mut Context) -> bool {
         let host = cx.fleet.host(&self.roster[at].host);
-        let is_due = self.header.reboot == Reboots::IfNeeded
-            && !self.is_dropped(at)
-            && host.is_some_and(|it| it.allows_reboot && it.report.reboot_needed);
+        let is_due = !self.is_dropped(at) && host.is_some_and(|it| self.would_reboot(&it));
         if is_due {
             // Its kernel is untried, even if an earlier commit brought it. So it keeps to its wave.
             self.roster.edit(at, |it| {

@@ -53,6 +53,7 @@ pub(super) struct Totals {
     pub touched: u32,
     pub superseded: u32,
     pub frozen: u32,
+    pub deferred: u32,
     pub unchanged_canaries: u32,
 }
 
@@ -68,6 +69,7 @@ impl Totals {
                 &mut self.frozen,
                 is_in(MemberState::Waiting) && member.waiting_for == Some(Wait::Freeze),
             ),
+            (&mut self.deferred, member.waiting_for == Some(Wait::Deferred)),
             (&mut self.unchanged_canaries, is_canary && member.is_unchanged()),
         ]
         .into_iter()

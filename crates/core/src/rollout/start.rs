@@ -67,7 +67,9 @@ impl Start {
                 // As a canary it would halt the rollout, and say nothing about any other host.
                 host.failed_to_publish(&self.commit, &around.publications),
                 changes == Some(false),
-                !host.online || host.busy || is_frozen,
+                !host.online || host.busy || is_frozen || host.report.defers().is_some(),
+                // A canary that goes offline in the soak halts the rollout.
+                host.report.often_offline,
                 is_sick && host.setback.is_none(),
                 host.name,
             )

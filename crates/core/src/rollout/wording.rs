@@ -116,6 +116,8 @@ impl Rollout {
             || self.roster.len(Queue::Frozen) + self.roster.len(Queue::Unpublished) > 0
         {
             (RolloutState::Running, Some(self.wave_name()))
+        } else if self.lacks_canary() && !has_passed && self.roster.totals().deferred > 0 {
+            (RolloutState::Running, Some("the first host to take it is the canary".to_owned()))
         } else if self.lacks_canary() && !has_passed {
             let lead = "every host is offline or frozen; the first to be free is the canary";
             (RolloutState::Running, Some(lead.to_owned()))
@@ -197,9 +199,14 @@ impl Rollout {
             };
             (done, vec![(failed, "failed"), (count(MemberState::Waiting), "offline and waiting")])
         } else {
+            let deferred = self.roster.totals().deferred;
             let rest = vec![
                 (failed, "failed"),
-                (count(MemberState::Waiting) - header.frozen, "offline and waiting"),
+                (
+                    count(MemberState::Waiting).saturating_sub(header.frozen + deferred),
+                    "offline and waiting",
+                ),
+                (deferred, "deferred"),
                 (header.frozen, "frozen"),
                 (header.superseded, "given up to a newer decision"),
                 (count(MemberState::Withdrawn) - header.superseded, "withdrawn"),

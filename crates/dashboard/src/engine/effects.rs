@@ -1,6 +1,9 @@
 //! Carrying out what rollouts, following and trials decide.
 
-use nixfleet_core::{command::lifecycle::Event, rollout::Effect};
+use nixfleet_core::{
+    command::lifecycle::Event, host::deferral::Update, model::names::HostName, rollout::Effect,
+};
+use nixfleet_protocol::agent::ToAgent;
 
 use super::{batch::Batch, fleet::Fleet, parts::rollouts::Decided};
 use crate::{access::Actor, store::Result};
@@ -13,9 +16,27 @@ impl Fleet {
             for name in &hosts {
                 batch.host_changed(name);
                 self.hosts.set_claim(name, self.rollouts.claim(name), batch);
+                self.say_what_waits(name, batch);
             }
         }
         Ok(())
+    }
+
+    /// To a host that may put updates off, unless it knows.
+    pub fn say_what_waits(&self, name: &HostName, batch: &mut Batch) {
+        let Some(deferral) = self.hosts.get(name).and_then(|it| it.facts.report.deferral.as_ref())
+        else {
+            return;
+        };
+        let told = deferral.commit.as_ref();
+        let waits = self.hosts.claim(name).and_then(|it| it.waiting_commit(told));
+        if waits != told {
+            let update = waits.map(|commit| {
+                let subject = self.target.branches().commit(commit).map(|it| it.subject.clone());
+                Update { commit: commit.clone(), subject: subject.unwrap_or_default() }
+            });
+            self.links.send(name, ToAgent::UpdateWaiting { update }, batch);
+        }
     }
 
     fn carry_out(&mut self, effect: Effect, batch: &mut Batch) -> Result<()> {

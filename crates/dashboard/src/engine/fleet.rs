@@ -206,6 +206,7 @@ impl Fleet {
             self.alerts.about_reboot(host, batch)?;
         }
         self.rollouts.host_changed(name, &self.hosts, batch.now());
+        self.say_what_waits(name, batch);
         Ok(())
     }
 

@@ -13,6 +13,7 @@ use nixfleet_core::{
     },
     diagnosis::failure::Failure,
     host::{
+        deferral::DeferralReason,
         diff::SystemDiff,
         facts::HostFacts,
         health::{CheckState, HealthReport, MESSAGE_CHARS, MOST_LISTED},
@@ -116,6 +117,7 @@ fn checked_report(mut report: HostReport) -> Result<HostReport, String> {
     report.tests.iter_mut().for_each(|run| clean_tests(&mut run.results));
     report.boot_id.iter_mut().for_each(name);
     report.health.iter_mut().for_each(clean_health);
+    report.deferral.iter_mut().for_each(|it| it.reasons.truncate(DeferralReason::ALL.len()));
     report.try_branches.truncate(MOST_TRY_BRANCHES);
     report.try_branches.iter_mut().for_each(name);
     if encode(&report).len() > REPORT_BYTES {

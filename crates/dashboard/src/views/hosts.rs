@@ -41,6 +41,7 @@ pub fn host(record: &HostRecord, fleet: &FleetState, vitals: Vitals) -> HostView
         trouble: (if_online == Standing::Failing).then(|| trouble(host, &status)).flatten(),
         status,
         reboot_needed: report.reboot_needed,
+        often_offline: report.often_offline,
         nixpkgs_date: report.current_evaluation().and_then(|it| it.nixpkgs_date),
         vitals,
         last_seen: record.offline_since,

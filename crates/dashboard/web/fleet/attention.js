@@ -61,7 +61,7 @@ export function attention(fleet, { group, hosts, total }, rollouts) {
     ...byBranch(hosts.filter((it) => lacksSystem(it) && !it.published)).flatMap(unpublished),
     ...each(group("reboot"), "need a reboot", { show: "reboot" }, needsReboot),
     ...each(hosts.filter(isLowOnDisk), "are low on disk", { sort: "disk" }, lowOnDisk),
-    ...each(rest("offline"), "are offline", { show: "offline" }, offline),
+    ...each(rest("offline").filter(isMissed), "are offline", { show: "offline" }, offline),
     ...each(group("trial"), "are on a trial", { show: "trial" }, onTrial),
   ];
   const busy = group("busy").length;
@@ -347,6 +347,11 @@ function needsReboot({ name, online }) {
     action:
       may("operator") && online && button("Reboot…", () => run([name], { command: "reboot" })),
   };
+}
+
+/** @param {Host} host One that is offline. */
+function isMissed({ often_offline: isOftenAway, trouble }) {
+  return !isOftenAway || trouble !== null;
 }
 
 /** @param {Host} host */

@@ -61,6 +61,7 @@ export const awaitedLook = lookUp({
   freeze: { label: "a thaw", tone: "warning", icon: "frozen" },
   group: { label: "its group", tone: "neutral", icon: "tag" },
   offline: { label: "its return", tone: "neutral", icon: "offline" },
+  deferred: { label: "a good moment", tone: "neutral", icon: "clock" },
   command: { label: "a command", tone: "busy", icon: "terminal" },
   reboot: { label: "a reboot", tone: "warning", icon: "reboot" },
   checks: { label: "its checks", tone: "busy", icon: "pending" },

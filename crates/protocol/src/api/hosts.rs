@@ -111,6 +111,9 @@ pub struct HostView {
     #[serde(flatten)]
     pub status: HostStatus,
     pub reboot_needed: bool,
+    /// By its own settings, its absence is no alarm.
+    #[serde(default)]
+    pub often_offline: bool,
     pub nixpkgs_date: Option<Moment>,
     pub vitals: Vitals,
     /// When it went offline. Absent while it is online.

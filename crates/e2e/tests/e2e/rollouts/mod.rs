@@ -6,6 +6,7 @@ mod follow;
 mod freezes;
 mod groups;
 mod halts;
+mod laptops;
 mod notifications;
 mod promotion;
 mod publications;

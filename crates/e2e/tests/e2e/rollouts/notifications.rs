@@ -171,6 +171,13 @@ fn a_needed_reboot_and_a_long_absence_are_each_sent_once() {
     drop(agent);
     receiver.gets("host_offline", Some("web"));
     restart_once_delivered(&fleet, 0);
+    // Its absence would be the next thing that the receiver gets.
+    let mut laptop = AgentLogin::new("a-laptop").connect(&fleet.api);
+    laptop.report.often_offline = true;
+    laptop.heartbeat();
+    wait_until("its setting", || fleet.api.host("a-laptop").host.often_offline);
+    drop(laptop);
+    wait_until("its absence", || !fleet.api.host("a-laptop").host.online);
     drop(AgentLogin::new("db").connect(&fleet.api));
     receiver.gets("host_offline", Some("db"));
 }

@@ -106,6 +106,10 @@ impl Hosts {
         self.all().filter_map(frozen).find(|(_, freeze)| freeze.id == *id)
     }
 
+    pub fn claim(&self, name: &HostName) -> Option<&Claim> {
+        self.entries.get(name)?.record.claim.as_deref()
+    }
+
     /// It is not stored, since it follows from the rollouts.
     pub fn set_claim(&mut self, name: &HostName, claim: Option<Claim>, batch: &mut Batch) {
         let differs = |it: &Entry| it.record.claim.as_deref() != claim.as_ref();
@@ -218,7 +222,9 @@ impl Hosts {
     pub fn take_absent(&mut self, limit: Duration, batch: &mut Batch) -> Result<Vec<HostName>> {
         let now = batch.now();
         let absent = self.names_by_record(|it| {
-            !it.absence_reported && it.offline_since.is_some_and(|since| now.since(since) >= limit)
+            !it.absence_reported
+                && !it.host.facts.report.often_offline
+                && it.offline_since.is_some_and(|since| now.since(since) >= limit)
         });
         for name in &absent {
             if let Some(record) = self.edit(name, batch) {
