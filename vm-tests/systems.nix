@@ -139,7 +139,7 @@ let
 
   # A stand-in for NixOS's installer of systemd-boot: an entry for each generation, with no others' files.
   listGenerations = ''
-    rm -rf /boot/EFI/nixos /boot/loader/entries
+    rm -rf /boot/EFI/nixos /boot/loader/entries || exit
     mkdir -p /boot/EFI/nixos /boot/loader/entries
     for link in /nix/var/nix/profiles/system-*-link; do
       copy=/EFI/nixos/$(readlink -f "$link/initrd" | tr / -).efi

@@ -283,6 +283,7 @@ export interface components {
             last_seen?: null | components["schemas"]["Moment"];
             name: components["schemas"]["HostName"];
             nixpkgs_date?: null | components["schemas"]["Moment"];
+            often_offline?: boolean;
             online: boolean;
             platform: components["schemas"]["Platform"];
             published?: null | components["schemas"]["PublishedView"];
@@ -685,7 +686,7 @@ export interface components {
             load: number | null;
             memory_percent: number | null;
         };
-        Wait: "turn" | "resume" | "window" | "after" | "approval" | "manifest" | "freeze" | "group" | "offline" | "command" | "reboot" | "checks" | "trial" | "person" | "unknown";
+        Wait: "turn" | "resume" | "window" | "after" | "approval" | "manifest" | "freeze" | "group" | "offline" | "deferred" | "command" | "reboot" | "checks" | "trial" | "person" | "unknown";
         Waiting: {
             for: components["schemas"]["Wait"];
             message: string;

@@ -29,7 +29,7 @@ def run(fleet: Fleet) -> None:
             fill(host)
             assert initrds(host) == 3
 
-    with fleet.subtest("a host that does not clean is refused, until a person deletes a generation"):
+    with fleet.subtest("a host that does not clean is refused until a generation is deleted"):
         fleet.push("initrd-03")
         verdict = plain.ask("pull-switch").ends("partial", "partial_git_only")
         assert verdict["cause"] == "disk_full" and "/boot" in verdict["message"], verdict
@@ -47,8 +47,20 @@ def run(fleet: Fleet) -> None:
             assert initrds(tidy) == 3
         assert booted in tidy.sh("readlink -f /nix/var/nix/profiles/system-*-link")
 
+    with fleet.subtest("nothing that the boot menu still lists is collected"):
+        listed = tidy.running_system()
+        tidy.sh("rm /boot/ballast")
+        for system in "initrd-01", "initrd-02":
+            fleet.push(system)
+            tidy.update()
+        tidy.sh("mount -o remount,ro /boot")
+        tidy.ask("clean").ends("failed", "exit_nonzero")
+        tidy.sh(f"test -e {listed}; mount -o remount,rw /boot")
+
     with fleet.subtest("a cleaning frees the store, and leaves the way back"):
         verdict = tidy.ask("clean").ends("success", "goal_achieved")
         assert " 0 store paths" not in verdict["message"], verdict
+        assert tidy.machine.execute(f"test -e {listed}")[0] != 0
+        assert initrds(tidy) == 3
         tidy.ask("rollback").ends("success", "goal_achieved")
-        tidy.is_on("initrd-11")
+        tidy.is_on("initrd-01")

@@ -100,6 +100,11 @@ impl StateDir {
         self.roots().join("previous")
     }
 
+    /// Those of deleted generations that the boot menu may still list.
+    pub fn unlisted_roots(&self) -> PathBuf {
+        self.roots().join("unlisted")
+    }
+
     /// Those that last as long as a trial.
     pub fn trial_roots(&self) -> PathBuf {
         self.roots().join("trial")

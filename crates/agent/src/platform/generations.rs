@@ -81,9 +81,6 @@ impl Generations {
     }
 
     pub fn delete(&self, work: &mut Work, numbers: &[u32]) -> Result<(), Halt> {
-        if numbers.is_empty() {
-            return Ok(());
-        }
         let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
         let arguments =
             ["--delete-generations"].into_iter().chain(numbers.iter().map(String::as_str));

@@ -5,16 +5,17 @@ use std::{process::Command, time::Duration};
 use nixfleet_core::{
     command::job::{Activation, JobResult, Phase},
     diagnosis::{classify::Step, halt::Halt},
-    host::cleaning::{Cleaned, surplus},
+    host::cleaning::{AFTER_A_SWITCH, Cleaned, surplus},
     model::store_path::StorePath,
     switch::Switch,
 };
 
 use super::Runner;
-use crate::{job::program::Program, os::store, parse};
-
-/// A switch's verdict waits for its collection. One that is cut short loses nothing.
-const AFTER_A_SWITCH: Duration = Duration::from_mins(10);
+use crate::{
+    job::program::Program,
+    os::{files, store},
+    parse,
+};
 
 pub fn on_request(runner: &mut Runner, result: &mut JobResult) -> Result<(), Halt> {
     clean(runner, result.cleaned.insert(Cleaned::default()), Duration::MAX)
@@ -28,6 +29,8 @@ pub fn after_switch(runner: &mut Runner, switch: &Switch) -> Option<Cleaned> {
         && rollback.is_none();
     let is_update = switch.release.is_some() && !switch.is_temporary;
     runner.config.clean.as_ref().filter(|it| it.after_switch && is_kept && is_update)?;
+    // Nothing is left that a kill could harm.
+    runner.work.kill_needs_force = false;
     let mut cleaned = Cleaned::default();
     let outcome = clean(runner, &mut cleaned, AFTER_A_SWITCH);
     runner.work.mention(outcome);
@@ -67,7 +70,7 @@ pub fn make_room_to_boot(runner: &mut Runner, system: &StorePath) -> Result<(), 
         runner.work.out.notice(&format!("old generations deleted for room to boot: {deleted}"));
     }
     let partition = runner.host.platform.boot_partition(Some(system));
-    if deleted > 0 || partition.is_some_and(|it| it.is_tidied_last()) {
+    if is_menu_stale(runner) || partition.is_some_and(|it| it.is_tidied_last()) {
         renew_boot_menu(runner)?;
     }
     Ok(())
@@ -82,11 +85,13 @@ fn clean(runner: &mut Runner, cleaned: &mut Cleaned, limit: Duration) -> Result<
         let held = runner.work.hold(&runner.work.job.roots().join("needed"), &needed);
         runner.work.mention(held);
     }
-    if let Some(keep) = generations_to_keep(runner) {
-        cleaned.generations = delete_generations(runner, keep, &needed)?;
-    }
-    // A menu that cannot be written for want of room is one more reason to collect.
-    let renewed = if cleaned.generations > 0 { renew_boot_menu(runner) } else { Ok(()) };
+    // If this fails for want of room, that is one more reason to collect.
+    let renewed = (|| {
+        if let Some(keep) = generations_to_keep(runner) {
+            cleaned.generations = delete_generations(runner, keep, &needed)?;
+        }
+        if is_menu_stale(runner) { renew_boot_menu(runner) } else { Ok(()) }
+    })();
     let mut collect = Command::new("nix-store");
     collect.arg("--gc");
     let ran = runner.work.run(Program::query(collect).at_low_priority(true).within(limit))?;
@@ -104,18 +109,25 @@ fn delete_generations(
     let Some(current) = generations.current() else { return Ok(0) };
     let listed = Vec::from_iter(generations.list().into_iter().map(|it| (it.number, it.system)));
     let doomed = surplus(&listed, current, keep, needed);
+    let Some(first) = doomed.first() else { return Ok(0) };
+    let systems = listed.iter().filter(|it| doomed.contains(&it.0)).map(|it| &it.1);
+    runner.work.hold(&runner.host.state.unlisted_roots().join(first.to_string()), systems)?;
     generations.delete(&mut runner.work, &doomed).map(|()| doomed.len())
 }
 
-/// Takes deleted generations out of the menu, and their kernels off the partition.
-fn renew_boot_menu(runner: &mut Runner) -> Result<(), Halt> {
-    let Runner { host, work, .. } = runner;
-    let Some(installed) = host.platform.generations().system() else { return Ok(()) };
-    // A specialisation that runs stays the default.
-    let running = host.running().filter(|it| *it.whole() == installed);
-    let default = running.map_or(installed, |it| it.system);
-    let Some(command) = host.platform.boot_loader_installer(&default) else { return Ok(()) };
-    work.run_to_its_end(Program::query(command))?.answer(Step::Activate).map(drop)
+fn is_menu_stale(runner: &Runner) -> bool {
+    runner.host.state.unlisted_roots().exists()
+}
+
+/// Takes deleted generations out of the menu, and their kernels off the partition. Only then may
+/// their systems be collected.
+fn renew_boot_menu(Runner { host, work, .. }: &mut Runner) -> Result<(), Halt> {
+    let installed = host.platform.generations().system();
+    if let Some(command) = installed.and_then(|it| host.platform.boot_loader_installer(&it)) {
+        work.run_to_its_end(Program::query(command))?.answer(Step::Activate)?;
+    }
+    let roots = host.state.unlisted_roots();
+    files::remove(&roots).map_err(|error| Halt::io("remove", &roots, &error))
 }
 
 /// What runs, what was booted, what a trial returns to, and what the last commit gives.

@@ -1,11 +1,14 @@
 //! Which generations a host may delete, and what a cleaning has done.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::model::store_path::StorePath;
+
+/// How long a switch's verdict waits for a collection. One that is cut short loses nothing.
+pub const AFTER_A_SWITCH: Duration = Duration::from_mins(10);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]

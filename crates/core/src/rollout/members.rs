@@ -226,6 +226,7 @@ impl Rollout {
                 self.end(at, MemberState::Withdrawn, message, cx);
             }
             Task::Switch if code == Code::RebootRequired => {
+                self.roster.edit(at, |it| it.changes = Some(true));
                 if !self.plans_reboot(at, cx) {
                     self.hold(at, Task::Reboot, "installed; reboot it to go on", cx);
                 }
@@ -274,12 +275,11 @@ impl Rollout {
     }
 
     fn switched(&mut self, at: usize, message: &str, cx: &mut Context) {
-        if self.plans_reboot(at, cx) {
-            return;
-        }
         let system = cx.fleet.host(&self.roster[at].host).and_then(|it| it.system());
         self.roster.edit(at, |it| (it.changes, it.system) = (Some(it.system != system), system));
-        self.test_or_pass(at, message, cx);
+        if !self.plans_reboot(at, cx) {
+            self.test_or_pass(at, message, cx);
+        }
     }
 
     pub(super) fn test_or_pass(&mut self, at: usize, message: &str, cx: &mut Context) {

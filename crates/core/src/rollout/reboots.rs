@@ -16,36 +16,42 @@ impl Rollout {
     /// Has the member wait for its reboot, if it is to have one.
     pub(super) fn plans_reboot(&mut self, at: usize, cx: &mut Context) -> bool {
         let host = cx.fleet.host(&self.roster[at].host);
-        let is_due = !self.is_dropped(at) && host.is_some_and(|it| self.would_reboot(&it));
-        if is_due {
-            // Its kernel is untried, even if an earlier commit brought it. So it keeps to its wave.
-            self.roster.edit(at, |it| {
-                (it.owed, it.is_to_reboot, it.changes) = (Some(Task::Reboot), true, Some(true));
-            });
-            self.place(at, cx);
-        }
-        is_due
+        let Some(host) = host.filter(|it| self.would_reboot(it) && !self.is_dropped(at)) else {
+            return false;
+        };
+        self.roster.edit(at, |it| {
+            (it.owed, it.is_to_reboot) = (Some(Task::Reboot), true);
+            it.boot_id.clone_from(&host.report.boot_id);
+        });
+        self.place(at, cx);
+        true
     }
 
-    /// Its wave waits for it whatever keeps it, since it has yet to show that the system boots.
+    /// It keeps to its wave even if the commit does not change it, since its kernel is untried. And
+    /// that wave waits for it, whatever keeps it.
     pub(super) fn queue_for_reboot(&mut self, at: usize, host: &HostState, cx: &mut Context) {
-        let commit = &self.header.commit;
+        let (header, member, report) = (&self.header, &self.roster[at], host.report);
+        let would_boot = report.boot_system.as_ref().and_then(|it| report.commit_of(it));
         let freeze = cx.freeze_of(host).map(|it| it.in_words());
-        let (queue, wait, message) = if !host.online {
-            (Queue::Parked, Wait::Offline, "it needs a reboot, and is offline")
-        } else if host.busy {
-            (Queue::Parked, Wait::Command, "busy with another command")
-        } else if !host.is_at(commit) && !host.is_current(commit) {
-            return self.give_up_to(at, "it was moved to another commit", cx);
-        } else if !host.report.reboot_needed {
-            return self.rebooted(at, "it was rebooted meanwhile", cx);
-        } else if let Some(freeze) = &freeze {
-            (Queue::Parked, Wait::Freeze, freeze.as_str())
-        } else if self.roster[at].wave > self.header.wave {
-            (Queue::Later, Wait::Turn, "it needs a reboot")
-        } else {
-            (Queue::Ready, Wait::Turn, "next in line for its reboot")
-        };
+        let (queue, wait, message) =
+            if header.followed.as_ref().is_some_and(|it| !host.tags.contains(it)) {
+                return self.end(at, MemberState::Withdrawn, "it no longer has the tag", cx);
+            } else if member.wave > header.wave {
+                (Queue::Later, Wait::Turn, "it needs a reboot")
+            } else if !host.online {
+                (Queue::Parked, Wait::Offline, "it needs a reboot, and is offline")
+            } else if host.busy {
+                (Queue::Parked, Wait::Command, "busy with another command")
+            } else if would_boot != Some(&header.commit) && !host.is_current(&header.commit) {
+                return self.give_up_to(at, "it was given another system to boot", cx);
+            } else if report.boot_id != member.boot_id || !report.reboot_needed {
+                // If it is back on the old system, the new one may be what does not start.
+                return self.rebooted(at, "it was rebooted meanwhile", cx);
+            } else if let Some(freeze) = &freeze {
+                (Queue::Parked, Wait::Freeze, freeze.as_str())
+            } else {
+                (Queue::Ready, Wait::Turn, "next in line for its reboot")
+            };
         self.wait(at, queue, wait, message, cx);
     }
 

@@ -189,6 +189,8 @@ pub struct Member {
     /// The reboot that it is owed is the rollout's to ask for.
     #[serde(default)]
     pub(super) is_to_reboot: bool,
+    /// That of the boot which this reboot is to end.
+    pub(super) boot_id: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -219,6 +221,7 @@ impl Member {
             system: None,
             decisions: 0,
             is_to_reboot: false,
+            boot_id: None,
         }
     }
 

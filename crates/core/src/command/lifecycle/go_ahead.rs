@@ -2,7 +2,7 @@
 
 use super::{Command, Context, Effect, command::Kill};
 use crate::{
-    command::{job::Phase, log::Level, state::Code},
+    command::{job::Phase, log::Level, request::CommandKind, state::Code},
     host::wanted,
     model::{names::CommitId, time::Moment},
 };
@@ -46,8 +46,10 @@ impl Command {
     /// A kill without force stops a job only if it has not begun to activate.
     pub(super) fn reconsider(&mut self, wishes: &Wishes, cx: &mut Context) {
         let stops = |at| wanted::is_stopped_by(at, &self.request, self.created_at);
+        let goes_forward =
+            self.request.commit.is_some() || self.request.command == CommandKind::Reboot;
         let why = match wishes.rollout {
-            Backing { is_undone: true, .. } if self.request.commit.is_some() => ROLLED_BACK,
+            Backing { is_undone: true, .. } if goes_forward => ROLLED_BACK,
             Backing { is_stopped: true, .. } if self.has_lost_contact => STOPPED,
             _ if wishes.frozen_at.is_some_and(stops) => FROZEN,
             _ => return,

@@ -9,6 +9,7 @@ use crate::{
         log::Level,
         state::{Code, State},
     },
+    host::cleaning::AFTER_A_SWITCH,
     model::time::{Moment, spoken},
 };
 
@@ -120,6 +121,10 @@ impl Command {
             self.end_phase(at);
             self.job.phases.push(PhaseSpan { phase, started_at: at, ended_at: None });
             self.job.progress = None;
+        }
+        if phase == Phase::Cleaning && self.job.cleared {
+            // A switch that has been kept must not time out over this.
+            self.deadlines.hard = self.deadlines.hard.max(cx.now + 2 * AFTER_A_SWITCH);
         }
         let doing = phase.as_str().replace('_', " ");
         let message = if detail.is_empty() { doing } else { format!("{doing}: {detail}") };

@@ -106,3 +106,11 @@ fn a_stopped_rollout_withdraws_only_from_a_host_that_it_had_lost() {
         assert_eq!(has_go_ahead(&bench), is_wanted, "{away} s away");
     }
 }
+
+#[test]
+fn a_reboot_is_called_off_with_its_rollout() {
+    let mut bench = Bench::running(CommandKind::Reboot);
+    bench.emit([READY]);
+    bench.handle(reconsider(None, UNDONE, false));
+    assert!(bench.effects.contains(&Effect::Kill { id: bench.id.clone(), force: false }));
+}

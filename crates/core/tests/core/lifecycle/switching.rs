@@ -209,6 +209,18 @@ fn a_host_that_never_went_down_is_free_once_its_reboot_is_ignored() {
 }
 
 #[test]
+fn a_slow_switch_does_not_time_out_while_it_cleans_up() {
+    let mut bench = Bench::idle();
+    bench.request(Request::new(PullSwitch));
+    bench.emit([JobEvent::Started { grace_seconds: 86_400 }]);
+    bench.wait(34 * 60);
+    let cleaning = JobEvent::Phase { phase: Phase::Cleaning, detail: String::new() };
+    bench.emit([JobEvent::Ready { guard_seconds: None }, cleaning]);
+    bench.wait(11 * 60);
+    assert!(!bench.command().state.needs_person());
+}
+
+#[test]
 fn restarting_the_agent_ends_only_with_a_new_process() {
     let mut bench = Bench::running(RestartAgent);
     bench.complete(JobResult::default(), report(1, 1), false);

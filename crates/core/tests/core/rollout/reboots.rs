@@ -86,6 +86,42 @@ fn a_reboot_that_fails_or_changes_nothing_halts_and_is_not_tried_again() {
 }
 
 #[test]
+fn a_host_that_fell_back_or_would_boot_another_system_meanwhile_is_not_rebooted() {
+    let meanwhile = |change: fn(&mut Machine)| {
+        let mut world = rebooting("a");
+        world.act(RolloutAction::Pause);
+        world.pass("a");
+        world.change("a", change);
+        assert_eq!(commands(&world, "a"), [PullSwitch]);
+        world.member("a").state
+    };
+    let fell_back = |it: &mut Machine| {
+        (it.report.running_system, it.report.running_commit) = (Some(system(1)), None);
+        it.report.boot_id = Some("another".to_owned());
+    };
+    assert_eq!(meanwhile(fell_back), MemberState::Failed);
+    assert_eq!(meanwhile(|it| it.report.boot_system = Some(system(7))), MemberState::Withdrawn);
+}
+
+#[test]
+fn an_unchanged_host_is_no_canary_for_its_reboot_and_holds_up_no_earlier_wave() {
+    let mut world = World::of("a b c z");
+    for host in ["a", "z"] {
+        world.switch_alone(host, 2);
+        world.change(host, |it| it.report.reboot_needed = true);
+    }
+    let plan = Plan { canary_hosts: vec!["a".to_owned()], wave_size: Some(2), ..Plan::default() };
+    let mut world = rolling_out(world, plan, Reboots::IfNeeded);
+    world.set_online("z", false);
+    world.pass("a");
+    assert_eq!([commands(&world, "b"), commands(&world, "c")], [[CommandKind::Pull]; 2]);
+    world.pass("b c");
+    assert_eq!(world.busy(), "b");
+    world.pass("b b");
+    assert_eq!(world.busy(), "c");
+}
+
+#[test]
 fn a_freeze_or_a_pause_puts_the_reboot_off_and_the_next_wave_with_it() {
     let mut world = rebooting("a b");
     let freeze = world.freeze("a", None);
@@ -111,7 +147,7 @@ fn a_cancel_or_a_rollback_before_the_reboot_leaves_it_out() {
 }
 
 #[test]
-fn hosts_that_run_the_commit_already_are_rebooted_behind_a_canary() {
+fn hosts_that_run_the_commit_already_are_rebooted_one_by_one() {
     let mut world = World::of("a b c");
     for host in ["a", "b", "c"] {
         world.switch_alone(host, 2);
