@@ -44,6 +44,11 @@ let
     oneshot = true;
     script = "echo '${message}' >&2; exit 1";
   };
+  # The journal finds a user's unit through the process that spoke, so that must still be there.
+  failingForUser = {
+    oneshot = true;
+    script = "echo 'no such folder' >&2; sleep 2; exit 1";
+  };
   alreadyBroken.legacy = failing "broken since long ago";
 
   lockout = {
@@ -290,8 +295,8 @@ complete newInitrds
   };
 
   user-unit.userServices.sync.script = "exec sleep infinity";
-  failing-user-unit.userServices.sync = failing "no such folder";
-  still-failing-user-unit.userServices.sync = failing "no such folder";
+  failing-user-unit.userServices.sync = failingForUser;
+  still-failing-user-unit.userServices.sync = failingForUser;
 
   inherit fragile;
   still-fragile = fragile;
