@@ -6,7 +6,8 @@ use nixfleet_simulation::world::{self, Fault, Tally};
 #[test]
 fn the_first_seeds_have_no_miss_and_reach_every_ending() {
     let mut tally = Tally::default();
-    for seed in 1..=60 {
+    // The last two reach a reboot that never comes, and a rollback that waits for one.
+    for seed in (1..=60).chain([201, 7432]) {
         tally.add(world::run(seed, false).unwrap_or_else(|miss| panic!("{miss}")));
     }
     assert!(Platform::ALL.iter().all(|it| tally.switches[it] > 500), "{tally}");

@@ -120,6 +120,12 @@ fn at_rest(
                 .because(format!("{} is installed, and applies at the next boot", commit.short())),
         );
     }
+    // A rollback names its system, which the host may list under another commit.
+    let system = host.wanted.and_then(|it| it.system.as_ref());
+    if let Some(system) = system.filter(|it| report.boots(it) && !report.runs(it)) {
+        let message = format!("{} is installed, and applies at the next boot", system.short());
+        return Some(Wait::Reboot.because(message));
+    }
     let has = |commit| {
         host.changes_with(commit) == Some(false)
             || report.running_commit().is_some_and(|it| branches.is_ancestor(commit, it))
