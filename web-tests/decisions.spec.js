@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
+import { until } from "./support/sandbox.js";
 import {
   button,
   choose,
@@ -79,6 +80,22 @@ test("a timed-out job is killed, aborted or ignored", async ({ page, loggedIn })
   await timeOutAnd("Kill");
   await expect(row(page, "web1")).toContainText("Killed");
   await expect(dialog(page)).toBeHidden();
+  await expect(concern(page, "waits for a decision")).toBeHidden();
+
+  await test.step("a button that is older than the answer says so", async () => {
+    const id = await fleet.start("web1", "pull-switch");
+    const question = button(region(page, "Needs attention"), "Decide…");
+    await expect(question).toBeVisible();
+    let letThrough;
+    const isLetThrough = new Promise((resolve) => (letThrough = resolve));
+    await page.route(/\/(hosts\?|census)/, (it) => isLetThrough.then(() => it.continue()));
+    await fleet.dashboard.api("POST", `commands/${id}/actions`, { action: "kill" });
+    await until("the kill", async () => (await fleet.dashboard.api("GET", `commands/${id}`)).final);
+    await question.click();
+    await expect(toast(page, "on web1 is past that question")).toBeVisible();
+    letThrough();
+    await expect(question).toBeHidden();
+  });
 
   // This one has no tab, since the page did not start it.
   await fleet.start("web1", "pull-switch");

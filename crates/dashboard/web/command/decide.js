@@ -10,6 +10,7 @@ import { mayChangeHost, mayOperate, ownTags } from "../fleet/reach.js";
 import { h } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { redraw } from "../lib/redraw.js";
+import { href } from "../lib/route.js";
 import { snippet } from "../ui/copy.js";
 import { confirm, dialog } from "../ui/dialog.js";
 import { button, pending } from "../ui/parts.js";
@@ -87,7 +88,12 @@ export async function decide(host, { id, state, command: kind }) {
     let isDrawn = false;
     const settled = () => close(askNext);
     const tracked = trackCommand(signal, id, (command) => {
-      if (command.state !== state) return settled();
+      if (command.state !== state) {
+        // The button was older than the news, and a dialog that only flashed would not say so.
+        if (!isDrawn) tellSettled(command);
+        isDrawn = true;
+        return settled();
+      }
       // The choices arrive after the dialog has opened.
       if (!isDrawn) redraw(() => signal.aborted || focusFirstChoice());
       isDrawn = true;
@@ -99,6 +105,12 @@ export async function decide(host, { id, state, command: kind }) {
   // Whoever dismisses one question is not asked the rest, which stay under Needs attention.
   if (next) next();
   else unasked.clear();
+}
+
+/** @param {Command} command */
+function tellSettled({ id, host, command: kind, message }) {
+  const title = `${commandName(kind)} on ${host} is past that question`;
+  toast({ tone: "neutral", title, message, href: href.command(id) });
 }
 
 function focusFirstChoice() {
