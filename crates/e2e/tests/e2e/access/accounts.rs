@@ -224,6 +224,9 @@ fn the_audit_log_says_who_did_what_and_nothing_holds_a_secret() {
     assert_eq!(deeds.join(", "), expected);
     assert_eq!(entries[0].address.as_deref(), Some("127.0.0.1"));
 
+    // This brings what PostgreSQL holds into the directory.
+    let backup = fleet.dashboard.data_dir().join("backup.db");
+    fleet.dashboard.command().arg("backup").arg(backup).succeeds();
     let files = std::fs::read_dir(fleet.dashboard.data_dir()).unwrap();
     let stored: Vec<u8> =
         files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();

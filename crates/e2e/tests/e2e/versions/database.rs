@@ -2,7 +2,7 @@
 
 use nixfleet_e2e::*;
 
-use super::{assert_settled, mixed_fleet};
+use super::{assert_settled, fleet_with_dashboard, mixed_fleet};
 
 stories! {
     {
@@ -76,7 +76,7 @@ fn nothing_stored_is_lost_there_and_back(dashboard: Version, agent: Version) {
 
 fn a_rollout_carries_on_from_a_build_and_from_an_activation(dashboard: Version, agent: Version) {
     let hosts = ["a", "b"].map(|name| HostSpec::new(name).agent(agent.agent()));
-    let builder = Fleet::builder().dashboard_version(dashboard);
+    let builder = fleet_with_dashboard(dashboard);
     let fleet = hosts.into_iter().fold(builder, FleetBuilder::host).start();
     let commit = fleet.repo.bump();
     let (build, activation) =

@@ -7,7 +7,7 @@ use std::{
 };
 
 use nixfleet_core::model::store_path::StorePath;
-use nixfleet_e2e::{Fleet, Host, HostSpec, Version};
+use nixfleet_e2e::{Fleet, FleetBuilder, Host, HostSpec, Store, Version};
 
 /// Makes a module of tests for each story, with one test for each of the cases.
 macro_rules! stories {
@@ -48,7 +48,12 @@ fn has_release() -> bool {
 /// The host `web`. The command line is of its agent's version.
 fn mixed_fleet(dashboard: Version, agent: Version, config: &str) -> Fleet {
     let web = HostSpec::new("web").agent(agent.agent()).config(config);
-    Fleet::builder().dashboard_version(dashboard).cli_version(agent).host(web).start()
+    fleet_with_dashboard(dashboard).cli_version(agent).host(web).start()
+}
+
+/// The release knows no other store, and a test may change to it.
+fn fleet_with_dashboard(version: Version) -> FleetBuilder {
+    Fleet::builder().on(Store::Sqlite).dashboard_version(version)
 }
 
 /// The host runs and boots this system, with that agent, and the dashboard knows both.
