@@ -99,6 +99,8 @@ struct World {
     dashboard: Dashboard,
     /// Since when the dashboard is down, and until when.
     outage: Option<(Moment, Moment)>,
+    /// When the last outage ended.
+    back_at: Option<Moment>,
     rollout: Option<RolloutId>,
     tally: Tally,
 }
@@ -132,6 +134,8 @@ impl Site {
                 // Its job may yet redeem any of them.
                 self.given_up.clear();
             }
+            // An outage proves nothing about the system, either way.
+            State::RolledBack if ended.is_excused() => {}
             State::RolledBack if ended.code != Code::Interrupted => self.given_up.extend(system),
             _ => {
                 self.given_up.retain(|it| Some(it) != system.as_ref());
@@ -161,6 +165,7 @@ impl World {
             sites: Vec::new(),
             dashboard: Dashboard::new(Policy::default(), now),
             outage: None,
+            back_at: None,
             rollout: None,
             tally: Tally::default(),
         };
@@ -349,7 +354,7 @@ impl World {
                     self.dashboard.tick(self.now);
                 }
                 (Some((_, None)), Some((since, _))) => {
-                    self.outage = None;
+                    (self.outage, self.back_at) = (None, Some(self.now));
                     self.dashboard.restart(self.now.since(since), self.now);
                 }
             }
@@ -495,6 +500,9 @@ impl World {
             if let Some(audit) = audit.filter(|it| it.id == command.id) {
                 let blame = |what| format!("{}: {what}, after {:?}", command.host, site.struck);
                 checks::verdict(command, audit, site).map_err(blame)?;
+            }
+            if command.is_excused() && self.back_at < Some(command.created_at) {
+                return Err(format!("{}: a rollback was put down to no real outage", command.host));
             }
             site.remember(command);
         }
