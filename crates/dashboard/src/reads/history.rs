@@ -18,7 +18,7 @@ use nixfleet_protocol::api::{
 use super::{Published, Reads, queries::command_view};
 use crate::{
     problem::{Problem, Result},
-    store::{PageRequest, Search},
+    store::{PageRequest, Search, Store},
     views,
 };
 
@@ -31,7 +31,7 @@ impl Reads {
         filter: HistoryFilter,
         page: PageRequest,
     ) -> Result<Page<CommandView>> {
-        self.stored(move |store, published| {
+        self.searching(filter, move |filter, store, published| {
             let Page { items, next } =
                 store.commands(&search(filter, of_commands, published)?, page)?;
             Ok(Page { items: items.iter().map(|it| command_view(it, published)).collect(), next })
@@ -45,7 +45,7 @@ impl Reads {
         command: Option<CommandId>,
         page: PageRequest,
     ) -> Result<Page<LogEntry>> {
-        self.stored(move |store, published| {
+        self.searching(filter, move |filter, store, published| {
             Ok(store.log(&search(filter, of_commands, published)?, command.as_ref(), page)?)
         })
         .await
@@ -56,7 +56,7 @@ impl Reads {
         filter: HistoryFilter,
         page: PageRequest,
     ) -> Result<Page<RolloutSummary>> {
-        self.stored(move |store, published| {
+        self.searching(filter, move |filter, store, published| {
             let (words, search, mut page) =
                 (words(&filter), search(filter, of_rollouts, published)?, page);
             loop {
@@ -73,6 +73,17 @@ impl Reads {
             }
         })
         .await
+    }
+
+    /// Finding a tag's hosts goes through the whole fleet.
+    async fn searching<T: Send + 'static>(
+        &self,
+        filter: HistoryFilter,
+        read: impl FnOnce(HistoryFilter, &Store, &Published) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let has_tag = filter.tag.is_some();
+        let read = move |store: &Store, published: &Published| read(filter, store, published);
+        if has_tag { self.stored_in(&self.scans, read).await } else { self.stored(read).await }
     }
 
     pub async fn commit(&self, prefix: CommitPrefix) -> Result<CommitDetail> {

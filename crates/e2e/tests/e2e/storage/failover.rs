@@ -172,6 +172,19 @@ fn a_tip_that_was_forced_off_during_a_failover_still_keeps_its_hosts_from_going_
 }
 
 #[test]
+fn a_standby_does_not_take_over_a_database_that_was_migrated_beyond_it_meanwhile() {
+    if !Postgres::is_installed() {
+        return;
+    }
+    let fleet = Fleet::builder().with_standby().without_target().start();
+    stands_by(fleet.standby(), "leads");
+    fleet.sql("UPDATE meta SET value = '999' WHERE key = 'oldest_reader'");
+    fleet.dashboard.kill();
+    wait_until("its refusal", || fleet.standby().log().contains("that knows schema 999"));
+    assert!(!fleet.standby().leads());
+}
+
+#[test]
 fn systemd_hears_that_a_standby_is_ready_only_once_it_has_reached_the_database() {
     if !Postgres::is_installed() {
         return;
