@@ -44,7 +44,7 @@ impl CommandKind {
 
     /// Whether the agent is expected to go away and come back.
     pub fn restarts_agent(self) -> bool {
-        self.activates() || matches!(self, Self::RestartAgent | Self::Reboot)
+        self.disrupts() || self == Self::RestartAgent
     }
 }
 

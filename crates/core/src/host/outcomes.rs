@@ -57,16 +57,14 @@ impl Outcomes {
         // None of these proves anything new about the system.
         let is_no_news = result.activation == Activation::Adopted
             || matches!(outcome, SystemOutcome::Interrupted | SystemOutcome::Staged);
-        if !(is_no_news && self.find(system).is_some_and(|it| it.outcome.needs_confirmation())) {
+        if !(is_no_news && self.needs_confirmation(system)) {
             self.note(system, result.commit.clone(), outcome);
         }
     }
 
     /// The guard went back for want of the dashboard, which proves nothing about the system.
     pub fn learn_of_outage(&mut self, result: &JobResult) {
-        let has_failed =
-            |system| self.find(system).is_some_and(|it| it.outcome.needs_confirmation());
-        if let Some(system) = result.system.as_ref().filter(|it| !has_failed(it)) {
+        if let Some(system) = result.system.as_ref().filter(|it| !self.needs_confirmation(it)) {
             self.note(system, result.commit.clone(), SystemOutcome::Interrupted);
         }
     }
@@ -94,6 +92,10 @@ impl Outcomes {
         let is_booted =
             |it: &&mut Entry| it.outcome == SystemOutcome::Staged && report.runs(&it.system);
         self.0.iter_mut().filter(is_booted).for_each(|it| it.outcome = SystemOutcome::Kept);
+    }
+
+    fn needs_confirmation(&self, system: &StorePath) -> bool {
+        self.find(system).is_some_and(|it| it.outcome.needs_confirmation())
     }
 
     fn find(&self, system: &StorePath) -> Option<&Entry> {

@@ -183,7 +183,7 @@ impl Fleet {
         if self.postgres.is_some() { Store::Postgres } else { Store::Sqlite }
     }
 
-    /// Runs SQL that both stores understand. Stop the dashboard first.
+    /// Runs SQL that both stores understand. On SQLite, stop the dashboard first.
     #[track_caller]
     pub fn sql(&self, text: &str) -> String {
         self.postgres.as_ref().map_or_else(|| self.dashboard.sql(text), |it| it.sql(text))

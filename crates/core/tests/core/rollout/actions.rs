@@ -279,7 +279,9 @@ fn a_halt_keeps_up_with_its_counts_and_offers_a_fix() {
     world.pass("a");
     world.fail("b");
     world.fail("c");
-    assert!(world.header().message.contains("1 of 3 hosts passed, 2 failed; resume, cancel"));
+    assert!(world.header().message.contains(
+        "1 of 3 hosts passed, 2 failed; resume, cancel or roll back; if the commit is at fault, push a fix"
+    ));
     world.push(3);
     assert_eq!(world.header().fix, Some(Fix { commit: commit(3), subject: "change 3".to_owned() }));
 }

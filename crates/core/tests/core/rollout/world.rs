@@ -81,7 +81,7 @@ impl Fleet for Machines {
                 .job
                 .as_ref()
                 .map(|it| it.request.command)
-                .is_some_and(|it| it.activates() || it == CommandKind::Reboot),
+                .is_some_and(CommandKind::disrupts),
             allows_reboot: it.allows_reboot,
             has_twin: false,
             report: &it.report,
